@@ -1,0 +1,1 @@
+"""The compiler: a float model in, integer code out."""

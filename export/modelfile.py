@@ -1,0 +1,45 @@
+"""The model file, `model.ftk`."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from export import archive
+from export.atomic import write_file
+from export.errors import UserError
+from export.model import Dense, Model, Monomials
+
+FILE = "model.ftk"
+KIND = "Foretick model"
+VERSION = 1
+
+
+def save(model: Model, folder: Path) -> Path | None:
+    """Write the model into `folder`. A different model that was there is kept, and its new path returned."""
+    path, content, kept = folder / FILE, _pack(model), None
+    if path.exists() and (earlier := path.read_bytes()) != content:
+        kept = folder / "earlier" / hashlib.sha256(earlier).hexdigest()[:8] / FILE
+        write_file(kept, earlier)
+    write_file(path, content)
+    return kept
+
+
+def load(folder: Path) -> Model:
+    """Read the model that training wrote into `folder`."""
+    if not (folder / FILE).is_file():
+        raise UserError(f"{folder} holds no {FILE}. Give the folder that `python -m host.train` wrote.")
+    return archive.unpack(folder / FILE, KIND, VERSION, _build)
+
+
+def fingerprint(model: Model) -> str:
+    """A digest that changes whenever anything in the model does."""
+    return hashlib.sha256(_pack(model)).hexdigest()
+
+
+def _pack(model: Model) -> bytes:
+    return archive.pack(KIND, VERSION, vars(model) | {"layers": [vars(layer) for layer in model.layers]})
+
+
+def _build(fields: dict[str, Any]) -> Model:
+    layers = tuple(Monomials(**layer) if "pairs" in layer else Dense(**layer) for layer in fields["layers"])
+    return Model(**fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"]), "layers": layers})

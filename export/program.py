@@ -1,0 +1,138 @@
+"""The integer predictor: every number that a chip needs. `export.reference` says what they mean."""
+
+import zlib
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from export import archive
+from export.atomic import write_file
+from export.model import Ints
+from export.units import Units
+
+FILE = "program.ftk"
+KIND = "Foretick program"
+VERSION = 1
+
+
+def word_limit(bits: int) -> int:
+    """The largest magnitude of a word. It is short of the type's, so that a product of two is a word too."""
+    return 32767 << (bits - 16)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Per channel, the fields of `ftk_scaling`."""
+
+    low: Ints
+    high: Ints
+    middle: Ints
+    gain: Ints
+    span: Ints
+    shift: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """A dense layer. It reads its inputs from value `source` on, and writes from value `target` on.
+
+    Without a table, an output is its sum shifted right by `shift`. With one, the table spans the sums (at 32
+    bits, their high words) from 0 to `2**shift` in `2**index_bits` equal segments.
+    """
+
+    source: int
+    target: int
+    weight: Ints  # (outputs, inputs)
+    bias: Ints
+    shift: int
+    table: Ints | None = None  # 16 bits: (segments + 1,) knots. 32 bits: (segments, 4) cubic coefficients.
+
+    @property
+    def index_bits(self) -> int:
+        assert self.table is not None
+        return len(self.table).bit_length() - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    """Monomials: value `target + i` is the product of the two values that `pairs[i]` names."""
+
+    target: int
+    pairs: Ints
+
+    @cached_property
+    def waves(self) -> list[tuple[int, int, Ints, Ints]]:
+        """Runs of products that do not depend on each other: their start, stop and factors."""
+        starts = [0]
+        for index, latest in enumerate(self.pairs.max(axis=1).tolist()):
+            if latest >= self.target + starts[-1]:
+                starts.append(index)
+        runs = pairwise([*starts, len(self.pairs)])
+        return [(self.target + a, self.target + b, self.pairs[a:b, 0], self.pairs[a:b, 1]) for a, b in runs]
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """A pass copies the lagged rows, oldest first, to the start of an array of values, then runs the stages.
+
+    The last stage is a `Sums` without a table, and what it writes is the forecast.
+    """
+
+    name: str
+    channels: tuple[str, ...]
+    bits: int
+    lags: tuple[int, ...]  # falling
+    units: Units
+    scaling: Scaling
+    stages: tuple[Sums | Products, ...]
+    horizon: int
+    interval: Ints | None  # (horizon, channels) half-widths, in samples' units
+    source: str  # the fingerprint of the model that it was compiled from
+
+    @property
+    def depth(self) -> int:
+        return self.lags[0] + 1
+
+    @property
+    def inputs(self) -> int:
+        return len(self.lags) * len(self.channels)
+
+    @property
+    def last(self) -> Sums:
+        assert isinstance(self.stages[-1], Sums)
+        return self.stages[-1]
+
+    @property
+    def steps(self) -> int:
+        return len(self.last.bias) // len(self.channels)
+
+    @property
+    def values(self) -> int:
+        """The length of the array of values. The last stage's outputs end it."""
+        return self.last.target + len(self.last.bias)
+
+    @cached_property
+    def id(self) -> int:
+        """A CRC-32 of everything that decides a forecast. Firmware reports it in the handshake."""
+        parts: list[Any] = [self.bits, self.lags, self.units.fraction_bits, self.interval]
+        for holder in (self.scaling, *self.stages):
+            parts += asdict(holder).values()
+        numbers = np.concatenate([np.ravel(part) for part in parts if part is not None])
+        return zlib.crc32(numbers.astype("<i8").tobytes() + self.units.origin.astype("<f8").tobytes())
+
+
+def save(program: Program, folder: Path) -> None:
+    write_file(folder / FILE, archive.pack(KIND, VERSION, asdict(program)))
+
+
+def load(folder: Path) -> Program:
+    def build(fields: dict[str, Any]) -> Program:
+        fields["stages"] = tuple(Products(**s) if "pairs" in s else Sums(**s) for s in fields["stages"])
+        fields |= {"units": Units(**fields["units"]), "scaling": Scaling(**fields["scaling"])}
+        return Program(**fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"])})
+
+    return archive.unpack(folder / FILE, KIND, VERSION, build)

@@ -1,0 +1,118 @@
+"""The integer reference. It defines every rounding and saturation; all back ends match it bit for bit.
+
+Every `>>` rounds down. The quantiser proves that each sum fits twice the word length, for any input.
+"""
+
+from collections.abc import MutableSequence, Sequence
+
+import numpy as np
+
+from export.model import Ints, lagged, roll_out
+from export.program import Products, Program, Sums, word_limit
+from export.units import NO_SAMPLE
+
+SATURATED, WARMING, MISSING = 1, 2, 4
+
+
+def to_words(program: Program, samples: Ints) -> Ints:
+    scaling = program.scaling
+    centred = _clip(samples, scaling.low, scaling.high) - scaling.middle
+    return (centred * scaling.gain + (1 << scaling.shift >> 1)) >> scaling.shift
+
+
+def to_samples(program: Program, words: Ints) -> Ints:
+    scaling, shift = program.scaling, program.bits - 1
+    return scaling.middle + ((words * scaling.span + (1 << shift - 1)) >> shift)
+
+
+def product(a: Ints, b: Ints, bits: int) -> Ints:
+    return a * b >> 15 if bits == 16 else (a * b >> 32) * 2
+
+
+def dense(stage: Sums, inputs: Ints, bits: int) -> Ints:
+    if bits == 16:  # exact, since every partial sum is far below 2^53, and much faster than integer matmul
+        sums = (inputs.astype(float) @ stage.weight.T.astype(float)).astype(np.int64) + stage.bias
+    else:
+        sums = inputs @ stage.weight.T + stage.bias
+    if stage.table is None:
+        return _clip(sums >> stage.shift, -word_limit(bits), word_limit(bits))
+    segment_bits, top = stage.shift - stage.index_bits, (1 << stage.shift) - 1
+    if bits == 16:
+        position = _clip(sums, 0, top) >> (segment_bits - 16)
+        left, right = stage.table[position >> 16], stage.table[(position >> 16) + 1]
+        return left + ((right - left) * (position & 0xFFFF) >> 16)
+    position = (_clip(sums >> 32, 0, top) << 32 | sums & 0xFFFFFFFF) >> segment_bits
+    c0, c1, c2, c3 = stage.table.T[:, position >> 32]
+    fine = (position & 0xFFFFFFFF) - 2**31  # from the middle of the segment
+    coarse = fine >> 16
+    return c0 + ((c1 + ((c2 + (c3 * coarse >> 16)) * coarse >> 16)) * fine >> 32)
+
+
+def evaluate(program: Program, inputs: Ints) -> Ints:
+    """One pass: `(batch, inputs)` words to `(batch, outputs)` words."""
+    values = np.empty((len(inputs), program.values), np.int64)
+    values[:, : program.inputs] = inputs
+    for stage in program.stages:
+        if isinstance(stage, Products):
+            for start, stop, a, b in stage.waves:
+                values[:, start:stop] = product(values[:, a], values[:, b], program.bits)
+        else:
+            outputs, width = stage.weight.shape
+            read = values[:, stage.source : stage.source + width]
+            values[:, stage.target : stage.target + outputs] = dense(stage, read, program.bits)
+    return values[:, program.last.target :]
+
+
+def forecast(program: Program, windows: Ints, horizon: int) -> Ints:
+    """`(batch, depth, channels)` samples, oldest first, to `(batch, horizon, channels)` forecasts."""
+    rows = np.empty((len(windows), horizon, len(program.channels)), np.int64)
+    batch = max(1, 2**17 // program.values)  # small enough to stay in the cache
+    for start in range(0, len(windows), batch):
+        words = to_words(program, windows[start : start + batch])
+        words = roll_out(lambda inputs: evaluate(program, inputs), words, program.lags, horizon)
+        rows[start : start + batch] = to_samples(program, words)
+    return rows
+
+
+class Predictor:
+    """`ftk_predictor`, call for call. `forecast` above is much faster on many windows."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.channels, self.steps = len(program.channels), program.steps
+        self.history = np.zeros((program.depth, self.channels), np.int64)
+        self.seen = 0
+        self.rewind()
+
+    def push(self, sample: Sequence[int]) -> int:
+        values, scaling = np.array(sample, np.int64), self.program.scaling
+        missing = values == NO_SAMPLE
+        outside = ((values < scaling.low) | (values > scaling.high)) & ~missing
+        words = np.where(missing, self.history[-1], to_words(self.program, values))
+        self.history[:-1] = self.history[1:] if self.seen else words
+        self.history[-1] = words
+        self.seen = min(self.seen + 1, self.program.depth)
+        self.rewind()
+        warming = self.seen < self.program.depth
+        return int(SATURATED * outside.any() | WARMING * warming | MISSING * missing.any())
+
+    def rewind(self) -> None:
+        self._rows = self.history
+        self._taken = self.steps
+
+    def next(self, row: MutableSequence[int]) -> None:
+        if self._taken == self.steps:
+            window = self._rows[-self.program.depth :]
+            outputs = evaluate(self.program, lagged(window[None], self.program.lags))
+            self._rows = np.concatenate([window, outputs.reshape(self.steps, self.channels)])
+            self._taken = 0
+        for channel, value in enumerate(to_samples(self.program, self._rows[self._taken - self.steps]).tolist()):
+            row[channel] = value
+        self._taken += 1
+
+    def amend(self, row: Sequence[int]) -> None:
+        self._rows[self._taken - 1 - self.steps] = to_words(self.program, np.array(row, np.int64))
+
+
+def _clip(values: Ints, low: Ints | int, high: Ints | int) -> Ints:
+    return np.minimum(np.maximum(values, low), high)

@@ -1,0 +1,1 @@
+"""Signals and learning, in floating point."""

@@ -1,0 +1,9 @@
+import os
+
+from hypothesis import settings
+
+# Tests run side by side, one a core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
