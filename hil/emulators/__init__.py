@@ -1,0 +1,1 @@
+"""Emulated boards, each behind a pyserial port."""
