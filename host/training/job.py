@@ -1,0 +1,63 @@
+"""What training is asked for, and what it hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from export import limits
+from export.errors import UserError
+from export.model import Floats, Model
+
+FAMILIES = ("auto", "paper", "mlp", "poly", "linear")
+
+# Told what is going on, and the share of the whole job that is done.
+Progress = Callable[[str, float], None]
+
+
+def silent(doing: str, done: float) -> None:
+    """The `Progress` that shows nothing."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `python -m host.train`, under the same names."""
+
+    model: str = "auto"
+    hidden: tuple[int, ...] | None = None
+    horizon: int | None = None
+    board: str | None = None
+    max_cycles: int | None = None
+    bits: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.model not in FAMILIES:
+            raise UserError(f"there is no model {self.model!r}. Choose from {', '.join(FAMILIES)}.")
+        if self.hidden is not None:
+            if self.model in ("poly", "linear"):
+                raise UserError(f"a {self.model} model has no hidden layers. Use --model mlp with --hidden.")
+            limits.require("the number of hidden layers", len(self.hidden), 16)
+            for width in self.hidden:
+                limits.require("a layer's width", width, limits.WIDTH)
+        if self.horizon is not None:
+            limits.require("the horizon", self.horizon, limits.HORIZON)
+        if self.bits not in (None, 16, 32):
+            raise UserError(f"words have 16 or 32 bits, not {self.bits}.")
+        if self.seed < 0:
+            raise UserError(f"the seed cannot be negative, as {self.seed} is.")
+
+    @property
+    def family(self) -> str:
+        """`model`, except that giving `hidden` asks for a network."""
+        return "mlp" if self.model == "auto" and self.hidden else self.model
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A model and how it did. `model.notes` holds the same findings as JSON."""
+
+    model: Model
+    test: Floats  # (rows, channels) that neither training nor the choice of model saw, NaN at gaps
+    steps: int  # how far ahead it was scored
+    facts: dict[str, str]  # the summary, as labels and text
+    baselines: dict[str, Model] = field(default_factory=dict)
+    remarks: tuple[str, ...] = ()
