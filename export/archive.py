@@ -41,7 +41,9 @@ def unpack(path: Path, kind: str, version: int, build: Callable[[dict[str, Any]]
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-                raise UserError(f"{path} unpacks to more than {MOST_BYTES >> 20} MiB, the limit for a {kind}.")
+                raise UserError(
+                    f"{path} unpacks to more than {MOST_BYTES >> 20} MiB, the limit for a {kind}."
+                )
 
             def fetch(value: dict[str, Any]) -> Any:
                 if "$array" not in value:
@@ -52,7 +54,9 @@ def unpack(path: Path, kind: str, version: int, build: Callable[[dict[str, Any]]
         if fields.pop("format") != kind:
             raise UserError(f"{path} is not a {kind}.")
         if (found := fields.pop("version")) > version:
-            raise UserError(f"{path} has format version {found}; this Foretick reads up to {version}. Upgrade it.")
+            raise UserError(
+                f"{path} has format version {found}; this Foretick reads up to {version}. Upgrade it."
+            )
         return build(fields)
     except (
         zipfile.BadZipFile,

@@ -156,7 +156,9 @@ class Model:
             ("linear path", self.skip, (widths[-1], widths[0])),
             ("interval", self.interval, (self.horizon, channels)),
         ]
-        for number, (layer, inputs, outputs) in enumerate(zip(self.layers, widths, widths[1:], strict=False), 1):
+        for number, (layer, inputs, outputs) in enumerate(
+            zip(self.layers, widths, widths[1:], strict=False), 1
+        ):
             if isinstance(layer, Dense):
                 if layer.activation not in (None, *ACTIVATIONS):
                     return f"layer {number} has the unknown activation {layer.activation!r}"
@@ -169,7 +171,7 @@ class Model:
                 return f"its {what} has shape {array.shape}, not {shape}"
             if array is not None and not np.isfinite(array).all():
                 return f"its {what} is not finite"
-        return None if (self.scale > 0).all() else "its scale must be positive"
+        return None if (self.offset + self.scale > self.offset).all() else "its range is empty"
 
 
 def lagged(windows: NDArray, lags: tuple[int, ...]) -> NDArray:
@@ -177,7 +179,9 @@ def lagged(windows: NDArray, lags: tuple[int, ...]) -> NDArray:
     return windows[:, -1 - np.array(lags)].reshape(len(windows), len(lags) * windows.shape[2])
 
 
-def roll_out(evaluate: Callable[[NDArray], NDArray], windows: NDArray, lags: tuple[int, ...], horizon: int) -> NDArray:
+def roll_out(
+    evaluate: Callable[[NDArray], NDArray], windows: NDArray, lags: tuple[int, ...], horizon: int
+) -> NDArray:
     """Feed `evaluate` its own rows until there are `horizon` of them."""
     batch, known, channels = windows.shape
     rows = np.concatenate([windows, np.empty((batch, horizon, channels), windows.dtype)], axis=1)

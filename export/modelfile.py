@@ -1,12 +1,12 @@
 """The model file, `model.ftk`."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
 from export import archive
 from export.atomic import write_file
 from export.errors import UserError
+from export.folder import digest, shelf
 from export.model import Dense, Model, Monomials
 
 FILE = "model.ftk"
@@ -18,7 +18,7 @@ def save(model: Model, folder: Path) -> Path | None:
     """Write the model into `folder`. A different model that was there is kept, and its new path returned."""
     path, content, kept = folder / FILE, _pack(model), None
     if path.exists() and (earlier := path.read_bytes()) != content:
-        kept = folder / "earlier" / hashlib.sha256(earlier).hexdigest()[:8] / FILE
+        kept = shelf(folder, FILE, earlier)
         write_file(kept, earlier)
     write_file(path, content)
     return kept
@@ -33,7 +33,7 @@ def load(folder: Path) -> Model:
 
 def fingerprint(model: Model) -> str:
     """A digest that changes whenever anything in the model does."""
-    return hashlib.sha256(_pack(model)).hexdigest()
+    return digest(_pack(model))
 
 
 def _pack(model: Model) -> bytes:
@@ -42,4 +42,6 @@ def _pack(model: Model) -> bytes:
 
 def _build(fields: dict[str, Any]) -> Model:
     layers = tuple(Monomials(**layer) if "pairs" in layer else Dense(**layer) for layer in fields["layers"])
-    return Model(**fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"]), "layers": layers})
+    return Model(
+        **fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"]), "layers": layers}
+    )

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from export import archive
-from export.atomic import write_file
-from export.model import Ints
+from export.model import Floats, Ints
 from export.units import Units
 
 FILE = "program.ftk"
@@ -22,6 +21,11 @@ VERSION = 1
 def word_limit(bits: int) -> int:
     """The largest magnitude of a word. It is short of the type's, so that a product of two is a word too."""
     return 32767 << (bits - 16)
+
+
+def limb_bits(inputs: int) -> int:
+    """The width of a slice of 32-bit weights whose products with `inputs` half words sum within ±2^30."""
+    return 16 - (inputs - 1).bit_length()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +54,10 @@ class Sums:
     bias: Ints
     shift: int
     table: Ints | None = None  # 16 bits: (segments + 1,) knots. 32 bits: (segments, 4) cubic coefficients.
+
+    @cached_property
+    def columns(self) -> Floats:
+        return self.weight.T.astype(np.float64)
 
     @property
     def index_bits(self) -> int:
@@ -101,6 +109,12 @@ class Program:
     def inputs(self) -> int:
         return len(self.lags) * len(self.channels)
 
+    @cached_property
+    def offsets(self) -> Ints:
+        """Where each input lies in a window of `depth` rows."""
+        channels = len(self.channels)
+        return np.ravel([(self.depth - 1 - lag) * channels + np.arange(channels) for lag in self.lags])
+
     @property
     def last(self) -> Sums:
         assert isinstance(self.stages[-1], Sums)
@@ -125,8 +139,8 @@ class Program:
         return zlib.crc32(numbers.astype("<i8").tobytes() + self.units.origin.astype("<f8").tobytes())
 
 
-def save(program: Program, folder: Path) -> None:
-    write_file(folder / FILE, archive.pack(KIND, VERSION, asdict(program)))
+def pack(program: Program) -> bytes:
+    return archive.pack(KIND, VERSION, asdict(program))
 
 
 def load(folder: Path) -> Program:

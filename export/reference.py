@@ -8,14 +8,13 @@ from collections.abc import MutableSequence, Sequence
 import numpy as np
 
 from export.model import Ints, lagged, roll_out
-from export.program import Products, Program, Sums, word_limit
+from export.program import Products, Program, Scaling, Sums, word_limit
 from export.units import NO_SAMPLE
 
 SATURATED, WARMING, MISSING = 1, 2, 4
 
 
-def to_words(program: Program, samples: Ints) -> Ints:
-    scaling = program.scaling
+def to_words(scaling: Scaling, samples: Ints) -> Ints:
     centred = _clip(samples, scaling.low, scaling.high) - scaling.middle
     return (centred * scaling.gain + (1 << scaling.shift >> 1)) >> scaling.shift
 
@@ -30,10 +29,10 @@ def product(a: Ints, b: Ints, bits: int) -> Ints:
 
 
 def dense(stage: Sums, inputs: Ints, bits: int) -> Ints:
-    if bits == 16:  # exact, since every partial sum is far below 2^53, and much faster than integer matmul
-        sums = (inputs.astype(float) @ stage.weight.T.astype(float)).astype(np.int64) + stage.bias
+    if bits == 16:
+        sums = _dot(inputs, stage) + stage.bias
     else:
-        sums = inputs @ stage.weight.T + stage.bias
+        sums = (_dot(inputs >> 16, stage) << 16) + _dot(inputs & 0xFFFF, stage) + stage.bias
     if stage.table is None:
         return _clip(sums >> stage.shift, -word_limit(bits), word_limit(bits))
     segment_bits, top = stage.shift - stage.index_bits, (1 << stage.shift) - 1
@@ -68,7 +67,7 @@ def forecast(program: Program, windows: Ints, horizon: int) -> Ints:
     rows = np.empty((len(windows), horizon, len(program.channels)), np.int64)
     batch = max(1, 2**17 // program.values)  # small enough to stay in the cache
     for start in range(0, len(windows), batch):
-        words = to_words(program, windows[start : start + batch])
+        words = to_words(program.scaling, windows[start : start + batch])
         words = roll_out(lambda inputs: evaluate(program, inputs), words, program.lags, horizon)
         rows[start : start + batch] = to_samples(program, words)
     return rows
@@ -79,16 +78,26 @@ class Predictor:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.channels, self.steps = len(program.channels), program.steps
-        self.history = np.zeros((program.depth, self.channels), np.int64)
+        self.channels, self.steps, self.id = len(program.channels), program.steps, program.id
+        self.reset()
+
+    def reset(self) -> None:
         self.seen = 0
+        self.load([0] * self.program.depth * self.channels)
+
+    def words(self) -> list[int]:
+        """The window, oldest row first, for a checkpoint."""
+        return self.history.ravel().tolist()
+
+    def load(self, words: Sequence[int]) -> None:
+        self.history = np.array(words, np.int64).reshape(self.program.depth, self.channels)
         self.rewind()
 
     def push(self, sample: Sequence[int]) -> int:
         values, scaling = np.array(sample, np.int64), self.program.scaling
         missing = values == NO_SAMPLE
         outside = ((values < scaling.low) | (values > scaling.high)) & ~missing
-        words = np.where(missing, self.history[-1], to_words(self.program, values))
+        words = np.where(missing, self.history[-1], to_words(self.program.scaling, values))
         self.history[:-1] = self.history[1:] if self.seen else words
         self.history[-1] = words
         self.seen = min(self.seen + 1, self.program.depth)
@@ -106,12 +115,19 @@ class Predictor:
             outputs = evaluate(self.program, lagged(window[None], self.program.lags))
             self._rows = np.concatenate([window, outputs.reshape(self.steps, self.channels)])
             self._taken = 0
-        for channel, value in enumerate(to_samples(self.program, self._rows[self._taken - self.steps]).tolist()):
+        for channel, value in enumerate(
+            to_samples(self.program, self._rows[self._taken - self.steps]).tolist()
+        ):
             row[channel] = value
         self._taken += 1
 
     def amend(self, row: Sequence[int]) -> None:
-        self._rows[self._taken - 1 - self.steps] = to_words(self.program, np.array(row, np.int64))
+        self._rows[self._taken - 1 - self.steps] = to_words(self.program.scaling, np.array(row, np.int64))
+
+
+def _dot(halves: Ints, stage: Sums) -> Ints:
+    """Exact, since no partial sum reaches 2^53, and much faster than NumPy's integer product."""
+    return (halves.astype(np.float64) @ stage.columns).astype(np.int64)
 
 
 def _clip(values: Ints, low: Ints | int, high: Ints | int) -> Ints:

@@ -24,6 +24,7 @@ class Units:
         The origin is 0 unless the signal rides on an offset that would take over 8 of those bits.
         """
         middle = low / 2 + high / 2
+        middle = np.where(high - low >= 1, np.rint(middle), middle)
         origin = np.where((np.abs(middle) > 128 * (high - low)) & (high > low), middle, 0.0)
         _, exponent = np.frexp(np.maximum(np.abs(low - origin), np.abs(high - origin)) * (1 + 2**-20))
         return cls(origin, 30 - exponent.astype(np.int64))

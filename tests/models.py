@@ -15,7 +15,15 @@ def waves(rows, channels, seed=0):
 
 
 def random_model(
-    channels=3, hidden=(30, 30, 30), lags=(0,), steps=1, activation="elu", degree=1, skip=False, seed=0, **fields
+    channels=3,
+    hidden=(30, 30, 30),
+    lags=(0,),
+    steps=1,
+    activation="elu",
+    degree=1,
+    skip=False,
+    seed=0,
+    **fields,
 ):
     """A network with random weights. `degree` above 1 puts monomials first."""
     rng = np.random.default_rng(seed)

@@ -1,0 +1,40 @@
+/* The network's layers in portable C, for generated models to call.
+ *
+ * Export proves that each sum, and every partial sum, fits twice the word length for any input. */
+#ifndef FTK_LAYERS_H
+#define FTK_LAYERS_H
+
+#include "ftk.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The tables that these point to lie in FTK_ROM. `table` is NULL in a layer with no activation. */
+typedef struct {
+    const int16_t *weights; /* a row for each output */
+    const int32_t *biases;
+    const int16_t *table; /* 2^index_bits + 1 knots, which span the sums from 0 to 2^shift */
+    uint16_t inputs, outputs;
+    uint8_t shift, index_bits;
+} ftk_dense16;
+
+typedef struct {
+    const int32_t *weights;
+    const int32_t *biases; /* the low and the high word of each */
+    const int32_t *table;  /* 2^index_bits cubics, which span the high words from 0 to 2^shift */
+    uint16_t inputs, outputs;
+    uint8_t shift, index_bits;
+} ftk_dense32;
+
+void ftk_sums16(const ftk_dense16 *layer, const int16_t *in, int16_t *out);
+void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t *out);
+
+/* out[i] is the product of the two `values` that pairs[2 * i] and pairs[2 * i + 1] name. */
+void ftk_products16(const int16_t *pairs, uint16_t count, const int16_t *values, int16_t *out);
+void ftk_products32(const int16_t *pairs, uint16_t count, const int32_t *values, int32_t *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,203 @@
+"""Compiling a model's layers one after another, with the proof that no sum overflows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from export import modelfile, reference, scoring
+from export.errors import UserError
+from export.model import Dense, Floats, Ints, Layer, Model, Monomials, lagged
+from export.program import Products, Program, Scaling, Sums, limb_bits, word_limit
+from export.quantise import tables
+from export.quantise.rounding import Rounder
+from export.units import LARGEST, Units
+
+MARGIN = 1.15  # room beyond the largest value that a hidden layer was seen to take
+
+
+@dataclass
+class _Values:
+    """A pass's array of values on every example, where word `w` of value `i` stands for `zero[i] + step[i] * w`.
+
+    `exact` is the float model's. It has further rows, from examples stretched to fill the model's range,
+    that only set the ranges.
+    """
+
+    bits: int
+    words: Ints
+    exact: Floats
+    zero: Floats
+    step: Floats
+
+
+def compile_chain(model: Model, bits: int) -> Program:
+    units = Units.covering(model.offset - model.scale, model.offset + model.scale)
+    scaling = _scaling(model, units, bits)
+    lags = tuple(sorted(model.lags, reverse=True))
+    layers, places = _lay_out(model, lags)
+    size = places[-1][1] + model.widths[-1]
+
+    rows = scoring.origins(model.examples, model.depth, 1, most=min(20_000, 2**21 // size + 1000))
+    if not rows.size:
+        raise UserError(
+            f"quantising needs {model.depth + 1} rows of the signal without a gap, and the model has none."
+        )
+    words = lagged(
+        scoring.windows(reference.to_words(scaling, units.encode(model.examples)), rows, model.depth), lags
+    )
+    inputs = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
+    inputs = np.concatenate([inputs, inputs / np.maximum(np.abs(inputs).max(axis=0), 0.5)])
+    spare = ((0, 0), (0, size - inputs.shape[1]))
+    values = _Values(
+        bits, np.pad(words, spare), np.pad(inputs, spare), np.zeros(size), np.full(size, 1 / word_limit(bits))
+    )
+
+    # Long weights cost a Cortex-M0 half as much again, and only polynomials are accurate enough to need them.
+    short_weights = any(isinstance(layer, Dense) and layer.activation for layer in layers)
+    stages: list[Sums | Products] = []
+    for layer, following, (source, target) in zip(layers, [*layers[1:], None], places, strict=True):
+        if isinstance(layer, Dense):
+            stages.append(_sums(layer, following, source, target, values, short_weights))
+        elif len(layer.pairs):
+            stages.append(_products(layer, source, target, values))
+
+    interval = None
+    if model.interval is not None:
+        interval = np.minimum(np.ceil(np.ldexp(model.interval, units.fraction_bits)), LARGEST).astype(
+            np.int64
+        )
+    source_model = modelfile.fingerprint(model)
+    return Program(
+        model.name,
+        model.channels,
+        bits,
+        lags,
+        units,
+        scaling,
+        tuple(stages),
+        model.horizon,
+        interval,
+        source_model,
+    )
+
+
+def _scaling(model: Model, units: Units, bits: int) -> Scaling:
+    middle, one = units.encode(model.offset), 1 << (bits - 1)
+    span = np.rint(np.ldexp(model.scale, units.fraction_bits) * one / word_limit(bits)).astype(np.int64)
+    reach = span * word_limit(bits) // one
+    shift = np.array([31 - bits + value.bit_length() for value in span.tolist()])
+    # Rounded down, so that the end of the range stays within the word limit.
+    gain = np.array(
+        [((one << s) - 1) // value for s, value in zip(shift.tolist(), span.tolist(), strict=True)]
+    )
+    return Scaling(middle - reach, middle + reach, middle, gain, span, shift)
+
+
+def _lay_out(model: Model, lags: tuple[int, ...]) -> tuple[list[Layer], list[tuple[int, int]]]:
+    """The layers for inputs in the order of `lags`, and where in the array of values each reads and writes.
+
+    Products lie right after their inputs. The last hidden layer lies right after the window, so that the
+    linear path is only more columns of the last layer.
+    """
+    channels, widths = len(model.channels), model.widths
+    order = np.ravel([model.lags.index(lag) * channels + np.arange(channels) for lag in lags])
+    layers = list(model.layers)
+    dense = [number for number, layer in enumerate(layers) if isinstance(layer, Dense)]
+    for number, layer in enumerate(layers[: dense[0] + 1]):
+        moved = np.concatenate([order, np.arange(len(order), widths[dense[0]])])
+        if isinstance(layer, Dense):
+            layers[number] = Dense(layer.weight[:, moved], layer.bias, layer.activation)
+        else:
+            layers[number] = Monomials(np.argsort(moved)[layer.pairs])
+
+    starts, end = {}, 0  # of what each dense layer reads
+    for number in dict.fromkeys([dense[0], dense[-1], *dense]):
+        starts[number], end = end, end + widths[number]
+    starts[len(layers)] = end
+    places = []
+    for number, layer in enumerate(layers):
+        after = starts[min(reader for reader in starts if reader > number)]
+        places.append(
+            (starts[number], after) if isinstance(layer, Dense) else (after, after + widths[number])
+        )
+
+    if model.skip is not None:
+        last, (source, target) = layers[-1], places[-1]
+        assert isinstance(last, Dense)
+        weight = np.pad(last.weight, ((0, 0), (source, 0)))
+        weight[:, : len(order)] += model.skip[:, order]
+        layers[-1], places[-1] = Dense(weight, last.bias), (0, target)
+    return layers, places
+
+
+def _products(layer: Monomials, source: int, target: int, values: _Values) -> Products:
+    stage = Products(target, layer.pairs + source)
+    for start, stop, a, b in stage.waves:
+        values.words[:, start:stop] = reference.product(values.words[:, a], values.words[:, b], values.bits)
+        values.exact[:, start:stop] = values.exact[:, a] * values.exact[:, b]
+        values.step[start:stop] = values.step[a] * values.step[b] * 2.0 ** (values.bits - 1)
+    return stage
+
+
+def _sums(
+    layer: Dense, following: Layer | None, source: int, target: int, values: _Values, short: bool
+) -> Sums:
+    bits, (outputs, inputs) = values.bits, layer.weight.shape
+    reads, writes = slice(source, source + inputs), slice(target, target + outputs)
+    words, weight = values.words[:, reads], layer.weight * values.step[reads]
+    exact = values.exact[:, reads] @ layer.weight.T + layer.bias
+    values.exact[:, writes] = layer(values.exact[:, reads])
+
+    def with_table(kind: str, room: float) -> Sums | None:
+        spare_bits = 16 if bits == 16 else 4  # a table's segment spans at least this many bits of a sum
+        for most in range(tables.MOST_INDEX_BITS, tables.FEWEST_INDEX_BITS - 1, -1):
+            table = tables.fit(
+                kind, MARGIN * exact.min(), MARGIN * exact.max(), bits, isinstance(following, Dense), most
+            )
+            wanted = (exact[: len(words)] - table.low) / table.width
+            unit = 2.0 ** (2 * bits - 32)  # at 32 bits, the table spans high words
+            shifts = range(30, table.index_bits + spare_bits - 1, -1)
+            if fitted := _fit(Rounder(words, weight * unit / table.width, wanted * unit), shifts, bits, room):
+                values.zero[writes], values.step[writes] = table.zero, table.step
+                return Sums(source, target, *fitted, table.entries)
+        return None
+
+    def linear(room: float) -> Sums | None:
+        if following:
+            values.step[writes] *= MARGIN * np.maximum(np.abs(exact).max(axis=0), 2.0**-20)
+        step = values.step[writes]
+        # The half makes the shift round to nearest.
+        rounder = Rounder(words, weight / step[:, None], exact[: len(words)] / step + 0.5)
+        fitted = _fit(rounder, range(2 * bits - 32 or 15, bits - 17, -1), bits, room)
+        return fitted and Sums(source, target, *fitted)
+
+    for room in _rooms(bits, inputs, short):
+        values.step[writes] = 1 / word_limit(bits)
+        if stage := with_table(layer.activation, room) if layer.activation else linear(room):
+            values.words[:, writes] = reference.dense(stage, words, bits)
+            return stage
+    way_out = "Use --bits 32." if bits == 16 else "Train it with more regularisation, or a lower degree."
+    raise UserError(f"the model's weights are too large for {bits}-bit arithmetic. {way_out}")
+
+
+def _rooms(bits: int, inputs: int, short: bool) -> list[float]:
+    """The bounds to try for a sum's magnitude. At 32 bits: what two limbs of weights can hold, then three."""
+    if bits == 16:
+        return [2.0**31 - 1]
+    limbs = (2, 3) if short and inputs <= 128 else (3,)
+    return [0.9 * 2.0 ** (46 + min(16, (count - 1) * limb_bits(inputs))) for count in limbs]
+
+
+def _fit(rounder: Rounder, shifts: range, bits: int, room: float) -> tuple[Ints, Ints, int] | None:
+    """Weights and biases at the first of `shifts` for which no input can take a sum beyond `room`."""
+
+    def fits(weight: Floats, bias: Floats) -> bool:
+        reach = np.abs(weight).sum(axis=1) * 2.0 ** (bits - 1) + np.abs(bias)
+        return bool(reach.max() <= room and np.abs(weight).max() <= word_limit(bits))
+
+    for shift in shifts:
+        if fits(rounder.weight * 2.0**shift, rounder.bias * 2.0**shift):
+            weight, bias = rounder.rounded(2.0**shift)
+            if fits(weight, bias):
+                return weight.astype(np.int64), bias.astype(np.int64), shift
+    return None

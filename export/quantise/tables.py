@@ -1,0 +1,65 @@
+"""Activations as tables, each fitted to the range that its layer uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from export.model import ACTIVATIONS, Floats, Ints
+from export.program import word_limit
+
+FEWEST_INDEX_BITS, MOST_INDEX_BITS = 3, 8
+# The error that is not worth a larger table, as a share of the output's range.
+TOLERANCE = {16: 2.0**-17, 32: 2.0**-26}
+# Where each activation is within 2^-16 of flat. It is within 2^-32 at twice that.
+FLAT = {"elu": (-11, np.inf), "relu": (0, np.inf), "tanh": (-6, 6), "sigmoid": (-11, 11)}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`entries` span the inputs from `low` to `low + width`. An output word stands for `zero + step * word`."""
+
+    entries: Ints
+    index_bits: int
+    low: float
+    width: float
+    zero: float
+    step: float
+    error: float
+
+
+def fit(kind: str, low: float, high: float, bits: int, centred: bool, most_index_bits: int) -> Table:
+    """The smallest table that is accurate enough. Unless it is `centred`, word 0 stands for 0."""
+    low, high = np.clip([min(low, 0), max(high, 2.0**-20)], *np.multiply(FLAT[kind], bits // 16)).tolist()
+    for index_bits in range(FEWEST_INDEX_BITS, most_index_bits + 1):
+        table = _tabulate(kind, low, high, bits, centred, index_bits)
+        if table.error <= TOLERANCE[bits]:
+            break
+    return table
+
+
+def _tabulate(kind: str, low: float, high: float, bits: int, centred: bool, index_bits: int) -> Table:
+    function, segments = ACTIVATIONS[kind], 1 << index_bits
+    length = (high - low) / (segments - 1)
+    knots = (np.arange(segments + 1) - np.ceil(-low / length)) * length  # one lies on the kink at 0
+    where = np.cos(np.pi * (np.arange(16) + 0.5) / 16) / 2  # Chebyshev points, from a segment's middle
+    exact = function((knots[:-1, None] + knots[1:, None]) / 2 + where * length)
+    if bits == 16:
+        entries = _balanced(function(knots), function(knots[:-1] + length / 2))
+        fitted = entries[:-1, None] + np.diff(entries)[:, None] * (where + 0.5)
+        rise = np.abs(np.diff(entries)).max()
+    else:
+        entries = np.polynomial.polynomial.polyfit(where, exact.T, 3).T
+        fitted = np.polynomial.polynomial.polyval(where, entries.T)
+        rise = (np.abs(entries[:, 1:]) @ [1, 0.5, 0.25]).max()
+    zero = (fitted.max() + fitted.min()) / 2 if centred else 0.0
+    # The outputs, and each partial result of the interpolation, fit a word.
+    step = 1.002 * max(np.abs(fitted - zero).max(), rise) / word_limit(bits)
+    words = np.rint((entries - (zero if bits == 16 else [zero, 0, 0, 0])) / step).astype(np.int64)
+    error = np.sqrt(np.mean((fitted - exact) ** 2)) / (step * 2**bits)
+    return Table(words, index_bits, knots[0], segments * length, zero, step, error)
+
+
+def _balanced(knots: Floats, middles: Floats) -> Floats:
+    """Move the knots so that the chords cut through the curve, where they would lie to one side of it."""
+    sag = np.pad((knots[:-1] + knots[1:]) / 2 - middles, 1, mode="edge")
+    return knots - (sag[:-1] + sag[1:]) / 3
