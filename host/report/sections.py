@@ -1,0 +1,134 @@
+"""What the reports say. A section is None when there is nothing to show in it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from export import reference, scoring
+from export.model import Floats, Model
+from export.program import Program
+from host.analysis.delay import embedding_delay
+from host.report import figures
+from host.report.page import Section
+from host.report.run import WORK, Run, affordable
+
+PLOTTED_CHANNELS = 4
+POINTS = 1200  # in each cloud of the attractor
+ERROR = "error / variance"
+
+
+def forecast(run: Run) -> Section:
+    shown = min(len(run.channels), PLOTTED_CHANNELS)
+    caption = f"The end of the series. Each forecast looks {_count(run.horizon, 'step')} ahead."
+    if shown < len(run.channels):
+        caption += f" These are the first {shown} of {len(run.channels)} channels."
+    return Section("Forecast against truth", caption, figures.forecast(run, shown), wide=True)
+
+
+def error_by_step(run: Run, label: str, baselines: Mapping[str, Floats]) -> Section | None:
+    rivals = {label: run.forecasts, **baselines, "last value": run.last_value}
+    errors = {name: run.error(forecasts) for name, forecasts in rivals.items()}
+    if np.isnan(errors[label]).all():
+        return None
+    steps = np.arange(1, run.horizon + 1)
+    listed = sorted({1, (run.horizon + 1) // 2, run.horizon})
+    table = [["", *(f"step {step}" for step in listed), "mean"]]
+    for name, error in errors.items():
+        table.append([name, *(f"{error[step - 1]:.3g}" for step in listed), f"{error.mean():.3g}"])
+    return Section(
+        "Error by horizon",
+        f"Mean squared error of {_count(len(run.origins), 'forecast')}, over the signal's variance. "
+        "At 1, a forecast is no better than the signal's mean.",
+        figures.curves({name: (steps, error) for name, error in errors.items()}, "steps ahead", ERROR, 1),
+        table,
+    )
+
+
+def error_over_time(run: Run) -> Section | None:
+    blocks = min(len(run.origins) // 20, 60)
+    variance = run.truth.var(axis=(0, 1))
+    if blocks < 3 or not variance.any():
+        return None
+    edges = np.linspace(0, len(run.origins), blocks + 1).astype(int)
+    lines = {}
+    for name, forecasts in ("device", run.forecasts), ("last value", run.last_value):
+        squares = (forecasts - run.truth)[:, :, variance > 0] ** 2 / variance[variance > 0]
+        means = np.add.reduceat(squares.mean(axis=(1, 2)), edges[:-1]) / np.diff(edges)
+        lines[name] = run.origins[edges[1:] - 1], means
+    caption = "The error over all steps as the samples arrive. It falls while a learner on the chip adapts."
+    return Section("Error over time", caption, figures.curves(lines, "sample", ERROR))
+
+
+def fixed_point(model: Model, program: Program, series: Floats, horizon: int) -> Section | None:
+    origins = scoring.origins(series, model.depth, horizon, affordable(model, horizon, WORK // 8))
+    if not len(origins):
+        return None
+    run = Run.of(model, series, origins, horizon)
+    samples = program.units.encode(scoring.windows(series, origins, program.depth))
+    integer = program.units.decode(reference.forecast(program, samples, horizon))
+    errors = {
+        f"{program.bits}-bit": run.error(integer),
+        "float": run.error(run.forecasts),
+        "difference": run.error(run.truth + (integer - run.forecasts)),
+    }
+    if np.isnan(errors["float"]).all():
+        return None
+    steps = np.arange(1, horizon + 1)
+    return Section(
+        "Float against fixed point",
+        f"The predictor alone, on {_count(len(origins), 'forecast')}. Rounding costs nothing while the "
+        "difference between the two lies well below their errors.",
+        figures.curves({name: (steps, error) for name, error in errors.items()}, "steps ahead", ERROR),
+    )
+
+
+def attractor(run: Run) -> Section:
+    picked = np.random.default_rng(0).permutation(len(run.origins))[: max(POINTS // run.horizon, 8)]
+    if len(run.channels) > 1:
+        labels = run.channels[0], run.channels[-1]
+        clouds = [rows[picked][:, :, [0, -1]] for rows in (run.truth, run.forecasts)]
+    else:
+        delay = embedding_delay(run.series).value
+        labels = f"{_count(delay, 'sample')} earlier", run.channels[0]
+        picked = picked[run.origins[picked] >= delay - 1]
+        past = scoring.windows(run.series, run.origins[picked], delay)
+        paths = [np.hstack([past, rows[picked]]) for rows in (run.truth, run.forecasts)]
+        clouds = [np.dstack([path[:, :-delay], path[:, delay:]]) for path in paths]
+    caption = "The states that the signal and the forecasts visit. A faithful model gives the same shape."
+    return Section(
+        "Attractor", caption, figures.attractor(clouds[0].reshape(-1, 2), clouds[1].reshape(-1, 2), labels)
+    )
+
+
+def learning_curve(model: Model) -> Section | None:
+    curves = model.notes.get("learning_curve", {})
+    lines = {label: tuple(np.array(points, float).T) for label, points in curves.items() if points}
+    if not lines:
+        return None
+    caption = "The predictor's loss while it was trained."
+    return Section("Learning curve", caption, figures.curves(lines, "iteration", "mean squared error"))
+
+
+def candidates(model: Model) -> Section | None:
+    tried = [each for each in model.notes.get("candidates", []) if each.get("cycles")]
+    if len(tried) < 2:
+        return None
+    tried.sort(key=lambda each: each["cycles"])
+    cycles, errors = np.array([(each["cycles"], each["error"]) for each in tried], float).T
+    chosen = [bool(each.get("chosen")) for each in tried]
+    board = model.notes.get("board") or "stm32f4"
+    table = [["best for their cost", "cycles", "error"]]
+    for each, least in zip(tried, np.minimum.accumulate(errors), strict=True):
+        if each.get("chosen") or each["error"] == least:
+            name = each["name"] + (" (chosen)" if each.get("chosen") else "")
+            table.append([name, f"{each['cycles']:,.0f}", f"{each['error']:.3g}"])
+    return Section(
+        "Accuracy against cycles",
+        f"The {len(tried)} models that were tried, with their estimated cycles on {board}.",
+        figures.trade_off(cycles, errors, chosen, model.notes.get("max_cycles")),
+        table,
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
