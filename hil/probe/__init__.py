@@ -1,0 +1,42 @@
+"""Calling single C functions on an emulated core, to test and to measure them.
+
+>>> twice = build({"twice.c": "int twice(int x) { return 2 * x; }"}, "cortex-m0", ["twice"])
+>>> twice.call("twice", 21).result
+42
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from export import cache
+from export.toolchain import Toolchain
+from hil.probe import on_simavr, on_unicorn
+from hil.probe.calls import Call, Fault, Probe
+
+__all__ = ["Call", "Fault", "Probe", "build"]
+
+
+def build(
+    sources: Mapping[str, str],
+    core: str,
+    entries: Sequence[str],
+    compiler: str | None = None,
+    flags: Sequence[str] = (),
+    chip: str = "atmega2560",
+) -> Probe:
+    """Compile `sources` (name: text), and link only what the functions in `entries` reach.
+
+    `chip` matters only to the `avr` core.
+    """
+    tools = Toolchain(core, compiler, chip)
+    if core == "avr":
+        linking = ["-nostartfiles", *(f"-Wl,-u,{entry}" for entry in [*entries, "__data_start"])]
+    else:
+        sources = {**sources, **on_unicorn.support(entries)}
+        linking = ["-T", "probe.ld"]
+
+    def fill(folder: Path) -> None:
+        tools.link(folder, tools.compile(folder, sources, flags), linking)
+
+    program = cache.cached(["probe", tools.identity, dict(sources), flags, linking], fill) / "firmware.elf"
+    return on_simavr.AvrProbe(program, chip) if core == "avr" else on_unicorn.UnicornProbe(program, core)
