@@ -98,4 +98,6 @@ class Toolchain:
                 errors="replace",
             )
         if done.returncode:
-            raise BuildError(f"{self.compiler} could not build for {self.core}:\n{done.stderr.strip()[:4000]}")
+            raise BuildError(
+                f"{self.compiler} could not build for {self.core}:\n{done.stderr.strip()[:4000]}"
+            )

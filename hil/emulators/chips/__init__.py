@@ -1,0 +1,1 @@
+"""The peripherals that unicorn lacks. A board.toml's `peripherals` names a module here."""

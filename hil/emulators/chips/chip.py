@@ -1,0 +1,65 @@
+"""What the models of all chips share."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict, deque
+from collections.abc import Callable
+
+from unicorn import Uc
+
+from device.boards import Board
+
+
+class Chip(ABC):
+    """A chip's UART, timer and ADC. A register without a reader or a writer is plain memory."""
+
+    regions: tuple[tuple[int, int], ...]  # the start and size of each block of registers
+
+    def __init__(self, cpu: Uc, board: Board, clock: Callable[[], float]):
+        self.cpu, self.board = cpu, board
+        self.clock = clock  # seconds since power-on
+        self.registers: defaultdict[int, int] = defaultdict(int)
+        self.readers: dict[int, Callable[[], int]] = {}
+        self.writers: dict[int, Callable[[int], None]] = {}
+        self.received: deque[int] = deque()
+        self.sent = bytearray()
+        self.alarm: float | None = None  # when the timer will interrupt
+        self._conversions = 0
+        for start, size in self.regions:
+            cpu.mmio_map(start, size, self._read, start, self._write, start)
+
+    def reset(self) -> int:
+        """Clear the registers and return the address of the first instruction."""
+        self.registers.clear()
+        self.received.clear()
+        self.alarm = None
+        return self.board.flash_origin
+
+    @abstractmethod
+    def listening(self) -> bool:
+        """Whether a byte on the receive line would raise an interrupt."""
+
+    @abstractmethod
+    def interrupt(self, timer: bool, back: int) -> int:
+        """Enter the timer's or the UART's interrupt, so as to return to `back`. Return the handler's address."""
+
+    def take(self) -> int:
+        return self.received.popleft() if self.received else 0
+
+    def transmit(self, value: int) -> None:
+        self.sent.append(value & 0xFF)
+
+    def convert(self) -> int:
+        """The analogue pin carries a sine wave of 50 conversions."""
+        self._conversions += 1
+        return int((0.5 + 0.4 * math.sin(math.tau * self._conversions / 50)) * 2**self.board.adc_bits)
+
+    def _read(self, cpu: Uc, offset: int, size: int, start: int) -> int:
+        reader = self.readers.get(start + offset)
+        return reader() if reader else self.registers[start + offset]
+
+    def _write(self, cpu: Uc, offset: int, size: int, value: int, start: int) -> None:
+        if writer := self.writers.get(start + offset):
+            writer(value)
+        else:
+            self.registers[start + offset] = value

@@ -1,0 +1,35 @@
+"""The STM32F4's clock controller, USART2, TIM2, SysTick and ADC1."""
+
+from hil.emulators.chips.cortex import SYSTEM_CONTROL, Cortex
+
+RCC_CR, RCC_CFGR = 0x4002_3800, 0x4002_3808
+USART_SR, USART_DR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_440C
+TIM2_CNT = 0x4000_0024
+ADC_SR, ADC_DR = 0x4001_2000, 0x4001_204C
+SYSTICK_CSR, SYSTICK_RVR = 0xE000_E010, 0xE000_E014
+
+
+class Peripherals(Cortex):
+    regions = (0x4000_0000, 0x8_0000), SYSTEM_CONTROL
+    uart_irq, timer_irq = 38, -1
+
+    def reset(self) -> int:
+        registers = self.registers
+        self.readers |= {
+            RCC_CR: lambda: registers[RCC_CR] | (registers[RCC_CR] & 1 << 24) << 1,  # the PLL locks at once
+            RCC_CFGR: lambda: registers[RCC_CFGR] | (registers[RCC_CFGR] & 3) << 2,
+            USART_SR: lambda: 0xE0 if self.received else 0xC0,  # TXE, TC and perhaps RXNE
+            USART_DR: self.take,
+            TIM2_CNT: lambda: int(self.clock() * 1e6) & 0xFFFF_FFFF,
+            ADC_SR: lambda: 2,
+            ADC_DR: self.convert,
+        }
+        self.writers |= {USART_DR: self.transmit, SYSTICK_CSR: self._set_systick}
+        return super().reset()
+
+    def listening(self) -> bool:
+        return self.registers[USART_CR1] & 0x2024 == 0x2024 and self.enabled(self.uart_irq)  # UE, RXNEIE, RE
+
+    def _set_systick(self, control: int) -> None:
+        period = (self.registers[SYSTICK_RVR] + 1) / self.board.clock_hz
+        self.alarm = self.clock() + period if control & 3 == 3 else None

@@ -1,0 +1,146 @@
+"""A board under unicorn, which runs inside this process whenever its port is read or written.
+
+The core runs from one sleep to the next, and takes its interrupts there. The chip's clock follows real time
+while it sleeps. While it runs, each instruction takes one cycle if they are being counted, and none otherwise.
+"""
+
+import importlib
+import statistics
+import threading
+import time
+from collections.abc import Mapping
+
+import unicorn
+
+from hil.emulators.chips.chip import Chip
+from hil.emulators.cores import CORES
+from hil.emulators.counter import Counter
+from hil.emulators.emulator import Emulator, EmulatorError
+from hil.image import Image
+
+_PAINT = b"\xa5"  # RAM's content at power-on
+_BACK = 0x7000_0000  # interrupts return to a sleep instruction here, where no chip has memory
+_WFI = {unicorn.UC_ARCH_ARM: bytes.fromhex("30bf"), unicorn.UC_ARCH_RISCV: bytes.fromhex("73005010")}
+_NOWHERE = 0x7FFF_FFF0
+_GLANCE = 1 / 16e6  # seconds that reading the timer takes, so that a loop which waits on it ends
+
+
+class Machine(Emulator):
+    speed = 1.0  # how many times faster than real time the chip sleeps
+    patience = 10  # seconds that firmware may run without sleeping; thirty times that while counting
+
+    def __init__(self, image: Image, entries: Mapping[str, int]):
+        super().__init__(image.board.baud)
+        self._image, self._core = image, CORES[image.board.core]
+        board, cpu = image.board, self._core.create()
+        self._cpu = cpu
+        cpu.mem_map(board.flash_origin, board.flash, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        cpu.mem_write(board.flash_origin, image.bin.read_bytes())
+        cpu.mem_map(board.ram_origin, board.ram, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        cpu.mem_write(board.ram_origin, _PAINT * board.ram)
+        cpu.mem_map(_BACK, 0x1000, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+        cpu.mem_write(_BACK, _WFI[self._core.architecture] * 2)
+
+        self._counter = Counter(cpu, self._core, entries)
+        model = importlib.import_module(f"hil.emulators.chips.{board.peripherals}")
+        self.chip: Chip = model.Peripherals(cpu, board, self._clock)
+        self._idle = 0.0  # the chip's seconds, without those of counted instructions
+        self._due = time.monotonic()  # the real time that the last sleep should have ended
+        self._lock = threading.Lock()
+        self._busy: int | None = None  # for how many seconds the core has been running
+        self._closed = threading.Event()
+        self._power_on = cpu.context_save()
+        threading.Thread(target=self._watch, daemon=True).start()
+        self.reset()
+
+    def send(self, data: bytes) -> None:
+        # The core sleeps only when its queue is empty, so this many at a time are never too many.
+        burst = self._image.board.receive_bytes
+        with self._lock:
+            for start in range(0, len(data), burst):
+                if self.chip.listening():
+                    self.chip.received.extend(data[start : start + burst])
+                    self._interrupt(timer=False)
+
+    def receive(self, timeout: float) -> bytes:
+        deadline = time.monotonic() + timeout
+        while True:
+            with self._lock:
+                wait = 0.0 if self.chip.sent else self._ring()
+                data = bytes(self.chip.sent)
+                self.chip.sent.clear()
+            left = deadline - time.monotonic()
+            if data or left <= 0:
+                return data
+            time.sleep(min(wait, left, 0.01))  # another thread may send meanwhile
+
+    def reset(self) -> None:
+        with self._lock:
+            self._cpu.context_restore(self._power_on)
+            self._due = time.monotonic()
+            self._run(self.chip.reset())
+
+    def close(self) -> None:
+        self._closed.set()
+        self.port.close()
+
+    def instructions(self, function: str) -> float | None:
+        calls = self._counter.calls.get(function)
+        return statistics.fmean(calls) if calls else None
+
+    def peak_stack(self) -> int:
+        board, static = self._image.board, self._image.static_bytes
+        return len(self._cpu.mem_read(board.ram_origin + static, board.ram - static).lstrip(_PAINT))
+
+    def _clock(self) -> float:
+        self._idle += _GLANCE
+        return self._idle + self._counter.total / self._image.board.clock_hz
+
+    def _ring(self) -> float:
+        """Take the timer's interrupt if it is due. Otherwise return the real seconds until it is."""
+        if self.chip.alarm is None:
+            return 1.0
+        sleep = max(0.0, self.chip.alarm - self._clock())
+        wait = self._due + sleep / self.speed - time.monotonic()
+        if wait > 0:
+            return wait
+        self._idle += sleep
+        self._due += sleep / self.speed
+        self.chip.alarm = None
+        self._interrupt(timer=True)
+        return 0.0
+
+    def _interrupt(self, timer: bool) -> None:
+        """Run the handler, and then the main program until it sleeps again."""
+        asleep = self._cpu.context_save()
+        self._run(self.chip.interrupt(timer, _BACK))
+        self._cpu.context_restore(asleep)
+        self._run(self._cpu.reg_read(self._core.pc))
+
+    def _run(self, address: int) -> None:
+        self._counter.switch(self.counting)
+        self._busy = 0
+        try:
+            self._cpu.emu_start(address | self._core.thumb, _NOWHERE)
+        except unicorn.UcError as error:
+            raise EmulatorError(f"the firmware faulted in {self._place()}: {error}") from None
+        finally:
+            stuck, self._busy = self._stuck(), None
+        if stuck:
+            raise EmulatorError(f"the firmware is stuck in {self._place()}: it never sleeps")
+
+    def _stuck(self) -> bool:
+        return (self._busy or 0) > self.patience * (30 if self.counting else 1)
+
+    def _watch(self) -> None:
+        """Unicorn heeds nothing while it runs, not even Ctrl-C, so an endless loop is ended from here."""
+        while not self._closed.wait(1):
+            if self._busy is not None:
+                self._busy += 1
+                if self._stuck():
+                    self._cpu.emu_stop()
+
+    def _place(self) -> str:
+        pc = self._cpu.reg_read(self._core.pc)
+        names = [name for name, (start, size) in self._image.symbols.items() if start <= pc < start + size]
+        return f"{names[0]} at {pc:#x}" if names else f"{pc:#x}"

@@ -1,0 +1,89 @@
+"""A board under QEMU, whose cores and peripherals owe nothing to this project."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from export.installed import require
+from hil.emulators.emulator import Emulator, EmulatorError
+from hil.emulators.inbox import Inbox
+from hil.image import Image
+
+
+class Qemu(Emulator):
+    """`options` are added to QEMU's command line."""
+
+    def __init__(self, image: Image, options: Sequence[str] = ()):
+        super().__init__(image.board.baud)
+        program = require("qemu-system-riscv32" if image.board.core == "rv32im" else "qemu-system-arm")
+        # QEMU connects to us, so no port is chosen before it is held.
+        with (
+            socket.create_server(("127.0.0.1", 0)) as uart,
+            socket.create_server(("127.0.0.1", 0)) as monitor,
+        ):
+            command = [program, "-nodefaults", "-display", "none", "-kernel", image.elf.name, *options]
+            for name, server in (("uart", uart), ("monitor", monitor)):
+                command += [
+                    "-chardev",
+                    f"socket,id={name},host=127.0.0.1,port={server.getsockname()[1]},nodelay=on",
+                ]
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-I",
+                    Path(__file__).with_name("tether.py"),
+                    *command,
+                    "-mon",
+                    "monitor",
+                    *image.board.qemu,
+                ],
+                cwd=image.folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+            )
+            self._uart, self._monitor = self._accept(uart), self._accept(monitor)
+        self._inbox = Inbox(self._uart.recv, "QEMU")
+        self._await_prompt()
+
+    def send(self, data: bytes) -> None:
+        self._uart.sendall(data)
+
+    def receive(self, timeout: float) -> bytes:
+        return self._inbox.take(timeout)
+
+    def reset(self) -> None:
+        self._monitor.sendall(b"system_reset\n")
+        self._await_prompt()
+
+    def close(self) -> None:
+        if self._process.returncode is None:
+            self._process.communicate()
+        self._inbox.join()
+        for connection in (self._uart, self._monitor, self.port):
+            connection.close()
+
+    def _accept(self, server: socket.socket) -> socket.socket:
+        server.settimeout(0.1)
+        while self._process.poll() is None:
+            try:
+                connection, _ = server.accept()
+            except TimeoutError:
+                continue
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+            return connection
+        raise self._failure()
+
+    def _await_prompt(self) -> None:
+        said = b""
+        while not said.endswith(b"(qemu) "):
+            if not (more := self._monitor.recv(4096)):
+                raise self._failure()
+            said += more
+
+    def _failure(self) -> EmulatorError:
+        return EmulatorError(
+            f"QEMU has stopped: {self._process.communicate()[1].decode(errors='replace').strip()}"
+        )

@@ -1,0 +1,146 @@
+"""Building the image that a board runs, whether it is flashed or emulated."""
+
+import dataclasses
+import functools
+import hashlib
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+from intelhex import IntelHex
+
+from device.boards import Board
+from export.cache import cached
+from export.elf import Symbol, segments, symbols
+from export.errors import UserError
+from export.toolchain import Toolchain
+from hil import footprint
+from hil.footprint import Footprint
+
+
+class TooLarge(UserError):
+    """The firmware does not fit its board. `short` is "flash" or "RAM"."""
+
+    def __init__(self, short: str, message: str):
+        super().__init__(message)
+        self.short = short
+
+
+@dataclass(frozen=True)
+class Image:
+    board: Board
+    folder: Path
+    flash_bytes: int
+    static_bytes: int
+    stack_bytes: int  # a bound, from the call graph
+
+    @property
+    def elf(self) -> Path:
+        return self.folder / "firmware.elf"
+
+    @property
+    def hex(self) -> Path:
+        return self.folder / "firmware.hex"
+
+    @property
+    def bin(self) -> Path:
+        """The flash's content from the board's `flash_origin` on."""
+        return self.folder / "firmware.bin"
+
+    @functools.cached_property
+    def symbols(self) -> dict[str, Symbol]:
+        return symbols(self.elf)
+
+    def patched(self, address: int, data: bytes, folder: Path) -> "Image":
+        """A copy in `folder` whose flash holds `data` at `address`."""
+        content = bytearray(self.elf.read_bytes())
+        (offset,) = ELFFile(io.BytesIO(content)).address_offsets(address, len(data))
+        content[offset : offset + len(data)] = data
+        copy = dataclasses.replace(self, folder=folder)
+        copy.elf.write_bytes(content)
+        _write_hex_and_bin(copy.elf)
+        return copy
+
+
+def build(board: Board, sources: Mapping[str, str], compiler: str | None = None) -> Image:
+    """Build `sources`, which are texts by file name and hold `main`, with the board's own code."""
+    tools = Toolchain(board.core, compiler, board.chip)
+    files = {**board.sources(), "memory.ld": _memory_map(board), **sources}
+
+    def fill(folder: Path) -> None:
+        objects = tools.compile(folder, files, _defines(board))
+        needs = footprint.measure(objects, board.core)
+        _require_fit(board, needs)
+        # An AVR has no script of ours: avr-libc knows its memory.
+        linked = tools.link(folder, objects, ["-T", "link.ld"] if "link.ld" in files else [])
+        needs = dataclasses.replace(needs, flash=_write_hex_and_bin(linked), static=_static_bytes(linked))
+        _require_fit(board, needs)
+        (folder / "sizes.json").write_text(json.dumps([needs.flash, needs.static, needs.stack]))
+        for path in objects:
+            path.unlink()
+
+    recipe = hashlib.sha256(Path(__file__).read_bytes() + Path(footprint.__file__).read_bytes()).hexdigest()
+    folder = cached([recipe, tools.identity, dataclasses.asdict(board), files], fill)
+    return Image(board, folder, *json.loads((folder / "sizes.json").read_text()))
+
+
+def _defines(board: Board) -> list[str]:
+    values = {
+        "NAME": f'"{board.name}"',
+        "CLOCK_HZ": board.clock_hz,
+        "BAUD": board.baud,
+        "RECEIVE_BYTES": board.receive_bytes,
+        "ADC_BITS": board.adc_bits,
+        "STORE_BYTES": board.store,
+    }
+    return [f"-DBOARD_{name}={value}" for name, value in values.items()]
+
+
+def _memory_map(board: Board) -> str:
+    """The addresses that link.ld includes."""
+    addresses = {
+        "flash_origin": board.flash_origin,
+        "store_start": board.flash_origin + board.flash,
+        "ram_origin": board.ram_origin,
+        "stack_top": board.ram_origin + board.ram,
+    }
+    return "".join(f"{name} = {address:#x};\n" for name, address in addresses.items())
+
+
+def _require_fit(board: Board, needs: Footprint) -> None:
+    way_out = f"Train with --board {board.name} to size the model for it"
+    if needs.static + needs.stack > board.ram:
+        raise TooLarge(
+            "RAM",
+            f"the firmware needs {needs.static + needs.stack:,} bytes of RAM ({needs.static:,} of data and "
+            f"{needs.stack:,} of stack) and the {board.name} has {board.ram:,}. {way_out}, or choose a smaller "
+            "learner with --centers or --lags.",
+        )
+    if needs.flash > board.flash:
+        message = (
+            f"the firmware needs {needs.flash:,} bytes of flash and the {board.name} has {board.flash:,}"
+        )
+        raise TooLarge("flash", f"{message}. {way_out}.")
+    if board.tables and needs.tables > board.tables:
+        message = (
+            f"the model needs {needs.tables:,} bytes of tables and the {board.name} can read {board.tables:,}"
+        )
+        raise TooLarge("flash", f"{message}. {way_out}.")
+
+
+def _write_hex_and_bin(linked: Path) -> int:
+    """Write both beside the ELF file, and return the size of the binary."""
+    flash = IntelHex()
+    for address, data in segments(linked):
+        flash.puts(address, data)
+    with linked.with_suffix(".hex").open("w", newline="") as file:
+        flash.write_hex_file(file)
+    return linked.with_suffix(".bin").write_bytes(flash.tobinstr())
+
+
+def _static_bytes(linked: Path) -> int:
+    with linked.open("rb") as file:
+        return sum(s["sh_size"] for s in ELFFile(file).iter_sections() if s.name in (".data", ".bss"))
