@@ -3,7 +3,7 @@
 import io
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -64,10 +64,13 @@ class _Section:
     references: list[tuple["_Section | str", int]] = field(default_factory=list)
 
 
-def measure(objects: Sequence[Path], core: str) -> Footprint:
-    """Count what the linker will keep: all that `main`, the vector table and the interrupts refer to."""
+def measure(objects: Sequence[Path], core: str, frames: Mapping[str, int]) -> Footprint:
+    """Count what the linker will keep: all that `main`, the vector table and the interrupts refer to.
+
+    `frames` gives the stack of functions in assembly, which the compiler cannot see.
+    """
     exported: dict[str, _Section] = {}
-    sections = [section for path in objects for section in _read(path, exported)]
+    sections = [section for path in objects for section in _read(path, exported, frames)]
     for section in sections:
         section.references = [
             (exported.get(to, to) if isinstance(to, str) else to, kind) for to, kind in section.references
@@ -89,7 +92,7 @@ def measure(objects: Sequence[Path], core: str) -> Footprint:
     )
 
 
-def _read(path: Path, exported: dict[str, _Section]) -> Iterator[_Section]:
+def _read(path: Path, exported: dict[str, _Section], declared: Mapping[str, int]) -> Iterator[_Section]:
     """An object's loaded sections. Those with global symbols are added to `exported`."""
     elf = ELFFile(io.BytesIO(path.read_bytes()))
     headers = list(elf.iter_sections())
@@ -101,7 +104,7 @@ def _read(path: Path, exported: dict[str, _Section]) -> Iterator[_Section]:
         if s["sh_flags"] & SH_FLAGS.SHF_ALLOC
     }
     symbols = [symbol for s in headers if isinstance(s, SymbolTableSection) for symbol in s.iter_symbols()]
-    frames = _frames(path.with_suffix(".su"))
+    frames = {**_frames(path.with_suffix(".su")), **declared}
     for symbol in symbols:
         if section := sections.get(symbol["st_shndx"]):
             if symbol["st_info"]["bind"] != "STB_LOCAL":

@@ -65,14 +65,19 @@ class Image:
         return copy
 
 
-def build(board: Board, sources: Mapping[str, str], compiler: str | None = None) -> Image:
-    """Build `sources`, which are texts by file name and hold `main`, with the board's own code."""
+def build(
+    board: Board, sources: Mapping[str, str], compiler: str | None = None, frames: Mapping[str, int] = {}
+) -> Image:
+    """Build `sources`, which are texts by file name and hold `main`, with the board's own code.
+
+    `frames` gives the bytes of stack that functions in assembly take.
+    """
     tools = Toolchain(board.core, compiler, board.chip)
     files = {**board.sources(), "memory.ld": _memory_map(board), **sources}
 
     def fill(folder: Path) -> None:
         objects = tools.compile(folder, files, _defines(board))
-        needs = footprint.measure(objects, board.core)
+        needs = footprint.measure(objects, board.core, frames)
         _require_fit(board, needs)
         # An AVR has no script of ours: avr-libc knows its memory.
         linked = tools.link(folder, objects, ["-T", "link.ld"] if "link.ld" in files else [])
@@ -83,7 +88,7 @@ def build(board: Board, sources: Mapping[str, str], compiler: str | None = None)
             path.unlink()
 
     recipe = hashlib.sha256(Path(__file__).read_bytes() + Path(footprint.__file__).read_bytes()).hexdigest()
-    folder = cached([recipe, tools.identity, dataclasses.asdict(board), files], fill)
+    folder = cached([recipe, tools.identity, dataclasses.asdict(board), files, dict(frames)], fill)
     return Image(board, folder, *json.loads((folder / "sizes.json").read_text()))
 
 
@@ -126,7 +131,7 @@ def _require_fit(board: Board, needs: Footprint) -> None:
         raise TooLarge("flash", f"{message}. {way_out}.")
     if board.tables and needs.tables > board.tables:
         message = (
-            f"the model needs {needs.tables:,} bytes of tables and the {board.name} can read {board.tables:,}"
+            f"the tables take {needs.tables:,} bytes of flash and the {board.name} can read {board.tables:,}"
         )
         raise TooLarge("flash", f"{message}. {way_out}.")
 

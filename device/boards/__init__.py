@@ -23,8 +23,8 @@ class Board:
     ram: int
     receive_bytes: int  # the UART's queue: a power of two
     adc_bits: int
-    usb: tuple[str, ...]  # "vendor:product", in hex
-    programmer: tuple[str, ...]  # the command that flashes it; none for a board that is a USB drive
+    usb: tuple[str, ...]  # "vendor:product" in hex, and perhaps ":" and how the serial number starts
+    programmer: tuple[str, str]  # openocd and its script, avrdude and its protocol, or daplink and its drive
     shared: tuple[str, ...] = ()  # folders of sources that it shares with other boards
     store: int = 0  # flash for checkpoints, which follows the image's
     tables: int | None = None  # how far into flash constant tables can be read, where not all of it

@@ -35,7 +35,7 @@ class Emulator(ABC):
     def close(self) -> None: ...
 
     def instructions(self, function: str) -> float | None:
-        """The mean for one call made while `counting`, with what it calls. None if there was none to count."""
+        """The mean for one call made while `counting`, with what it calls. None if there was none."""
         return None
 
     def peak_stack(self) -> int | None:

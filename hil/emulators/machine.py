@@ -1,7 +1,7 @@
 """A board under unicorn, which runs inside this process whenever its port is read or written.
 
 The core runs from one sleep to the next, and takes its interrupts there. The chip's clock follows real time
-while it sleeps. While it runs, each instruction takes one cycle if they are being counted, and none otherwise.
+while it sleeps. While it runs, an instruction takes one cycle if it is counted, and otherwise none.
 """
 
 import importlib
@@ -46,7 +46,7 @@ class Machine(Emulator):
         self.chip: Chip = model.Peripherals(cpu, board, self._clock)
         self._idle = 0.0  # the chip's seconds, without those of counted instructions
         self._due = time.monotonic()  # the real time that the last sleep should have ended
-        self._lock = threading.Lock()
+        self._turn = threading.Condition()  # one thread may send while another receives
         self._busy: int | None = None  # for how many seconds the core has been running
         self._closed = threading.Event()
         self._power_on = cpu.context_save()
@@ -56,26 +56,28 @@ class Machine(Emulator):
     def send(self, data: bytes) -> None:
         # The core sleeps only when its queue is empty, so this many at a time are never too many.
         burst = self._image.board.receive_bytes
-        with self._lock:
+        with self._turn:
             for start in range(0, len(data), burst):
                 if self.chip.listening():
                     self.chip.received.extend(data[start : start + burst])
                     self._interrupt(timer=False)
+            self._turn.notify()
 
     def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
-        while True:
-            with self._lock:
-                wait = 0.0 if self.chip.sent else self._ring()
-                data = bytes(self.chip.sent)
-                self.chip.sent.clear()
-            left = deadline - time.monotonic()
-            if data or left <= 0:
-                return data
-            time.sleep(min(wait, left, 0.01))  # another thread may send meanwhile
+        with self._turn:
+            while not self.chip.sent:
+                wait, left = self._ring(), deadline - time.monotonic()
+                if left <= 0:
+                    break
+                if wait:
+                    self._turn.wait(min(wait, left))
+            data = bytes(self.chip.sent)
+            self.chip.sent.clear()
+            return data
 
     def reset(self) -> None:
-        with self._lock:
+        with self._turn:
             self._cpu.context_restore(self._power_on)
             self._due = time.monotonic()
             self._run(self.chip.reset())

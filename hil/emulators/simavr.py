@@ -74,7 +74,7 @@ def _program() -> Path:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise UserError(
-                f"emulating an Arduino needs simavr's library. On Debian or Ubuntu: {install_command('simavr')}\n"
+                f"simavr's library is not installed. On Debian or Ubuntu: {install_command('simavr')}\n"
                 + done.stderr.strip()[:500]
             )
 
