@@ -130,9 +130,7 @@ def _require_fit(board: Board, needs: Footprint) -> None:
         )
         raise TooLarge("flash", f"{message}. {way_out}.")
     if board.tables and needs.tables > board.tables:
-        message = (
-            f"the tables take {needs.tables:,} bytes of flash and the {board.name} can read {board.tables:,}"
-        )
+        message = f"the tables take {needs.tables:,} bytes and the {board.name} can read {board.tables:,}"
         raise TooLarge("flash", f"{message}. {way_out}.")
 
 

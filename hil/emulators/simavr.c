@@ -140,6 +140,9 @@ int main(int count, char **arguments) {
         }
         if (avr->state == cpu_Running) observe(avr);
         avr_run(avr);
-        if (step % 8192 == 0) listen_to_host(avr, 0);
+        if (step % 8192) continue;
+        listen_to_host(avr, 0);
+        /* A bootloader never sleeps, and must not give up on its programmer sooner than a real one. */
+        if (avr->reset_pc && avr->pc >= avr->reset_pc && wire_in == wire_out) listen_to_host(avr, 1);
     }
 }

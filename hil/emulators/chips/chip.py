@@ -41,7 +41,7 @@ class Chip(ABC):
 
     @abstractmethod
     def interrupt(self, timer: bool, back: int) -> int:
-        """Enter the timer's or the UART's interrupt, so as to return to `back`. Return the handler's address."""
+        """Set up the timer's or the UART's interrupt to return to `back`, and give its handler's address."""
 
     def take(self) -> int:
         return self.received.popleft() if self.received else 0

@@ -1,8 +1,8 @@
 /* Firmware that exercises board.h. A command is a letter and a byte, and most answers are four bytes. */
 #include "board.h"
 
-static uint32_t seed = 12345; /* in .data */
-static uint32_t commands;     /* in .bss */
+static volatile uint32_t seed = 12345; /* in .data */
+static volatile uint32_t commands;     /* in .bss */
 
 static uint8_t next(void) {
     board_sleep();

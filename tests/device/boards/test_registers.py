@@ -1,0 +1,56 @@
+"""Emulators ignore clocks and pins, so work out what silicon would do from the registers as start-up left them."""
+
+import pytest
+
+from hil.emulators import start
+from tests.hil.emulators.exerciser import image
+
+
+def registers(name):
+    with start(image(name)) as board:
+        return lambda address, low=0, bits=32: board.chip.registers[address] >> low & (1 << bits) - 1
+
+
+def test_stm32f4_clocks_are_within_their_limits_and_give_the_baud_rate():
+    field = registers("stm32f4")
+    pll, cfgr = 0x4002_3804, 0x4002_3808
+    assert field(pll, 22, 1) == 0 and field(cfgr, 0, 2) == 2 and field(cfgr, 4, 4) == 0  # HSI, PLL, AHB / 1
+    reference = 16e6 / field(pll, 0, 6)
+    vco = reference * field(pll, 6, 9)
+    core = vco / (2 + 2 * field(pll, 16, 2))
+    apb1, apb2 = (core / 2 ** (field(cfgr, low, 3) - 3) for low in (10, 13))
+    assert 1e6 <= reference <= 2e6 and 192e6 <= vco <= 432e6 and core == 168e6
+    assert apb1 <= 42e6 and apb2 <= 84e6 and vco / field(pll, 24, 4) <= 48e6
+    assert (field(0x4002_3C00, 0, 4) + 1) * 30e6 >= core  # a wait state for each 30 MHz
+    assert apb1 / field(0x4000_4408) == pytest.approx(115_200, rel=0.002)
+    assert 2 * apb1 / (field(0x4000_0028) + 1) == 1e6
+    assert apb2 / (2 + 2 * field(0x4001_2304, 16, 2)) <= 36e6
+
+
+def test_stm32f4_routes_usart2_to_pa2_and_pa3_and_clocks_what_it_uses():
+    field = registers("stm32f4")
+    for pin in (2, 3):
+        assert (field(0x4002_0000, 2 * pin, 2), field(0x4002_0020, 4 * pin, 4)) == (2, 7)
+    assert all(
+        field(0x4002_3800 + offset, bit, 1) for offset, bit in ((0x30, 0), (0x40, 0), (0x40, 17), (0x44, 8))
+    )
+
+
+def test_microbit_uses_the_crystal_the_usb_pins_and_nordics_value_for_115200():
+    field = registers("microbit")
+    assert field(0x4000_0000) == 1
+    assert (field(0x4000_250C), field(0x4000_2514), field(0x4000_2524)) == (24, 25, 0x01D7_E000)
+    assert field(0x5000_0700 + 4 * 24, 0, 1) == 1 and field(0x5000_0700 + 4 * 25, 0, 2) == 0
+
+
+def test_hifive1_clocks_are_within_their_limits_and_give_the_baud_rate():
+    field = registers("hifive1")
+    pll = 0x1000_8008
+    assert field(pll, 16, 3) == 0b011 and field(0x1000_800C, 8, 1)  # the crystal, through the PLL, undivided
+    reference = 16e6 / (field(pll, 0, 3) + 1)
+    vco = reference * 2 * (field(pll, 4, 6) + 1)
+    core = vco / 2 ** field(pll, 10, 2)
+    assert 6e6 <= reference <= 12e6 and 384e6 <= vco <= 768e6 and core == 256e6
+    assert core / (2 * field(0x1001_4000) + 2) <= 50e6  # the flash chip's plain read command
+    assert core / (field(0x1001_3018) + 1) == pytest.approx(115_200, rel=0.002)
+    assert (field(0x1001_2038, 16, 2), field(0x1001_203C, 16, 2)) == (3, 0)

@@ -1,0 +1,51 @@
+"""Building exerciser.c, and talking to it."""
+
+from functools import cache
+from pathlib import Path
+
+from device import boards
+from export.c import runtime_sources
+from hil.image import build
+from tests.tools import need
+
+GCC = {
+    "cortex-m4": "arm-none-eabi-gcc",
+    "cortex-m0": "arm-none-eabi-gcc",
+    "rv32im": "riscv64-unknown-elf-gcc",
+}
+
+
+def need_for(name, compiler=None, emulator=None):
+    """Skip unless the programs that build and emulate the board are installed."""
+    core = boards.load(name).core
+    if core == "avr":
+        need("avr-gcc", "simavr")
+    elif compiler == "gcc":
+        need(GCC[core])
+    if emulator == "qemu":
+        need("qemu-system-riscv32" if core == "rv32im" else "qemu-system-arm")
+
+
+def sources(main):
+    return {
+        name: text for name, text in runtime_sources().items() if name.startswith(("ftk.", "ftk_crc"))
+    } | {"main.c": main}
+
+
+@cache
+def image(name, compiler=None):
+    need_for(name, compiler)
+    return build(boards.load(name), sources(Path(__file__).with_suffix(".c").read_text()), compiler)
+
+
+def ask(port, command, argument=0):
+    port.timeout = 20
+    port.write(command.encode() + bytes([argument]))
+    answer = port.read(4)
+    assert len(answer) == 4
+    return int.from_bytes(answer, "little")
+
+
+def await_boot(port):
+    port.timeout = 20
+    assert port.read(1) == b"!"
