@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from export import kernels
 from export.program import Program, Sums
 from export.units import LARGEST, Units
 
@@ -38,20 +39,19 @@ def model_sources(program: Program, compact: bool = False) -> dict[str, str]:
     """The files of one model. The `compact` form gives up speed for flash."""
     name, scaling = identifier(program.name), program.scaling
     low, high = program.units.decode(scaling.low), program.units.decode(scaling.high)
-    sums = [(number, stage) for number, stage in enumerate(program.stages, 1) if isinstance(stage, Sums)]
+    sums = [stage for stage in program.stages if isinstance(stage, Sums)]
     return {
-        f"{name}.h": _render(
+        f"{name}.h": render(
             "model.h", name, program=program, ranges=zip(program.channels, low, high, strict=True)
         ),
-        f"{name}.c": _render(
+        f"{name}.c": render(
             "model.c",
             name,
             program=program,
-            sums=sums,
-            shape="-".join(str(width) for width in [program.inputs, *(len(stage.bias) for _, stage in sums)]),
+            shape="-".join(str(width) for width in [program.inputs, *(len(stage.bias) for stage in sums)]),
             inputs=None if len(program.lags) == program.depth else program.offsets,
             scaling=np.transpose(astuple(scaling)).tolist(),
-            kernels=[],
+            kernels=[] if compact else [kernels.kernel(program, core) for core in kernels.CORES],
         ),
     } | units_sources(name, program.units)
 
@@ -61,14 +61,14 @@ def units_sources(name: str, units: Units) -> dict[str, str]:
     whole = bool(((units.origin % 1 == 0) & (np.abs(units.origin) <= LARGEST)).all())
     origins = (units.origin.astype(np.int64) if whole else units.origin).tolist()
     return {
-        f"{name}_units.h": _render(
+        f"{name}_units.h": render(
             "units.h", name, origins=origins, whole=whole, fraction_bits=units.fraction_bits.tolist()
         ),
-        f"{name}_real.h": _render("real.h", name, resolutions=np.ldexp(1.0, -units.fraction_bits).tolist()),
+        f"{name}_real.h": render("real.h", name, resolutions=np.ldexp(1.0, -units.fraction_bits).tolist()),
     }
 
 
-def _render(template: str, name: str, **fields: Any) -> str:
+def render(template: str, name: str, **fields: Any) -> str:
     return _templates().get_template(f"{template}.j2").render(name=name, NAME=name.upper(), **fields)
 
 

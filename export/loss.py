@@ -11,7 +11,7 @@ from export.program import Program
 
 @dataclass(frozen=True)
 class Loss:
-    """Errors are RMS, in standard deviations of the signal. A horizon is the step at which R² falls below 0."""
+    """Errors are RMS, in the signal's standard deviations. A horizon is the step where R² falls below 0."""
 
     bits: int
     difference: float  # between the fixed-point and the float forecast of one step
@@ -24,7 +24,7 @@ class Loss:
 
     def __str__(self) -> str:
         return (
-            f"{self.bits}-bit words change a one-step forecast by {self.difference:.2g} standard deviations\n"
+            f"{self.bits}-bit words move a one-step forecast by {self.difference:.2g} of the signal's σ\n"
             f"  RMS error   float {self.float_error:.4g}, fixed point {self.fixed_error:.4g}\n"
             f"  R² > 0 for  float {self._span(self.float_horizon)}, fixed point {self._span(self.fixed_horizon)}"
         )
@@ -59,7 +59,7 @@ def measure(model: Model, program: Program) -> Loss:
 
 
 def negligible(model: Model, program: Program) -> bool:
-    """Whether fixed point costs under 0.15 Lyapunov times or, where those are unknown, 0.5% in squared error."""
+    """Whether fixed point costs under 0.15 Lyapunov times or, without those, 0.5% in squared error."""
     exact, fixed, truth = _forecasts(model, program, model.horizon)
     float_error, fixed_error = (
         np.mean(((f - truth) / _spread(model)) ** 2, axis=(1, 2)) for f in (exact, fixed)

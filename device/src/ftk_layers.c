@@ -3,29 +3,81 @@
 #define LIMIT16 INT32_C(32767)
 #define LIMIT32 (LIMIT16 << 16)
 
+/* An AVR shifts one bit at a time, but moves whole bytes for nothing. */
+#ifdef __AVR__
+#define SHIFT_BYTES(value, operator, count)                                                                    \
+    if ((count) >= 16)                                                                                         \
+        (value) operator 16, (count) &= 15;                                                                    \
+    if ((count) >= 8)                                                                                          \
+        (value) operator 8, (count) &= 7
+#else
+#define SHIFT_BYTES(value, operator, count)
+#endif
+
+static int32_t down(int32_t value, uint8_t count)
+{
+    SHIFT_BYTES(value, >>=, count);
+    return value >> count;
+}
+
+static uint32_t up(uint32_t value, uint8_t count)
+{
+    SHIFT_BYTES(value, <<=, count);
+    return value << count;
+}
+
 static int32_t clamp(int32_t value, int32_t low, int32_t high)
 {
     return value < low ? low : value > high ? high : value;
 }
 
-static int16_t finish16(const ftk_dense16 *layer, int32_t sum)
+/* Interpolate between two knots. `position` counts segments in its high half. */
+static int16_t interpolate16(const int16_t *table, int32_t position)
 {
-    if (!layer->table)
-        return (int16_t)clamp(sum >> layer->shift, -LIMIT16, LIMIT16);
-    int32_t position = clamp(sum, 0, (INT32_C(1) << layer->shift) - 1) >> (layer->shift - layer->index_bits - 16);
-    const int16_t *knot = layer->table + (position >> 16);
+    const int16_t *knot = table + (position >> 16);
     int16_t left = ftk_rom16(knot), rise = (int16_t)(ftk_rom16(knot + 1) - left);
     return (int16_t)(left + ((int32_t)rise * (uint16_t)position >> 16));
 }
 
+/* Add to `sum` the products of the values, of which there is at least one, and their weights. */
+static int32_t dot16(int32_t sum, const int16_t *weight, const int16_t *value, const int16_t *end)
+{
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(FTK_PORTABLE)
+    int16_t w, x;
+    uint8_t zero;
+    /* Four products of bytes. MULSU leaves the sign of its product in the carry. */
+    __asm__("clr %[zero]\n"
+            "1: lpm %A[w], Z+ $ lpm %B[w], Z+ $ ld %A[x], X+ $ ld %B[x], X+\n"
+            "muls %B[w], %B[x] $ add %C[sum], r0 $ adc %D[sum], r1\n"
+            "mul %A[w], %A[x] $ add %A[sum], r0 $ adc %B[sum], r1 $ adc %C[sum], %[zero] $ adc %D[sum], %[zero]\n"
+            "mulsu %B[w], %A[x] $ sbc %D[sum], %[zero] $ add %B[sum], r0 $ adc %C[sum], r1 $ adc %D[sum], %[zero]\n"
+            "mulsu %B[x], %A[w] $ sbc %D[sum], %[zero] $ add %B[sum], r0 $ adc %C[sum], r1 $ adc %D[sum], %[zero]\n"
+            "cp r26, %A[end] $ cpc r27, %B[end] $ brne 1b\n"
+            "clr __zero_reg__"
+            : [sum] "+&r"(sum), "+&z"(weight), "+&x"(value), [w] "=&a"(w), [x] "=&a"(x), [zero] "=&r"(zero)
+            : [end] "r"(end)
+            : "memory");
+#else
+    do {
+        sum += (int32_t)ftk_rom16(weight) * *value;
+        weight++;
+    } while (++value != end);
+#endif
+    return sum;
+}
+
 FTK_SHARED void ftk_sums16(const ftk_dense16 *layer, const int16_t *in, int16_t *out)
 {
-    const int16_t *weight = layer->weights, *end = in + layer->inputs;
-    for (uint16_t i = 0; i < layer->outputs; i++) {
-        int32_t sum = ftk_rom32(&layer->biases[i]);
-        for (const int16_t *value = in; value != end; value++, weight++)
-            sum += (int32_t)ftk_rom16(weight) * *value;
-        out[i] = finish16(layer, sum);
+    const int16_t *weights = layer->weights, *table = layer->table;
+    uint8_t shift = (uint8_t)(table ? layer->shift - layer->index_bits - 16 : layer->shift);
+    int32_t last = (int32_t)up(65536, layer->index_bits) - 1;
+
+    for (uint16_t i = 0; i < layer->outputs; i++, weights += layer->inputs) {
+        int32_t sum = down(dot16(ftk_rom32(&layer->biases[i]), weights, in, in + layer->inputs), shift);
+        if (table)
+            out[i] = interpolate16(table, clamp(sum, 0, last));
+        else
+            out[i] = (int16_t)clamp(sum, -LIMIT16, LIMIT16);
     }
 }
 
@@ -38,20 +90,13 @@ static int32_t high_product(int32_t a, int32_t b)
 /* Bits `shift` to `shift + 31` of a 64-bit number, for a shift from 1 to 32. */
 static uint32_t bits_from(int32_t high, uint32_t low, uint8_t shift)
 {
-    return (uint32_t)high << (32 - shift) | low >> (shift - 1) >> 1;
+    return up((uint32_t)high, (uint8_t)(32 - shift)) | (uint32_t)down((int32_t)(low >> 1), (uint8_t)(shift - 1));
 }
 
-static int32_t finish32(const ftk_dense32 *layer, int32_t high, uint32_t low)
+/* Evaluate a segment's cubic. `fraction` runs through the segment from 0 to 2^32. */
+static int32_t interpolate32(const int32_t *cubic, uint32_t fraction)
 {
-    if (!layer->table) {
-        int32_t bound = LIMIT16 << (layer->shift - 16);
-        return high >= bound ? LIMIT32 : high < -bound ? -LIMIT32 : (int32_t)bits_from(high, low, layer->shift);
-    }
-    uint8_t segment_bits = (uint8_t)(layer->shift - layer->index_bits);
-    high = clamp(high, 0, (INT32_C(1) << layer->shift) - 1);
-    const int32_t *cubic = layer->table + 4 * (high >> segment_bits);
-    int32_t fine = (int32_t)(bits_from(high, low, segment_bits) ^ UINT32_C(0x80000000));
-    int32_t coarse = fine & -INT32_C(65536);
+    int32_t fine = (int32_t)(fraction ^ UINT32_C(0x80000000)), coarse = fine & -INT32_C(65536);
     int32_t value = ftk_rom32(cubic + 2) + high_product(ftk_rom32(cubic + 3), coarse);
     value = ftk_rom32(cubic + 1) + high_product(value, coarse);
     return ftk_rom32(cubic) + high_product(value, fine);
@@ -59,12 +104,22 @@ static int32_t finish32(const ftk_dense32 *layer, int32_t high, uint32_t low)
 
 FTK_SHARED void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t *out)
 {
-    const int32_t *weight = layer->weights, *bias = layer->biases, *end = in + layer->inputs;
+    const int32_t *weight = layer->weights, *bias = layer->biases, *table = layer->table, *end = in + layer->inputs;
+    uint8_t shift = (uint8_t)(layer->shift - layer->index_bits);
+    /* Of the high word. */
+    int32_t bound = (int32_t)(table ? up(1, layer->shift) : up(LIMIT16, (uint8_t)(shift - 16)));
+
     for (uint16_t i = 0; i < layer->outputs; i++, bias += 2) {
         int64_t sum = ftk_rom32(bias + 1) * (INT64_C(1) << 32) + (uint32_t)ftk_rom32(bias);
         for (const int32_t *value = in; value != end; value++, weight++)
             sum += (int64_t)ftk_rom32(weight) * *value;
-        out[i] = finish32(layer, (int32_t)(sum >> 32), (uint32_t)sum);
+        int32_t high = (int32_t)(sum >> 32);
+        if (table) {
+            high = clamp(high, 0, bound - 1);
+            out[i] = interpolate32(table + 4 * down(high, shift), bits_from(high, (uint32_t)sum, shift));
+        } else {
+            out[i] = high >= bound ? LIMIT32 : high < -bound ? -LIMIT32 : (int32_t)bits_from(high, (uint32_t)sum, shift);
+        }
     }
 }
 
@@ -72,7 +127,7 @@ FTK_SHARED void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t 
 FTK_SHARED void ftk_products16(const int16_t *pairs, uint16_t count, const int16_t *values, int16_t *out)
 {
     for (; count; count--, pairs += 2)
-        *out++ = (int16_t)((int32_t)values[ftk_rom16(pairs)] * values[ftk_rom16(pairs + 1)] >> 15);
+        *out++ = (int16_t)((int32_t)values[ftk_rom16(pairs)] * values[ftk_rom16(pairs + 1)] * 2 >> 16);
 }
 
 FTK_SHARED void ftk_products32(const int16_t *pairs, uint16_t count, const int32_t *values, int32_t *out)

@@ -8,7 +8,7 @@ from export.quantise.chain import compile_chain
 
 
 def quantise(model: Model, bits: int | None = None) -> Program:
-    """Compile with words of `bits`. By default: the model's own setting, else 16 if that costs next to nothing."""
+    """Compile with words of `bits`: by default the model's setting, else 16 if that costs little."""
     if bits := bits or model.bits:
         return compile_chain(model, bits)
     try:

@@ -17,7 +17,7 @@ MARGIN = 1.15  # room beyond the largest value that a hidden layer was seen to t
 
 @dataclass
 class _Values:
-    """A pass's array of values on every example, where word `w` of value `i` stands for `zero[i] + step[i] * w`.
+    """A pass's values on every example. One count of value `i`'s word is worth `step[i]`.
 
     `exact` is the float model's. It has further rows, from examples stretched to fill the model's range,
     that only set the ranges.
@@ -26,7 +26,6 @@ class _Values:
     bits: int
     words: Ints
     exact: Floats
-    zero: Floats
     step: Floats
 
 
@@ -48,9 +47,7 @@ def compile_chain(model: Model, bits: int) -> Program:
     inputs = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
     inputs = np.concatenate([inputs, inputs / np.maximum(np.abs(inputs).max(axis=0), 0.5)])
     spare = ((0, 0), (0, size - inputs.shape[1]))
-    values = _Values(
-        bits, np.pad(words, spare), np.pad(inputs, spare), np.zeros(size), np.full(size, 1 / word_limit(bits))
-    )
+    values = _Values(bits, np.pad(words, spare), np.pad(inputs, spare), np.full(size, 1 / word_limit(bits)))
 
     # Long weights cost a Cortex-M0 half as much again, and only polynomials are accurate enough to need them.
     short_weights = any(isinstance(layer, Dense) and layer.activation for layer in layers)
@@ -158,7 +155,7 @@ def _sums(
             unit = 2.0 ** (2 * bits - 32)  # at 32 bits, the table spans high words
             shifts = range(30, table.index_bits + spare_bits - 1, -1)
             if fitted := _fit(Rounder(words, weight * unit / table.width, wanted * unit), shifts, bits, room):
-                values.zero[writes], values.step[writes] = table.zero, table.step
+                values.step[writes] = table.step
                 return Sums(source, target, *fitted, table.entries)
         return None
 
@@ -198,6 +195,7 @@ def _fit(rounder: Rounder, shifts: range, bits: int, room: float) -> tuple[Ints,
     for shift in shifts:
         if fits(rounder.weight * 2.0**shift, rounder.bias * 2.0**shift):
             weight, bias = rounder.rounded(2.0**shift)
+            bias = np.rint(bias / 2 ** (bits - 16)) * 2 ** (bits - 16)  # spares a Cortex-M0 its low half
             if fits(weight, bias):
                 return weight.astype(np.int64), bias.astype(np.int64), shift
     return None

@@ -16,13 +16,12 @@ FLAT = {"elu": (-11, np.inf), "relu": (0, np.inf), "tanh": (-6, 6), "sigmoid": (
 
 @dataclass(frozen=True)
 class Table:
-    """`entries` span the inputs from `low` to `low + width`. An output word stands for `zero + step * word`."""
+    """`entries` span the inputs from `low` to `low + width`. One count of an output is worth `step`."""
 
     entries: Ints
     index_bits: int
     low: float
     width: float
-    zero: float
     step: float
     error: float
 
@@ -50,13 +49,13 @@ def _tabulate(kind: str, low: float, high: float, bits: int, centred: bool, inde
     else:
         entries = np.polynomial.polynomial.polyfit(where, exact.T, 3).T
         fitted = np.polynomial.polynomial.polyval(where, entries.T)
-        rise = (np.abs(entries[:, 1:]) @ [1, 0.5, 0.25]).max()
+        rise = 2 * (np.abs(entries[:, 1:]) @ [1, 0.5, 0.25]).max()  # a Cortex-M0 needs the spare bit
     zero = (fitted.max() + fitted.min()) / 2 if centred else 0.0
     # The outputs, and each partial result of the interpolation, fit a word.
     step = 1.002 * max(np.abs(fitted - zero).max(), rise) / word_limit(bits)
     words = np.rint((entries - (zero if bits == 16 else [zero, 0, 0, 0])) / step).astype(np.int64)
     error = np.sqrt(np.mean((fitted - exact) ** 2)) / (step * 2**bits)
-    return Table(words, index_bits, knots[0], segments * length, zero, step, error)
+    return Table(words, index_bits, knots[0], segments * length, step, error)
 
 
 def _balanced(knots: Floats, middles: Floats) -> Floats:
