@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint
+
+# Train, export, build firmware, stream over serial and compare: first the predictor, then RLMS from nothing.
+demo: .venv/installed
+	$(BIN)/python -m host.train --system lorenz --export
+	$(BIN)/python -m hil out/lorenz --system lorenz --learner off --horizon 200 --every 20 --samples 4000
+	$(BIN)/python -m hil --system lorenz --learner rlms --board microbit
+	$(BIN)/python -m host.train --system mackey-glass --export
+	$(BIN)/python -m hil out/mackey-glass --system mackey-glass --board microbit --horizon 50 --every 10
+	$(BIN)/python -m hil --system mackey-glass --learner rlms
+
+test: lint
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+lint: .venv/installed-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(INSTALL) --editable ".[test]"
+	touch $@
