@@ -123,7 +123,8 @@ class Flow(System):
         def slope(_: float, flat: Floats) -> Floats:
             return np.concatenate(self.rule(flat.reshape(states.shape), **self.parameters))
 
-        solver = DOP853(slope, 0, states.ravel(), self.sampling_time, rtol=TOLERANCE, atol=TOLERANCE)
+        slack = TOLERANCE * np.abs(states).max()
+        solver = DOP853(slope, 0, states.ravel(), self.sampling_time, rtol=TOLERANCE, atol=slack)
         while solver.status == "running":
             solver.step()
         if solver.status == "failed":
@@ -139,7 +140,7 @@ class Flow(System):
             state,
             np.arange(samples + 1) * self.sampling_time,
             rtol=TOLERANCE,
-            atol=TOLERANCE,
+            atol=TOLERANCE * np.abs(state).max(),
             mxstep=100_000,
             full_output=True,
         )

@@ -61,3 +61,4 @@ class Result:
     facts: dict[str, str]  # the summary, as labels and text
     baselines: dict[str, Model] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
+    scored: Model | None = None  # what the scores are of, if `model` was then fitted again on every row

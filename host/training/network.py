@@ -1,0 +1,111 @@
+"""Training a network to convergence, with a second-order method."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy import linalg, optimize
+
+from export.model import Dense, Floats, Layer
+from host.training.perceptron import Perceptron
+
+Curve = dict[str, list[list[float]]]  # [round, mean squared error], for training and validation
+
+RESOLUTION = 10  # the paper's r
+RIDGE = {16: 1e-9, 32: 1e-14}  # large weights that cancel would amplify the rounding of such words
+MOST_FREE = 2400  # weights that one round moves: the time for their curvature grows with the cube
+DAMPING = 3.0  # times the loss
+SEARCHES = 30  # L-BFGS iterations on one curvature
+WORK = 1e12  # operations, at an effort of 1
+PATIENCE = 4  # rounds
+
+
+def paper_hidden(inputs: int, dimension: float) -> tuple[int, ...]:
+    """The paper's rule: n·r neurons a layer, and a layer for each dimension of the attractor, rounded up."""
+    return (inputs * RESOLUTION,) * max(1, math.ceil(dimension))
+
+
+def fit(
+    inputs: Floats,
+    targets: Floats,
+    hidden: tuple[int, ...],
+    activation: str = "tanh",
+    bits: int = 32,
+    seed: int = 0,
+    effort: float = 1.0,
+    validation: tuple[Floats, Floats] | None = None,
+    progress: Callable[[float], None] = lambda done: None,
+) -> tuple[tuple[Layer, ...], Curve]:
+    """The layers of the round with the least error, on `validation` if it is given; and the learning curve.
+
+    Training ends when that error stops falling, or after a number of rounds that `effort` and the network's
+    size decide. It never looks at the clock.
+    """
+    rng = np.random.default_rng(seed)
+    network = Perceptron(inputs, targets, hidden, activation, rng)
+    free = min(len(network.weights), MOST_FREE)
+    # Where a round moves only some of the weights, there is less to find before it is time for others.
+    searches = SEARCHES if free == len(network.weights) else SEARCHES // 3
+    work = 3 * free**3 + searches * len(inputs) * (6 * len(network.weights) + 500 * sum(hidden))
+    rounds = math.ceil(effort * np.clip(WORK / work, 15, 100))
+
+    sets = {"training": (inputs, targets)} | ({"validation": validation} if validation else {})
+    curve: Curve = {label: [] for label in sets}
+    loss, least = network.loss(network.weights, 1e-6)[0], [math.inf]
+    for number in range(1, rounds + 1):
+        # The second term is the ridge of a Gaussian prior on the weights, were the residual all noise.
+        ridge = RIDGE[bits] + 0.01 * loss / len(inputs)
+        loss = _descend(network, ridge, searches, rng)
+        layers = network.layers(ridge)
+        for label, (x, y) in sets.items():
+            error = _error(layers, x, y)
+            curve[label].append([number, error])
+        if error < least[-1]:
+            best = layers
+        least.append(min(error, least[-1]))
+        progress(number / rounds)
+        if number > PATIENCE and least[-1] > 0.98 * least[-1 - PATIENCE]:
+            break
+    return best, curve
+
+
+def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Generator) -> float:
+    """One round; returns the loss. Its first step is Levenberg and Marquardt's.
+
+    The curvature costs as much as dozens of gradients, so it then serves as L-BFGS's preconditioner, which
+    follows a bending valley much further than the one step does.
+    """
+    start, sizes = network.weights, [units * width for units, width in network.shapes]
+    share = min(1.0, MOST_FREE / len(start))
+    free = [torch.tensor(np.sort(rng.permutation(size)[: math.ceil(share * size)])) for size in sizes]
+    places = torch.cat([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
+
+    before = network.loss(start, ridge)[0]
+    curvature = network.curvature(free, ridge, rng)
+    curvature[np.diag_indices_from(curvature)] += DAMPING * before + 1e-13 * curvature.diagonal().max()
+    # Scaled so that a step of length 1, which L-BFGS tries first, is worth a tenth of the loss.
+    factor = linalg.cholesky(curvature.T, overwrite_a=True, check_finite=False) / math.sqrt(0.1 * before)
+    factor = factor.astype(np.float32, order="F")
+
+    def moved(step: Floats) -> torch.Tensor:
+        return start.index_add(0, places, torch.tensor(linalg.blas.strsv(factor, step)).double())
+
+    def relative_loss(step: Floats) -> tuple[float, Floats]:
+        loss, gradient = network.loss(moved(step), ridge)
+        return loss / before, linalg.blas.strsv(factor, gradient[places].numpy() / before, trans=1).astype(
+            float
+        )
+
+    options = {"maxiter": searches, "maxcor": searches, "ftol": 0, "gtol": 0}
+    found = optimize.minimize(
+        relative_loss, np.zeros(len(places)), jac=True, method="L-BFGS-B", options=options
+    )
+    network.weights = moved(found.x)
+    return float(found.fun * before)
+
+
+def _error(layers: tuple[Dense, ...], inputs: Floats, targets: Floats) -> float:
+    for layer in layers:
+        inputs = layer(inputs)
+    return float(np.mean((inputs - targets) ** 2))

@@ -1,0 +1,141 @@
+"""A multilayer perceptron as a least-squares problem: its loss, gradient and curvature."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from export.model import Dense, Floats
+
+# How each unit's sum starts out over the data: its mean and standard deviation. Both keep it where the
+# activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
+# more digits, as they are by polynomials and not by splines.
+START = {"elu": (-2.3, 0.3), "tanh": (0.0, 0.4)}
+
+
+class Perceptron:
+    """Hidden layers, whose weights are one flat vector, and a linear readout.
+
+    The readout is no free parameter: it is solved for at every evaluation (variable projection). Inputs are
+    whitened and targets reduced to the directions in which they vary; `layers` undoes both.
+    """
+
+    def __init__(
+        self,
+        inputs: Floats,
+        targets: Floats,
+        hidden: tuple[int, ...],
+        activation: str,
+        rng: np.random.Generator,
+    ) -> None:
+        self.activation = activation
+        self._input_mean, self._target_mean = inputs.mean(axis=0), targets.mean(axis=0)
+        axes, variances = _principal_axes(inputs)
+        self._whitening = axes / np.sqrt(variances + 1e-3 * variances.max())
+        axes, variances = _principal_axes(targets)
+        self._target_axes = axes * np.sqrt(variances.sum())  # so that a loss of 1 is the mean's
+        self.inputs = torch.tensor((inputs - self._input_mean) @ self._whitening)
+        self.targets = torch.tensor((targets - self._target_mean) @ axes / np.sqrt(variances.sum()))
+        self.shapes = [(b, a + 1) for a, b in pairwise((self.inputs.shape[1], *hidden))]  # the bias is last
+        self.weights = self._initial_weights(rng)
+
+    def loss(self, weights: Tensor, ridge: float) -> tuple[float, Tensor]:
+        """The squared error over the targets' variance, plus `ridge * |all weights|²`; and its gradient."""
+        values = self._forward(weights, self.inputs)
+        readout, misses = _regress(values[-1], self.targets, ridge)
+        slopes = self._backward(weights, values, misses @ readout.T)
+        parts = [
+            torch.cat([s.T @ v, s.sum(0)[:, None]], 1).ravel() for s, v in zip(slopes, values, strict=False)
+        ]
+        loss = misses.square().sum() / len(misses) + ridge * (weights @ weights + readout.square().sum())
+        return float(loss), 2 * (ridge * weights - torch.cat(parts) / len(misses))
+
+    def curvature(self, free: list[Tensor], ridge: float, rng: np.random.Generator) -> Floats:
+        """Gauss-Newton's JᵀJ for the weights that `free` picks in each layer, estimated on a sample of rows.
+
+        Each output gets rows of its own, and loses the part of its Jacobian that the readout would absorb.
+        """
+        size, outputs = sum(map(len, free)), self.targets.shape[1]
+        readout, _ = _regress(self._forward(self.weights, self.inputs)[-1], self.targets, ridge)
+        count = min(len(self.inputs), max(2 * size, 2000) // outputs + 2 * len(readout))
+        gram = np.zeros((size, size))
+        for output in range(outputs):
+            values = self._forward(self.weights, self.inputs[rng.permutation(len(self.inputs))[:count]])
+            slopes = self._backward(self.weights, values, readout[:, output].expand(count, -1))
+            columns = [
+                slope[:, picked // width] * functional.pad(value, (0, 1), value=1)[:, picked % width]
+                for slope, value, picked, (_, width) in zip(slopes, values, free, self.shapes, strict=False)
+            ]
+            jacobian = torch.cat(columns, 1)
+            jacobian = _regress(values[-1], jacobian.sub_(jacobian.mean(0)), ridge)[1].numpy()
+            gram += jacobian.T @ jacobian  # numpy sees the symmetry, and does half of torch's work
+        return gram / count
+
+    def layers(self, ridge: float) -> tuple[Dense, ...]:
+        """The network, from the inputs to the targets as they were given."""
+        features = self._forward(self.weights, self.inputs)[-1]
+        readout = self._target_axes @ _regress(features, self.targets, ridge)[0].numpy().T
+        first, *others = (matrix.numpy().copy() for matrix in self._matrices(self.weights))
+        weight = first[:, :-1] @ self._whitening.T
+        return (
+            Dense(weight, first[:, -1] - weight @ self._input_mean, self.activation),
+            *(Dense(matrix[:, :-1], matrix[:, -1], self.activation) for matrix in others),
+            Dense(readout, self._target_mean - readout @ features.mean(0).numpy()),
+        )
+
+    def _initial_weights(self, rng: np.random.Generator) -> Tensor:
+        mean, deviation = START[self.activation]
+        matrices, values = [], self.inputs
+        for units, width in self.shapes:
+            weight = torch.tensor(rng.normal(size=(units, width - 1)))
+            weight *= deviation / (values @ weight.T).std(0)[:, None]
+            bias = torch.tensor(rng.normal(mean, 0.3, units)) - weight @ values.mean(0)
+            matrices.append(torch.cat([weight, bias[:, None]], 1))
+            values = self._layer(matrices[-1], values)
+        return torch.cat([matrix.ravel() for matrix in matrices])
+
+    def _matrices(self, weights: Tensor) -> list[Tensor]:
+        parts = weights.split([units * width for units, width in self.shapes])
+        return [part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+
+    def _layer(self, matrix: Tensor, inputs: Tensor) -> Tensor:
+        sums = torch.addmm(matrix[:, -1], inputs, matrix[:, :-1].T)
+        if self.activation == "elu":
+            return functional.elu_(sums)
+        return sums.mul_(2).sigmoid_().mul_(2).sub_(1)  # tanh, in a third of the time
+
+    def _forward(self, weights: Tensor, inputs: Tensor) -> list[Tensor]:
+        """The inputs, then each hidden layer's outputs."""
+        values = [inputs]
+        for matrix in self._matrices(weights):
+            values.append(self._layer(matrix, values[-1]))
+        return values
+
+    def _backward(self, weights: Tensor, values: list[Tensor], slope: Tensor) -> list[Tensor]:
+        """Row by row, the derivatives by each hidden layer's sums, given those by the last one's outputs."""
+        slopes: list[Tensor] = []
+        for matrix, value in zip(self._matrices(weights)[::-1], values[::-1], strict=False):
+            if self.activation == "elu":
+                slopes.append(torch.addcmul(slope, slope, value.clamp(max=0)))
+            else:
+                slopes.append(torch.ops.aten.tanh_backward(slope, value))
+            slope = slopes[-1] @ matrix[:, :-1]
+        return slopes[::-1]
+
+
+def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:
+    """The directions in which `rows` vary, as columns, and the variance along each."""
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows.T)))
+    varying = variances > 1e-14 * variances[-1]
+    return axes[:, varying], variances[varying]
+
+
+def _regress(features: Tensor, centred_targets: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
+    """A ridge regression with a free bias: its weights, and what they leave of the targets."""
+    centred = features - features.mean(0)
+    gram = centred.T @ centred
+    gram.diagonal().add_(ridge * len(centred))
+    weights = torch.linalg.solve(gram, centred.T @ centred_targets)
+    return weights, torch.addmm(centred_targets, centred, weights, alpha=-1)
