@@ -57,7 +57,11 @@ class Image:
     def patched(self, address: int, data: bytes, folder: Path) -> "Image":
         """A copy in `folder` whose flash holds `data` at `address`."""
         content = bytearray(self.elf.read_bytes())
-        (offset,) = ELFFile(io.BytesIO(content)).address_offsets(address, len(data))
+        (offset,) = (
+            segment["p_offset"] + address - segment["p_paddr"]
+            for segment in ELFFile(io.BytesIO(content)).iter_segments("PT_LOAD")
+            if 0 <= address - segment["p_paddr"] <= segment["p_filesz"] - len(data)
+        )
         content[offset : offset + len(data)] = data
         copy = dataclasses.replace(self, folder=folder)
         copy.elf.write_bytes(content)
@@ -121,8 +125,8 @@ def _require_fit(board: Board, needs: Footprint) -> None:
         raise TooLarge(
             "RAM",
             f"the firmware needs {needs.static + needs.stack:,} bytes of RAM ({needs.static:,} of data and "
-            f"{needs.stack:,} of stack) and the {board.name} has {board.ram:,}. {way_out}, or choose a smaller "
-            "learner with --centers or --lags.",
+            f"{needs.stack:,} of stack) and the {board.name} has {board.ram:,}. {way_out}, or choose a "
+            "smaller learner with --centers or --lags.",
         )
     if needs.flash > board.flash:
         message = (

@@ -14,7 +14,7 @@ import psutil
 from device.boards import Board
 from export.errors import UserError
 from export.installed import require
-from hil.usb import Attached
+from hil.usb import Attached, candidates
 
 _PATIENCE = 300  # seconds for a tool to finish
 _REMOUNT = 15  # seconds for a DAPLink drive to come back
@@ -86,6 +86,11 @@ def usual(board: Board, attached: Attached) -> Tool | Drive:
         # -D: a bootloader erases each page as it writes it, and cannot erase the chip.
         options = "-p", board.chip, "-c", setting, "-P", port, "-b", "115200", "-D"
         return Tool(("avrdude", *options, "-U", "flash:w:firmware.hex:i"))
+    if not attached.serial and (others := [one.port for one in candidates(board) if one != attached]):
+        raise UserError(
+            f"{attached.port} is not the port of a {board.title}, and OpenOCD might program the one on "
+            f"{others[0]} instead. Name that port, or a gdb server with --gdb."
+        )
     # OpenOCD reads its commands as Tcl, so the serial number is passed as escapes where it is not plain.
     serial = re.sub(r"\W", lambda match: f"\\u{ord(match[0]):04x}", attached.serial or "")
     probe = ("-c", f"adapter serial {serial}") if serial else ()

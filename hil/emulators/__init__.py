@@ -42,7 +42,7 @@ def start(image: "Image", emulator: str | None = None, watch: Sequence[str] = ()
     if name == "qemu":
         from hil.emulators.qemu import Qemu
 
-        return Qemu(image)
+        return Qemu(image.board, ["-kernel", str(image.elf)])
     from hil.emulators.simavr import Simavr
 
     return Simavr(image, entries)

@@ -9,6 +9,7 @@ import statistics
 import threading
 import time
 from collections.abc import Mapping
+from typing import Any
 
 import unicorn
 
@@ -40,6 +41,8 @@ class Machine(Emulator):
         cpu.mem_write(board.ram_origin, _PAINT * board.ram)
         cpu.mem_map(_BACK, 0x1000, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         cpu.mem_write(_BACK, _WFI[self._core.architecture] * 2)
+        cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
+        cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, self._describe_page)
 
         self._counter = Counter(cpu, self._core, entries)
         model = importlib.import_module(f"hil.emulators.chips.{board.peripherals}")
@@ -93,6 +96,12 @@ class Machine(Emulator):
     def peak_stack(self) -> int:
         board, static = self._image.board, self._image.static_bytes
         return len(self._cpu.mem_read(board.ram_origin + static, board.ram - static).lstrip(_PAINT))
+
+    def _describe_page(self, cpu: unicorn.Uc, address: int, access: int, page: Any, _: None) -> bool:
+        """Declare that RAM holds no code. Unicorn then stores to it ten times faster."""
+        in_ram = 0 <= address - self._image.board.ram_origin < self._image.board.ram
+        page.paddr, page.perms = address, unicorn.UC_PROT_ALL & ~(unicorn.UC_PROT_EXEC if in_ram else 0)
+        return True
 
     def _clock(self) -> float:
         self._idle += _GLANCE

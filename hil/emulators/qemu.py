@@ -6,24 +6,24 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from device.boards import Board
 from export.installed import require
 from hil.emulators.emulator import Emulator, EmulatorError
 from hil.emulators.inbox import Inbox
-from hil.image import Image
 
 
 class Qemu(Emulator):
-    """`options` are added to QEMU's command line."""
+    """`options` are added to QEMU's command line. Its flash is empty unless they load something."""
 
-    def __init__(self, image: Image, options: Sequence[str] = ()):
-        super().__init__(image.board.baud)
-        program = require("qemu-system-riscv32" if image.board.core == "rv32im" else "qemu-system-arm")
+    def __init__(self, board: Board, options: Sequence[str]):
+        super().__init__(board.baud)
+        program = require("qemu-system-riscv32" if board.core == "rv32im" else "qemu-system-arm")
         # QEMU connects to us, so no port is chosen before it is held.
         with (
             socket.create_server(("127.0.0.1", 0)) as uart,
             socket.create_server(("127.0.0.1", 0)) as monitor,
         ):
-            command = [program, "-nodefaults", "-display", "none", "-kernel", image.elf.name, *options]
+            command = [program, "-nodefaults", "-display", "none", *options]
             for name, server in (("uart", uart), ("monitor", monitor)):
                 command += [
                     "-chardev",
@@ -37,9 +37,8 @@ class Qemu(Emulator):
                     *command,
                     "-mon",
                     "monitor",
-                    *image.board.qemu,
+                    *board.qemu,
                 ],
-                cwd=image.folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,

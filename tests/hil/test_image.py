@@ -20,7 +20,8 @@ def program(table=4, static=4, stack=4, tables=1):
     return sources(
         '#include "board.h"\n#include "ftk.h"\n'
         + "".join(f"static const uint8_t t{n}[{table}] FTK_ROM = {{1, {n}}};" for n in range(tables))
-        + f"static volatile uint8_t data[{static}]; const uint8_t *volatile seen; const char unused[30000] = {{1}};"
+        + f"static volatile uint8_t data[{static}]; const uint8_t *volatile seen;"
+        + "const char unused[30000] = {{1}};"
         + f"int main(void) {{ volatile uint8_t local[{stack}]; board_init(); local[data[0]] = 1;"
         + "".join(f"seen = t{n};" for n in range(tables))
         + "return local[1]; }"
@@ -54,7 +55,8 @@ def test_firmware_that_nearly_fills_the_board_is_built():
 
 
 def test_the_stack_that_assembly_declares_is_counted():
-    main = '__attribute__((naked, noinline)) void kernel(void) { __asm__("bx lr"); } int main(void) { kernel(); }'
+    main = '__attribute__((naked, noinline)) void kernel(void) { __asm__("bx lr"); }'
+    main += "int main(void) { kernel(); }"
     with pytest.raises(TooLarge, match=r"20,\d+ of stack"):
         build(boards.load("microbit"), sources(main), frames={"kernel": 20_000})
 
@@ -113,5 +115,5 @@ def test_a_compiler_error_is_shown_and_not_cached():
 
 def test_a_missing_compiler_is_named_with_its_install_command(monkeypatch):
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(UserError, match="avr-gcc is not installed.*apt install gcc-avr avr-libc"):
+    with pytest.raises(UserError, match=r"avr-gcc is not installed.*apt install gcc-avr avr-libc"):
         build_uno()

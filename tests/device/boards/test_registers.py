@@ -1,4 +1,4 @@
-"""Emulators ignore clocks and pins, so work out what silicon would do from the registers as start-up left them."""
+"""Emulators ignore clocks and pins, so work out from the registers what silicon would do."""
 
 import pytest
 

@@ -24,6 +24,24 @@ __attribute__((noinline)) static uint32_t deep(uint8_t value) {
 
 static uint32_t (*volatile through_pointer)(uint8_t) = deep;
 
+#if BOARD_STORE_BYTES
+#include "store.h"
+
+static void save(uint8_t value) {
+    store_writer writer;
+    store_begin(&writer, 1101);
+    for (int i = 0; i < 1101; i++) store_put(&writer, value);
+    store_commit(&writer);
+}
+
+static uint32_t sum_of_newest(void) {
+    uint32_t size = 0, sum = 0;
+    const uint8_t *bytes = store_newest(&size);
+    while (size--) sum += *bytes++;
+    return sum;
+}
+#endif
+
 int main(void) {
     board_init();
     board_write('!');
@@ -47,6 +65,11 @@ int main(void) {
 #if BOARD_ADC_BITS
         if (command == 'a') answer(board_adc());
 #endif
+#if BOARD_STORE_BYTES
+        if (command == 's') save(argument);
+        if (command == 'l') answer(sum_of_newest());
+#endif
+        if (command == 'u') answer(*(volatile uint32_t *)((uintptr_t)&seed + argument));
         if (command == 'f') __builtin_trap();
         if (command == 'h') {
             for (;;) __asm__ volatile("");

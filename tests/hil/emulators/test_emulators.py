@@ -110,8 +110,27 @@ def test_unicorn_names_the_function_that_faults_or_hangs():
         board.port.write(b"h\0")
 
 
+def test_an_unaligned_load_faults_on_a_cortex_m0_and_not_on_an_m4():
+    with booted("stm32f4") as board:
+        assert ask(board.port, "u", 1) & 0xFFFFFF == 12345 >> 8
+    with booted("microbit") as board, pytest.raises(EmulatorError, match="faulted in main"):
+        board.port.write(b"u\1")
+
+
+@pytest.mark.parametrize("emulator", ["unicorn", "qemu"])
+def test_the_microbits_newest_record_survives_a_reset_after_going_round_the_store(emulator):
+    with booted("microbit", emulator) as board:
+        assert ask(board.port, "l") == 0
+        for value in range(1, 36):  # two pages each, of 64
+            board.port.write(b"s%c" % value)
+            assert ask(board.port, "l") == 1101 * value
+        board.reset()
+        await_boot(board.port)
+        assert ask(board.port, "l") == 1101 * 35
+
+
 def test_an_emulator_that_cannot_run_the_board_is_refused():
-    with pytest.raises(UserError, match="simavr cannot emulate the stm32f4. Use unicorn or qemu"):
+    with pytest.raises(UserError, match=r"simavr cannot emulate the stm32f4\. Use unicorn or qemu"):
         start(image("stm32f4"), "simavr")
 
 
