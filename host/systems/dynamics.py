@@ -39,6 +39,11 @@ class System(ABC):
         return tuple(f"x{number}" for number in range(1, len(self.start) + 1))
 
     @property
+    def components(self) -> int:
+        """The numbers in a state."""
+        return len(self.start)
+
+    @property
     def dt(self) -> float | None:
         """Seconds between samples."""
         return None if self.time_unit is None else self.sampling_time * self.time_unit
@@ -157,6 +162,10 @@ class Delayed(System):
     """
 
     POINTS = 128
+
+    @property
+    def components(self) -> int:
+        return self.POINTS
 
     @property
     def stride(self) -> float:

@@ -1,5 +1,7 @@
 """Lyapunov exponents of a system, and the dimension of its attractor."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from export.model import Floats
@@ -18,7 +20,7 @@ def spectrum(
     factorisation at every step, which also makes the frame orthonormal again.
     """
     states = system.settled(orbits, seed)
-    size = len(states)
+    size = system.components
     count = count or min(size, 32)
     nudge = NUDGE * (states.std(axis=1) + 1e-3 * np.abs(states).max())[:, None, None]
     frames = np.linalg.qr(np.random.default_rng(seed).normal(size=(orbits, size, count))).Q
@@ -38,3 +40,20 @@ def kaplan_yorke(exponents: Floats) -> float:
     sums = np.concatenate([[0], np.cumsum(exponents)])
     whole = int(np.flatnonzero(sums >= 0)[-1])
     return float(whole if whole == len(exponents) else whole + sums[whole] / -exponents[whole])
+
+
+@dataclass(frozen=True)
+class Attractor:
+    lyapunov_time: float | None  # in samples; None if the system is not chaotic
+    dimension: float
+
+
+def attractor(system: System) -> Attractor:
+    """A quick estimate, good to a few per cent, from only as many exponents as the dimension needs."""
+    steps, size = 200, system.components
+    exponents = spectrum(system, min(size, 3), 60, steps)
+    if exponents.sum() > 0 and size > 3:
+        exponents = spectrum(system, orbits=60, steps=steps)
+    chaotic = exponents[0] * system.stride * steps > 2  # neighbours on a cycle drift apart too, but less
+    lyapunov_time = float(1 / (exponents[0] * system.sampling_time)) if chaotic else None
+    return Attractor(lyapunov_time, kaplan_yorke(exponents))

@@ -1,1 +1,61 @@
-"""Training predictors."""
+"""Training predictors. Importing this is quick: torch loads when training starts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from export.errors import UserError
+from host.recording import Recording
+from host.systems import System
+from host.training.job import Options, Progress, Result, silent
+
+__all__ = ["Options", "Progress", "Result", "train"]
+
+
+def train(
+    source: System | Recording,
+    options: Options | None = None,
+    progress: Progress = silent,
+    name: str | None = None,
+) -> Result:
+    """Train on a system's samples or on a recording. The same seed gives the same model.
+
+    The model is called `name`; by default, after the system, or "model".
+    """
+    options = options or Options()
+    if isinstance(source, Recording) and (options.samples or options.noise):
+        raise UserError("--samples and --noise go with a system. A recording is used whole, as it is.")
+
+    from host.training.budget import Budget
+
+    budget = Budget(options)
+    with one_thread():
+        if isinstance(source, System):
+            from host.training.simulated import train_system
+
+            result = train_system(replace(source, name=name or source.name), options, progress)
+        else:
+            from host.training.recorded import train_recording
+
+            result = train_recording(source, name or "model", options, progress)
+            result = replace(result, model=budget.settle(replace(result.model, bits=options.bits)))
+    asked = {"board": budget.board.name, "max_cycles": options.max_cycles}
+    model = replace(result.model, notes=result.model.notes | asked)
+    scored = result.scored and replace(result.scored, notes=result.scored.notes | asked, bits=model.bits)
+    return replace(result, model=model, scored=scored)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Threads add up in an order that depends on their number, so the model would depend on the machine's cores."""
+    import scipy.linalg  # noqa: F401 (only libraries that are already loaded can be limited)
+    import torch
+    from threadpoolctl import threadpool_limits
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_num_threads(threads)

@@ -3,11 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from device import boards
 from export import limits
 from export.errors import UserError
 from export.model import Floats, Model
 
 FAMILIES = ("auto", "paper", "mlp", "poly", "linear")
+BOARDS = (*boards.NAMES, "micropython")
+MOST_CYCLES = 10**9
+SAMPLES = range(1000, 100_001)
 
 # Told what is going on, and the share of the whole job that is done.
 Progress = Callable[[str, float], None]
@@ -15,6 +19,11 @@ Progress = Callable[[str, float], None]
 
 def silent(doing: str, done: float) -> None:
     """The `Progress` that shows nothing."""
+
+
+def within(progress: Progress, start: float, stop: float) -> Progress:
+    """For a part of the job, which takes it from `start` to `stop`."""
+    return lambda doing, done: progress(doing, start + done * (stop - start))
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,8 @@ class Options:
     max_cycles: int | None = None
     bits: int | None = None
     seed: int = 0
+    samples: int | None = None  # of a system, for training and validation together
+    noise: float = 0.0  # added to a system's samples, as a share of each channel's standard deviation
 
     def __post_init__(self) -> None:
         if self.model not in FAMILIES:
@@ -42,6 +53,18 @@ class Options:
             limits.require("the horizon", self.horizon, limits.HORIZON)
         if self.bits not in (None, 16, 32):
             raise UserError(f"words have 16 or 32 bits, not {self.bits}.")
+        if self.board not in (None, *BOARDS):
+            raise UserError(f"there is no board {self.board!r}. Choose from {', '.join(BOARDS)}.")
+        if self.max_cycles is not None:
+            limits.require("the limit on cycles", self.max_cycles, MOST_CYCLES)
+            if self.board == "micropython":
+                raise UserError(
+                    "MicroPython's cycles cannot be counted. For --max-cycles, name a board like yours."
+                )
+        if self.samples is not None and self.samples not in SAMPLES:
+            raise UserError(f"samples must be from {SAMPLES[0]:,} to {SAMPLES[-1]:,}, not {self.samples:,}.")
+        if not 0 <= self.noise <= 1:
+            raise UserError(f"noise is a share of the signal, from 0 to 1, not {self.noise}.")
         if self.seed < 0:
             raise UserError(f"the seed cannot be negative, as {self.seed} is.")
 

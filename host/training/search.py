@@ -1,0 +1,125 @@
+"""Which models to try on a system: each family from small to large, for as long as that pays and fits."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from export.model import Dense, Model
+from host.training import network, polynomial
+from host.training.contest import TIE, Candidate, Contest
+from host.training.job import Options, Progress
+
+POLYNOMIAL_RIDGE = {16: 1e-9, 32: 1e-17}
+SCOUT, LARGEST = (16, 16), (32, 32, 32)
+WIDEST = {1: 96, 2: 40, 3: 32}  # by depth, under a budget
+WITHIN_REACH = math.exp(2 * 3)  # the largest network gains up to 3 Lyapunov times on the scout
+
+
+@dataclass(frozen=True)
+class Search:
+    """The models with these lags and this word length. If `bits` is None, export chooses it."""
+
+    contest: Contest
+    options: Options
+    lags: tuple[int, ...]
+    bits: int | None
+    progress: Progress
+
+    def run(self, dimension: float) -> None:
+        family, hidden = self.options.family, self.options.hidden
+        if family == "paper":
+            inputs = len(self.lags) * len(self.contest.samples.system.channels)
+            self._given_network(hidden or network.paper_hidden(inputs, dimension), "elu")
+        elif hidden:
+            self._given_network(hidden, "tanh")
+        else:
+            if family != "mlp":
+                self._polynomials(only_linear=family == "linear")
+            if family == "mlp" or (family == "auto" and not self._exact()):
+                self._networks()
+
+    def _exact(self) -> bool:
+        """Whether the best error so far is what the rounding of samples to words grows into by itself."""
+        return self.contest.least_error < (64 * 2.0 ** -(self.bits or 32)) ** 2
+
+    def _polynomials(self, only_linear: bool) -> None:
+        contest = self.contest
+        inputs, targets = contest.samples.pairs(contest.samples.training, self.lags)
+        ridge = POLYNOMIAL_RIDGE[self.bits or 32]
+        linear = contest.model(polynomial.fit(inputs, targets, 1, ridge), self.lags, self.bits)
+        if not contest.enter("linear", linear) or only_linear:
+            return
+        self.progress("polynomials", 0.0)
+        ranking = polynomial.Ranking(inputs, targets, ridge)
+
+        def model(products: int) -> Model:
+            return contest.model(ranking.layers(products), self.lags, self.bits)
+
+        errors, products = [math.inf], 0
+        while products < len(ranking) and not self._exact():
+            fitting, products = products, min(math.ceil(1.3 * products + 0.5), len(ranking))
+            self.progress("polynomials", 0.2 * products / len(ranking))
+            if not (candidate := contest.enter(f"poly {products}", model(products))):
+                products = _largest(range(fitting, products), lambda count: contest.admits(model(count)))
+                if products > fitting:
+                    contest.enter(f"poly {products}", model(products))
+                return
+            errors.append(candidate.error)
+            if products > 50 and TIE * min(errors[-2:]) > min(errors[:-2]):
+                return
+
+    def _networks(self) -> None:
+        contest = self.contest
+        if self._fits(LARGEST):
+            scout = self._network(SCOUT, "tanh", 0.2, (0.2, 0.3))
+            if not scout or scout.error < WITHIN_REACH * contest.least_error:
+                self._network(LARGEST, "tanh", 1.0, (0.3, 1.0))
+            return
+        for depth, widest in WIDEST.items():
+            width = _largest(range(widest + 1), lambda width, depth=depth: self._fits((width,) * depth))
+            span = (0.2 + 0.8 * (depth - 1) / len(WIDEST), 0.2 + 0.8 * depth / len(WIDEST))
+            # Trained weights can need larger tables or more limbs than the sketch's.
+            while width and not self._network((width,) * depth, "tanh", 0.4, span):
+                width = width * 7 // 8
+
+    def _given_network(self, hidden: tuple[int, ...], activation: str) -> None:
+        if self._fits(hidden):
+            self._network(hidden, activation, 1.0, (0.0, 1.0))
+
+    def _fits(self, hidden: tuple[int, ...]) -> bool:
+        """Whether a network of this shape is within the budget, judged by one with random weights."""
+        channels, rng = len(self.contest.samples.system.channels), np.random.default_rng(0)
+        shapes = [(b, a) for a, b in pairwise((channels * len(self.lags), *hidden, channels))]
+        *inner, last = (
+            Dense(rng.normal(0, 2 / math.sqrt(a), (b, a)), np.zeros(b), "tanh") for b, a in shapes
+        )
+        sketch = self.contest.model((*inner, replace(last, activation=None)), self.lags, self.bits or 32)
+        if not self.contest.budget.limited:
+            return True
+        return bool(self.contest.admits(replace(sketch, examples=sketch.examples[: sketch.depth + 200])))
+
+    def _network(
+        self, hidden: tuple[int, ...], activation: str, effort: float, span: tuple[float, float]
+    ) -> Candidate | None:
+        samples, name = self.contest.samples, f"{activation} {','.join(map(str, hidden))}"
+        layers, curve = network.fit(
+            *samples.pairs(samples.training, self.lags),
+            hidden,
+            activation,
+            self.bits or 32,
+            self.options.seed,
+            effort,
+            samples.pairs(samples.validation, self.lags),
+            lambda done: self.progress(f"network {name}", span[0] + done * (span[1] - span[0])),
+        )
+        model = replace(self.contest.model(layers, self.lags, self.bits), notes={"learning_curve": curve})
+        return self.contest.enter(name, model)
+
+
+def _largest(sizes: range, fits: Callable[[int], object]) -> int:
+    """The last of `sizes` that fits. The first is taken to, without asking."""
+    return sizes[bisect_left(sizes, True, lo=1, key=lambda size: not fits(size)) - 1]
