@@ -27,8 +27,9 @@ void ftk_checkpoint_save(const ftk_forecaster *forecaster, size_t offset, uint8_
 /* Restore a whole checkpoint. One that is refused leaves the forecaster as it was. */
 ftk_restoration ftk_checkpoint_restore(ftk_forecaster *forecaster, const uint8_t *bytes, size_t size);
 
-/* Restore in pieces, in order, where RAM has no room for a second copy. Pieces overwrite the state as they
- * come, so damage found after the header resets the forecaster, and so does using it before the last piece. */
+/* Restore in pieces, in order, where RAM has no room for a second copy. The first must hold the 16 bytes of
+ * the header. Pieces overwrite the state as they come, so damage found after the header resets the forecaster,
+ * and so does a push or a forecast before the last piece. */
 ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, size_t offset, const uint8_t *bytes,
                                        size_t count);
 

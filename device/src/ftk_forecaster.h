@@ -26,12 +26,12 @@ typedef struct {
     ftk_predictor *predictor;
     const ftk_learner *learner;
     int32_t *memory;
-    uint16_t step;    /* rows handed out since the last rewind */
-    uint16_t anomaly; /* the newest sample's forecast error, where FTK_USUAL_ERROR is usual; 0 with no learner */
+    size_t received;   /* bytes so far of a checkpoint that is arriving in pieces */
+    uint16_t anomaly;  /* the newest sample's forecast error, against FTK_USUAL_ERROR; 0 with no learner */
     ftk_status status; /* what the last push returned */
     uint8_t frozen;
-    uint8_t stale;     /* the predictor does not stand just after its first step */
-    uint8_t receiving; /* part of a checkpoint has arrived */
+    uint8_t step;  /* rows handed out since the last rewind, up to 2 */
+    uint8_t stale; /* later steps have overwritten what the first left in the predictor and the method */
 } ftk_forecaster;
 
 /* `predictor` is initialised already, and from now on takes its samples through the forecaster. Either it or

@@ -1,0 +1,23 @@
+"""The arithmetic that the learners share: `ftk_method.h`."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableSequence
+
+NO_SAMPLE = -0x80000000
+LARGEST = 0x7FFFFFFF
+
+
+def within(value: int, low: int, high: int) -> int:
+    return low if value < low else high if value > high else value
+
+
+def saturate(value: int, bits: int) -> int:
+    """To -2**bits … 2**bits - 1."""
+    top = value >> bits
+    return value if top == 0 or top == -1 else (1 << bits) - 1 if top > 0 else -1 << bits
+
+
+def fill(words: "MutableSequence[int]", value: int, start: int = 0, stop: "int | None" = None) -> None:
+    for index in range(start, len(words) if stop is None else stop):
+        words[index] = value

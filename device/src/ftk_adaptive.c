@@ -1,0 +1,131 @@
+/* The default learner: a bias, a linear path and an RBF network, whose weights recursive least squares finds
+ * together. Each centre has a width for each axis. Centres and widths follow the gradient of the error, measured
+ * against its usual size so that one step suits every signal, and idle centres relocate as in RLMS. */
+#include "ftk_centers.h"
+#include "ftk_rls.h"
+
+/* A new centre's step sizes, as 2^-n. They fall as 1 / (1 + age / 2^SETTLING), to SLOWEST. */
+#define CENTER_STEP 6
+#define WIDTH_STEP 4
+#define SETTLING 9
+#define FASTEST FTK_BIT(20)
+#define SLOWEST FTK_BIT(16)
+
+#define MU 32
+#define NU 256
+
+typedef struct {
+    int32_t *counters, *positions, *sharpness, *paces, *radii2;
+    ftk_rls rls; /* its features are the bias, the inputs and the bases */
+    int centers, axes;
+} network;
+
+static network unpack(const ftk_learner *learner, int32_t *state)
+{
+    network net;
+    int inputs = learner->channels * learner->lags;
+    net.centers = learner->centers;
+    net.axes = FTK_AXES(inputs);
+    net.counters = state;
+    net.positions = net.counters + 1 + net.centers;
+    net.sharpness = net.positions + net.centers * net.axes;
+    net.paces = net.sharpness + net.centers * net.axes;
+    ftk_rls_view(&net.rls, net.paces + net.centers, 1 + inputs + net.centers, 1 + inputs, learner->channels);
+    net.radii2 = net.rls.gaps + learner->channels;
+    return net;
+}
+
+static size_t lasting(const ftk_learner *learner)
+{
+    size_t inputs = (size_t)learner->channels * learner->lags, centers = learner->centers;
+    return 1 + centers * (2 * FTK_AXES(inputs) + 2) + ftk_rls_lasting(1 + inputs + centers, 1 + inputs, learner->channels);
+}
+
+static void start(const ftk_learner *learner, int32_t *state)
+{
+    network net = unpack(learner, state);
+    state = ftk_fill(state, net.positions, FTK_CERTAIN / 2 - 1);
+    state = ftk_fill(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS));
+    state = ftk_fill(state, net.paces, FTK_SHARPEST);
+    ftk_fill(state, net.rls.weights, FASTEST);
+    ftk_rls_start(&net.rls);
+}
+
+static void confine(const ftk_learner *learner, int32_t *state)
+{
+    network net = unpack(learner, state);
+    state = ftk_confine(state, net.positions, 0, FTK_CERTAIN);
+    state = ftk_confine(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
+    state = ftk_confine(state, net.paces, FTK_BLUNTEST, FTK_SHARPEST);
+    ftk_confine(state, net.rls.weights, SLOWEST, FASTEST);
+    ftk_rls_confine(&net.rls);
+}
+
+static void predict(const ftk_learner *learner, const ftk_lesson *lesson)
+{
+    network net = unpack(learner, lesson->state);
+    const int32_t *inputs = lesson->inputs, *position = net.positions, *sharpness = net.sharpness;
+    int32_t *feature = net.rls.features;
+    *feature++ = FTK_BIT(22);
+    for (int k = 0; k < net.rls.linear - 1; k++)
+        *feature++ = inputs[k];
+    for (int i = 0; i < net.centers; i++) {
+        int32_t radius2 = 0; /* at most 8 terms of 2^26 */
+        for (int k = 0; k < net.axes; k++) {
+            int32_t knots = ftk_knots(ftk_offset(inputs[k], *position++), *sharpness++);
+            radius2 += knots * knots;
+        }
+        net.radii2[i] = radius2;
+        *feature++ = radius2 < FTK_SUPPORT ? ftk_basis(radius2) * 128 : 0;
+    }
+    ftk_rls_predict(&net.rls, lesson->outputs);
+}
+
+/* Only a weight's sign counts: overlapping bases take large weights that cancel, and say little by their size. */
+static void move(const network *net, int center, const ftk_lesson *lesson)
+{
+    int32_t *position = net->positions + center * net->axes, *sharpness = net->sharpness + center * net->axes;
+    const int32_t *weight = net->rls.weights + net->rls.linear + center;
+    int32_t pace = net->paces[center], pull = 0;
+    for (int c = 0; c < net->rls.outputs; c++)
+        pull += weight[c * (net->rls.count + net->rls.linear)] < 0 ? -lesson->surprises[c] : lesson->surprises[c];
+    pull = ftk_round(ftk_saturate(pull, 7) * ftk_slope(net->radii2[center]) * (pace >> 8), 15); /* Q10, under 24 */
+    for (int k = 0; k < net->axes; k++) {
+        int32_t offset = ftk_offset(lesson->inputs[k], position[k]), knots = ftk_knots(offset, sharpness[k]);
+        int32_t swell = ftk_round(pull * (knots * knots >> 12), 8 + WIDTH_STEP); /* Q14, under 1 */
+        position[k] = ftk_saturate(position[k] + ftk_round(pull * offset, 2 + CENTER_STEP), FTK_POSITION_BITS);
+        sharpness[k] = ftk_within(sharpness[k] - (swell * (sharpness[k] >> 11) >> 3), FTK_BLUNTEST, FTK_SHARPEST);
+    }
+    pace -= (pace >> 8) * (pace >> 8) >> (4 + SETTLING);
+    net->paces[center] = pace < SLOWEST ? SLOWEST : pace;
+}
+
+static void relocate(const network *net, int chosen, const int32_t *inputs)
+{
+    int32_t *sharpness = net->sharpness + chosen * net->axes;
+    int32_t sharp = ftk_relocate(net->positions, net->centers, net->axes, chosen, inputs);
+    /* Nobody knows how many lags matter, so centres differ in how many of the newest they begin to attend to. */
+    for (int k = 0; k < net->axes; k++)
+        sharpness[k] = k < 3 + (chosen & 7) ? sharp : sharp >> 2;
+    net->paces[chosen] = FASTEST;
+    ftk_rls_forget(&net->rls, net->rls.linear + chosen);
+}
+
+static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
+{
+    network net = unpack(learner, lesson->state);
+    int32_t nearest2 = FTK_BIT(25);
+    for (int i = 0; i < net.centers; i++) {
+        if (net.radii2[i] < FTK_SUPPORT)
+            move(&net, i, lesson);
+        if (net.radii2[i] < nearest2)
+            nearest2 = net.radii2[i];
+    }
+    ftk_rls_learn(&net.rls, lesson->outputs);
+    /* An idle centre would rather go where the others are far away. */
+    int chosen = ftk_choose_idle(net.counters, net.radii2, net.centers, MU, NU, nearest2 >> 17);
+    if (chosen >= 0)
+        relocate(&net, chosen, lesson->inputs);
+}
+
+FTK_SHARED const ftk_method ftk_adaptive = {start, predict, learn, lasting, confine, 2, 1};

@@ -1,0 +1,139 @@
+"""The C forecaster and its twin behind one interface, on numpy arrays of samples."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from device.foretick import checkpoint
+from export.c import model_sources
+from export.units import Units
+from tests.tools import SANITISED, STRICT
+
+RUNTIME = Path(checkpoint.__file__).parents[1] / "src"
+PARTS = [
+    "adaptive",
+    "centers",
+    "channel",
+    "checkpoint",
+    "crc",
+    "forecaster",
+    "predictor",
+    "rlms",
+    "rls",
+    "student",
+]
+STREAM, FREEZE, RESET, SAVE, RESTORE, RECEIVE, FORECAST = range(7)
+
+
+class Run(NamedTuple):
+    status: np.ndarray
+    anomaly: np.ndarray
+    forecasts: np.ndarray  # (samples, horizon, channels)
+
+    def __eq__(self, other):
+        return all(np.array_equal(mine, theirs) for mine, theirs in zip(self, other, strict=True))
+
+
+def _run(table, channels):
+    return Run(table[:, 0], table[:, 1], table[:, 2:].reshape(len(table), -1, channels))
+
+
+def encode(values):
+    values = np.reshape(values, (len(values), -1))
+    return Units.covering(np.nanmin(values, axis=0), np.nanmax(values, axis=0)).encode(values)
+
+
+def build(folder, program=None, main="forecaster_driver.c", compiler="gcc", flags=SANITISED):
+    """Compile the runtime with `main` from this folder, and with a program named `model` if one is given."""
+    sources = [Path(__file__).with_name(main), *(RUNTIME / f"ftk_{part}.c" for part in PARTS)]
+    if program:
+        for name, text in model_sources(program).items():
+            (folder / name).write_text(text)
+        sources += ["-DMODEL", folder / "model.c"]
+    command = [compiler, "-std=c99", *STRICT, *flags, f"-I{RUNTIME}", f"-I{folder}", *sources]
+    subprocess.run([*command, "-o", folder / "driver"], check=True)
+    return folder / "driver"
+
+
+class Compiled:
+    def __init__(self, driver, settings, learning=True):
+        self.process = subprocess.Popen(driver, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.channels = settings.channels
+        method = {"rlms": 1, "adaptive": 2}[settings.method] if learning else 0
+        (self.words,) = self._ask([method, *astuple(settings)[1:]], 1)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
+        assert self.process.returncode == 0
+
+    def _ask(self, words, answers=0):
+        def send():
+            self.process.stdin.write(np.asarray(words, np.int32).tobytes())
+            self.process.stdin.flush()
+
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(send)
+            return self._read(answers)
+
+    def _read(self, count):
+        return np.frombuffer(self.process.stdout.read(4 * count), np.int32, count).astype(np.int64)
+
+    def stream(self, samples, horizon=1):
+        words = np.concatenate([[STREAM, len(samples), horizon], np.ravel(samples)])
+        table = self._ask(words, len(samples) * (2 + horizon * self.channels))
+        return _run(table.reshape(len(samples), -1), self.channels)
+
+    def forecast(self, horizon):
+        return self._ask([FORECAST, horizon], horizon * self.channels).tolist()
+
+    def freeze(self, frozen):
+        self._ask([FREEZE, frozen])
+
+    def reset(self):
+        self._ask([RESET])
+
+    def save(self, piece=2**20):
+        return self.process.stdout.read(self._ask([SAVE, piece], 1)[0])
+
+    def restore(self, data):
+        return self._ask([RESTORE, len(data), *data], 1)[0]
+
+    def receive(self, offset, data):
+        return self._ask([RECEIVE, offset, len(data), *data], 1)[0]
+
+
+class Twin:
+    def __init__(self, forecaster):
+        self.forecaster, self.freeze, self.reset = forecaster, forecaster.freeze, forecaster.reset
+
+    def stream(self, samples, horizon=1):
+        forecaster = self.forecaster
+        table = [
+            [forecaster.push(row), forecaster.anomaly, *self.forecast(horizon)] for row in samples.tolist()
+        ]
+        return _run(np.array(table), forecaster.channels)
+
+    def forecast(self, horizon):
+        row, rows = [0] * self.forecaster.channels, []
+        self.forecaster.rewind()
+        for _ in range(horizon):
+            self.forecaster.next(row)
+            rows += row
+        return rows
+
+    def save(self):
+        return checkpoint.save(self.forecaster)
+
+    def restore(self, data):
+        try:
+            checkpoint.restore(self.forecaster, data)
+        except checkpoint.CheckpointError as error:
+            return error.code
+        return 0
