@@ -29,4 +29,5 @@ lint: .venv/installed-test
 
 .venv/installed-test: .venv/installed
 	$(INSTALL) --editable ".[test]"
+	$(INSTALL) --upgrade --target typings micropython-rp2-stubs
 	touch $@

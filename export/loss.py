@@ -23,10 +23,11 @@ class Loss:
     lyapunov_time: float | None
 
     def __str__(self) -> str:
+        before, after = self._span(self.float_horizon), self._span(self.fixed_horizon)
         return (
             f"{self.bits}-bit words move a one-step forecast by {self.difference:.2g} of the signal's σ\n"
             f"  RMS error   float {self.float_error:.4g}, fixed point {self.fixed_error:.4g}\n"
-            f"  R² > 0 for  float {self._span(self.float_horizon)}, fixed point {self._span(self.fixed_horizon)}"
+            f"  R² > 0 for  float {before}, fixed point {after}"
         )
 
     def _span(self, horizon: float | None) -> str:
