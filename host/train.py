@@ -13,7 +13,7 @@ from typing import Any
 from export import limits, modelfile
 from export.command import Arguments, command, count
 from export.errors import UserError
-from host.recording import Recording, read
+from export.recording import Recording, read
 from host.systems import SYSTEMS, System
 from host.training import Options, Progress, Result, train
 from host.training.job import BOARDS, FAMILIES, MOST_CYCLES, SAMPLES

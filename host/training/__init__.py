@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from export.errors import UserError
-from host.recording import Recording
+from export.recording import Recording
 from host.systems import System
 from host.training.job import Options, Progress, Result, silent
 

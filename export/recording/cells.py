@@ -1,0 +1,99 @@
+"""What one cell of text holds, and how a file writes its numbers."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+from export.errors import UserError
+from export.recording.measures import UNIT
+from export.recording.table import Kind
+
+CLOCK = r"\d{1,4}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = (
+    r"(?:[A-Z][a-z]{2,8},? )??"
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}[-/]\d\d"
+    rf"|(?:\d\d?[- ])?{_MONTH}[- ](?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}})"
+    rf"(?:(?:T|_|,? +){CLOCK}(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
+)
+MISSING = re.compile(r"(?i)[-+]?(?:nan|inf|infinity)|n/?a|null|none|ovf|err|error|-+|\?|#n/a|#[\w/]+[!?]")
+
+_CLOCK, _DATE = re.compile(CLOCK), re.compile(DATE)
+_NUMBERS = {
+    mark: re.compile(
+        rf"([-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"
+        rf" ?({UNIT})?"
+    )
+    for mark, group in (".,", ",.")
+}
+_GROUPING = re.compile(r"(?<=\d)[\u00a0\u202f\u2009'’](?=\d{3})")
+
+
+def clean(cell: str) -> str:
+    """Without padding, quotes, brackets or typographic spellings."""
+    if not cell.isascii() or "'" in cell:
+        cell = unicodedata.normalize("NFKC", _GROUPING.sub("", cell)).replace("−", "-")
+    return cell.strip(" \t'\"[]")
+
+
+def kind(cell: str) -> Kind:
+    cell = clean(cell)
+    if not cell or MISSING.fullmatch(cell):
+        return Kind.EMPTY
+    if _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell):
+        return Kind.NUMBER
+    return Kind.CLOCK if _CLOCK.fullmatch(cell) else Kind.DATE if _DATE.fullmatch(cell) else Kind.TEXT
+
+
+def usual_kind(column: Iterable[str]) -> Kind:
+    """The commonest kind among the cells that are not empty."""
+    counts = Counter(kind(cell) for cell in column)
+    del counts[Kind.EMPTY]
+    return counts.most_common(1)[0][0] if counts else Kind.EMPTY
+
+
+def decimal_mark(numbers: list[str], separator: str) -> str:
+    """The point or the comma, by the cells that can be read in only one way."""
+    fits = {mark: {cell for cell in numbers if _NUMBERS[mark].fullmatch(clean(cell))} for mark in ".,"}
+    points, commas = fits["."] - fits[","], fits[","] - fits["."]
+    if points or commas:
+        return "," if len(commas) > len(points) else "."
+    doubtful = min((cell for cell in fits["."] if "," in cell), default=None)
+    if doubtful and separator != ";":
+        raise UserError(
+            f"the comma in {doubtful.strip()!r} may mark decimals or thousands. "
+            "Save the numbers with a decimal point and no thousands separator."
+        )
+    return "," if doubtful else "."
+
+
+def usual_unit(column: Iterable[str], mark: str) -> str:
+    """The unit that most of a column's numbers are followed by, as in `21.5 °C`."""
+    found = (_NUMBERS[mark].fullmatch(clean(cell)) for cell in column)
+    counts = Counter(match[2] or "" for match in found if match)
+    return counts.most_common(1)[0][0] if counts else ""
+
+
+def number(cell: str, mark: str, unit: str) -> float | None:
+    """NaN for a cell that is empty or a word. None for one that has digits, but is no number in `unit`."""
+    cell = clean(cell)
+    found = _NUMBERS[mark].fullmatch(cell)
+    if found and found[2] in (None, unit):
+        return float(found[1].replace("," if mark == "." else ".", "").replace(",", "."))
+    if cell.casefold().lstrip("+-") in ("inf", "infinity"):
+        return float(cell)
+    return float("nan") if MISSING.fullmatch(cell) or not re.search(r"\d", cell) else None
+
+
+def is_cut_off(cell: str, others: list[str]) -> bool:
+    """Whether a number has fewer decimals than all the `others`, or a whole number has lost a digit."""
+    cell, others = clean(cell), [clean(other) for other in others if kind(other) is Kind.NUMBER]
+    if not others or kind(cell) is Kind.EMPTY:
+        return False
+    tails = [len(re.sub(r"^[-+]?\d*", "", text)) for text in (cell, *others)]
+    if any(tails) or len(cell) > 20:
+        return tails[0] < min(tails[1:])
+    return 2 * abs(float(cell)) < min(abs(float(other)) for other in others) and len(cell) < min(
+        map(len, others)
+    )

@@ -1,0 +1,151 @@
+"""Which columns are the signal."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from export import limits
+from export.errors import UserError
+from export.recording import axes
+from export.recording.measures import words
+from export.recording.table import Column, Kind, Table, listing
+
+
+def asked_for(
+    table: Table, wanted: Sequence[str] | str, timing: list[Column], remarks: list[str]
+) -> list[Column]:
+    """The columns that a user names. One that only looked like a time is taken out of `timing`."""
+    if isinstance(wanted, str):
+        whole = _matches(table.columns, wanted)
+        wanted = (
+            [wanted] if whole else next(csv.reader([" ".join(wanted.splitlines())], skipinitialspace=True))
+        )
+    chosen = [_find(table.columns, name.strip()) for name in wanted if name.strip()]
+    for column in chosen[:]:
+        if chosen.count(column) > 1:
+            raise UserError(f"column {listing([column])} is asked for twice.")
+        if column.kind in (Kind.TEXT, Kind.EMPTY):
+            raise UserError(f"column {listing([column])} holds no numbers.")
+        if column in timing and _may_be_signal(column) and (column.heading or len(wanted) == 1):
+            timing.remove(column)
+        elif column in timing:
+            remarks.append(f"Column {listing([column])} gives the time, and is not forecast.")
+            chosen.remove(column)
+    if not chosen:
+        raise UserError(f"--columns names no signal, and a time is never forecast. {_columns(table)}")
+    return chosen
+
+
+def of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> list[Column]:
+    """The columns that bear the names of a model's channels, or none unless all are there."""
+    found = [_matches(table.columns, name) for name in expected]
+    chosen = [matches[0] for matches in found if len(matches) == 1 and matches[0].kind is Kind.NUMBER]
+    if len(set(chosen)) < len(expected) or any(column in timing and not column.heading for column in chosen):
+        return []
+    timing[:] = [column for column in timing if column not in chosen]
+    return chosen
+
+
+def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[Column]:
+    """Every column of numbers that varies, provided that they all belong to the same rows."""
+    rest = [column for column in table.columns if column not in timing]
+    numeric = [column for column in rest if column.kind is Kind.NUMBER]
+    if not numeric:
+        raise UserError(f"it has no column of finite numbers to forecast. {_columns(table)}")
+    varying = [column for column in numeric if column.unreadable or varies(column.present)] or numeric
+    for why, left in (
+        ("they hold text", [column for column in rest if column.kind is Kind.TEXT]),
+        ("they are empty", [column for column in rest if column.kind is Kind.EMPTY]),
+        ("they are constant", [column for column in numeric if column not in varying]),
+    ):
+        if left:
+            remarks.append(f"Columns left out because {why}: {listing(left)}.")
+    filled = [np.flatnonzero(~np.isnan(column.values)) for column in varying]
+    spans = [rows[-1] - rows[0] + 1 if len(rows) else 0 for rows in filled]
+    short = [
+        column
+        for column, rows, span in zip(varying, filled, spans, strict=True)
+        if not column.unreadable and (span < 0.9 * max(spans) - 2 or len(rows) < 0.6 * max(map(len, filled)))
+    ]
+    if short:
+        raise UserError(
+            f"far fewer rows have a value in {listing(short)} than in the other columns. "
+            f"Choose the signal with --columns. {_columns(table)}"
+        )
+    if len(varying) > limits.CHANNELS:
+        raise UserError(
+            f"it has {len(varying):,} channels, and a model takes up to {limits.CHANNELS}. "
+            f"Choose some with --columns. {_columns(table)}"
+        )
+    return varying
+
+
+def refuse_interleaving(table: Table, axis: axes.Axis | None) -> None:
+    """Rows that take turns between several sensors would read as one wild signal."""
+    shared = axis is not None and np.mean(np.diff(axis.ticks[:100]) == 0) > 0.4
+    for column in table.columns:
+        if shared or (axis is None and column.kind is Kind.TEXT):
+            head = column.values[:100]
+            turn = len(np.unique(head))
+            cycles = 1 < turn <= len(head) / 3 and np.mean(head[turn:] == head[:-turn]) > 0.9
+            if cycles and np.all(head[1:] != head[:-1]) and not axes.is_named(column):
+                raise UserError(
+                    f"its rows take turns between {turn} series, told apart by column {listing([column])}. "
+                    "Give each series its own column."
+                )
+
+
+def names(columns: list[Column]) -> tuple[str, ...]:
+    """Distinct in any letter case: a name that comes twice gets its column's number."""
+    folded = [_fold(column.name) for column in columns]
+    return tuple(
+        column.name if folded.count(key) == 1 else f"{column.name} ({column.number})"
+        for column, key in zip(columns, folded, strict=True)
+    )
+
+
+def varies(values: np.ndarray) -> bool:
+    return bool((values != values[:1]).any())
+
+
+def _may_be_signal(column: Column) -> bool:
+    return column.kind is Kind.NUMBER and not axes.is_named(column)
+
+
+def _find(columns: list[Column], name: str) -> Column:
+    """By its whole name, its number, its name without the unit, or words that only its name has."""
+    said = words(name)
+    for found in (
+        [] if name.isdecimal() else _matches(columns, name),
+        [column for column in columns if name.isdecimal() and name.lstrip("0") == str(column.number)],
+        _matches(columns, name),
+        [column for column in columns if _fold(re.sub(r" ?[(\[].*| / .*", "", column.name)) == _fold(name)],
+        [
+            column
+            for column in columns
+            if said and not name.isdecimal() and set(said) <= set(words(column.name))
+        ],
+    ):
+        if len(found) > 1:
+            raise UserError(f"{name!r} could be any of the columns {listing(found)}. Give its number.")
+        if found:
+            return found[0]
+    raise UserError(f"it has no column {name!r}. Its columns are {listing(columns)}.")
+
+
+def _matches(columns: list[Column], name: str) -> list[Column]:
+    """Letter case counts only between columns that differ in nothing else."""
+    spellings = {column: (column.name, f"{column.name} ({column.number})") for column in columns}
+    exact = [column for column in columns if name in spellings[column]]
+    return exact or [column for column in columns if _fold(name) in map(_fold, spellings[column])]
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+def _columns(table: Table) -> str:
+    return f"Its columns are {listing(table.columns)}."

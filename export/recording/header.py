@@ -1,0 +1,117 @@
+"""What the lines above a table say about it: the columns' names and units, and notes."""
+
+import re
+from dataclasses import dataclass, field
+
+from export.errors import UserError
+from export.recording import cells, measures
+from export.recording.layout import COMMENT, VALUES, Layout
+from export.recording.table import Kind
+
+REACH = 6  # lines with text above the first row that may be its header
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # from 0
+
+    @property
+    def notes(self) -> list[str]:
+        """Each name with what stands under it, which may be a setting such as `Increment 2e-9`."""
+        return [f"{name} {unit}" for name, unit in zip(self.names, self.units, strict=False)]
+
+
+def find(above: list[str], first: list[str], layout: Layout) -> Header:
+    """The header among the lines `above` the table, whose first row has the cells `first`."""
+    nearest = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])][:REACH]
+    headings = [(index, row) for index in nearest if (row := _heading(above[index], first, layout))]
+    # A comment is a header only where it is the line next to the table or its units, and no plain line is.
+    plain = [(index, row) for index, row in headings if not COMMENT.match(above[index])]
+    headings = plain or (headings if headings and headings[0][0] == nearest[0] else [])
+    if not headings:
+        if nearest and not COMMENT.match(above[nearest[0]]):
+            _refuse_split_decimals(above[nearest[0]], nearest[0], first, layout)
+        return Header()
+    under = 0
+    while under + 1 < len(headings) and not _are_names(headings[under][1], layout):
+        under += 1
+    units = max((row for _, row in headings[:under]), key=lambda row: _unit_share(row, layout), default=[])
+    return Header(headings[under][1], units, [index for index, _ in headings[: under + 1]])
+
+
+def is_numbering(row: list[str], second: list[str]) -> bool:
+    """Whether a first row is the header 0,1,2 that a data frame without names is saved with."""
+    numbers = row[1:] if row[0] == "" else row
+    counts = len(row) > 2 and numbers == [str(place) for place in range(len(numbers))]
+    return counts and (row[0] == "" or not any(cell.isdecimal() for cell in second))
+
+
+def tidy(name: str) -> str:
+    """A name without its quotes, odd spaces, or the apostrophe that keeps a spreadsheet from running it."""
+    name = " ".join("".join(letter if letter.isprintable() else " " for letter in name).split())
+    return re.sub(r"^'(.*)'$|^'(?=[-=+@])", lambda found: found[1] or "", name)
+
+
+def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
+    """The cells of `line`, if it has words above most columns of values and a value above none."""
+    comment = COMMENT.match(line)
+    if comment and not re.match(r"%\s*[,;\t]|#\s*[,;\t]", line):
+        line = line[comment.end() :].strip(" ")
+    row = _spaced(line, first, layout) if layout.separator == " " else layout.split(line)
+    if len(first) == 1:
+        if (comment and " " in line) or (len(row) > 1 and any(cells.kind(cell) in VALUES for cell in row)):
+            return None
+        row = [layout.separator.join(row).rstrip(layout.separator)]
+    if len(row) == len(first) - 1 > 1 and first[0] == "1":  # R writes no name above its row numbers
+        row = ["", *row]
+    row = [tidy(cell) for cell in row]
+    if len(row) <= max(layout.kinds) or (comment and any(cell.count(" ") > 3 for cell in row)):  # or is prose
+        return None
+    over = [row[place] for place in layout.kinds]
+    if 2 * sum(map(bool, over)) < len(over) + (len(over) == 2 and bool(over[0])):
+        return None
+    numeric = [cell for cell in over if cells.kind(cell) in VALUES and not measures.is_unit(cell)]
+    # Wavelengths or depths may name columns, but then a word stands first, over the time.
+    numbered = len(numeric) > 1 and len(set(over)) == len(over) and all(map(str.isdecimal, numeric))
+    if numeric and not (numbered and cells.kind(over[0]) is Kind.TEXT):
+        return None
+    return row if any(cells.kind(cell) is Kind.TEXT for cell in over) else None
+
+
+def _spaced(line: str, first: list[str], layout: Layout) -> list[str]:
+    """Names above a table of spaces may hold spaces themselves."""
+    wide = re.split(r"\s{2,}|\t", line.strip())
+    bracketed = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
+    for row in layout.split(line), wide, bracketed, re.split(r"\s*[,;]\s*", line.strip()):
+        if len(row) == len(first):
+            return row
+        if len(row) == len(first) - 1 and (layout.kinds.get(0), layout.kinds.get(1)) == (
+            Kind.DATE,
+            Kind.CLOCK,
+        ):
+            return ["date", *row]
+    return layout.split(line) if '"' in line else []
+
+
+def _unit_share(row: list[str], layout: Layout) -> float:
+    filled = [row[place] for place in layout.kinds if row[place]]
+    return sum(map(measures.is_unit, filled)) / len(filled)
+
+
+def _are_names(row: list[str], layout: Layout) -> bool:
+    filled = [row[place] for place in layout.kinds if row[place]]
+    return _unit_share(row, layout) < 0.5 and len(set(filled)) == len(filled)
+
+
+def _refuse_split_decimals(line: str, index: int, first: list[str], layout: Layout) -> None:
+    names = [name for name in layout.split(line) if name.strip()]
+    wholes = sum(bool(re.fullmatch(r"\s*-?\d+\s*", cell)) for cell in first)
+    pairs = len(first) - len(names)
+    words = all(cells.kind(name) is Kind.TEXT for name in names)
+    if layout.separator == "," and words and len(names) > 1 and 0 < 2 * pairs <= wholes:
+        raise UserError(
+            f"line {index + 1:,} names {len(names)} columns, and the rows have {len(first)} fields. "
+            "If commas mark decimals or thousands too, save the file with semicolons between its columns."
+        )

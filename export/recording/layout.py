@@ -1,0 +1,141 @@
+"""Where a table lies among the lines of a file, and what separates its cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from statistics import median_high
+from typing import TypeVar
+
+from export import limits
+from export.errors import UserError
+from export.recording import cells
+from export.recording.table import MOST_COLUMNS, Kind
+
+SEPARATORS = "\t;|, "  # a tie goes to the earlier; " " stands for any run of spaces and tabs
+COMMENT = re.compile(r"\s*(?:#(?!N/A|[\w/]+[!?])|%|//|```)+")
+LONGEST_PREAMBLE = 5000
+VALUES = (Kind.NUMBER, Kind.DATE, Kind.CLOCK)
+SUMMARY = re.compile(
+    r"(?i)\W*(?:(?:grand )?totals?|sum|mean|average|min|max|minimum|maximum|count|std\w*)\W*"
+)
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The usual row."""
+
+    separator: str
+    fields: int  # a row with fewer is broken
+    kinds: dict[int, Kind]  # of the columns that hold values, by place from 0
+
+    def split(self, line: str) -> list[str]:
+        return split(line, self.separator)
+
+    def is_row(self, line: str) -> bool:
+        row = self.split(line)
+        if COMMENT.match(line) or len(row) < self.fields or SUMMARY.fullmatch(row[0]):
+            return False
+        found = [(cells.kind(row[place]), kind) for place, kind in self.kinds.items() if place < len(row)]
+        found = [(seen, usual) for seen, usual in found if seen is not Kind.EMPTY]
+        return bool(found) and all(seen is usual for seen, usual in found)
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = line.replace("\t", " ").strip(" ")
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """Up to `most` items from all over. Steps vary, so that they cannot fall in with a cycle."""
+    if len(items) <= most:
+        return list(items)
+    return [items[place] for place in sorted(int(k * 0.6180339887 % 1 * len(items)) for k in range(most))]
+
+
+def sample_of_body(lines: list[str]) -> list[str]:
+    """Some lines with digits from the second half of the file, where any preamble is over."""
+    sample = [line for line in spread(lines, 400) if re.search(r"\d", line) and not COMMENT.match(line)]
+    sample = sample[len(sample) // 2 :]
+    return spread(sample, max(5, 20_000 * len(sample) // (1 + sum(map(len, sample)))))
+
+
+def find(lines: list[str]) -> Layout:
+    sample = sample_of_body(lines)
+    separator = max(SEPARATORS, key=lambda separator: _fitness(sample, separator))
+    layout = _usual_row(sample, separator)
+    if not layout.kinds:
+        raise UserError("it has no rows of numbers.")
+    if separator == "," and _is_one_column_with_commas(lines, sample, layout):
+        return _usual_row(sample, ";")
+    return layout
+
+
+def first_row(lines: list[str], layout: Layout) -> int:
+    """The first of three rows running, or an earlier row that no heading parts from them."""
+    start, run = None, 0
+    for index, line in enumerate(lines[:LONGEST_PREAMBLE]):
+        if layout.is_row(line):
+            start, run = index if start is None else start, run + 1
+            if run == 3:
+                break
+        elif line.strip() and not COMMENT.match(line):
+            kinds = [cells.kind(cell) for cell in layout.split(line)]
+            if Kind.TEXT in kinds:
+                run = 0
+                start = start if len(kinds) < layout.fields or set(kinds) & set(VALUES) else None
+    if start is None:
+        raise UserError(f"it has no rows of numbers in its first {LONGEST_PREAMBLE:,} lines.")
+    return start
+
+
+def _fitness(sample: list[str], separator: str) -> float:
+    """The share of the text that becomes values, less a little for rows of unequal length."""
+    rows = [split(line, separator) for line in sample]
+    if not rows or (separator != "," and median_high(map(len, rows)) < 2):
+        return -1
+    limits.require("the number of columns", median_high(map(len, rows)), 4 * MOST_COLUMNS)
+    sizes = [(len(cell.replace(" ", "")), cells.kind(cell)) for row in rows for cell in row]
+    share = 1 - sum(size for size, kind in sizes if kind is Kind.TEXT) / (sum(size for size, _ in sizes) or 1)
+    alike = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
+    return round(share * (0.8 + 0.2 * alike), 2)
+
+
+def _usual_row(sample: list[str], separator: str) -> Layout:
+    rows = [split(line, separator) for line in sample]
+    kinds = {}
+    for place, column in enumerate(zip_longest(*rows, fillvalue="")):
+        kind = cells.usual_kind(column)
+        if kind in VALUES and sum(cells.kind(cell) is kind for cell in column) >= len(rows) / 4:
+            kinds[place] = kind
+    # Other separators keep a cell in its place, so rows may leave their last cells out. Spaces do not.
+    lengths = sorted(map(len, rows)) or [0]
+    fields = lengths[len(lengths) // (2 if separator == " " else 4)]
+    return Layout(separator, min(fields, max(kinds, default=0) + 1), kinds)
+
+
+def _is_one_column_with_commas(lines: list[str], sample: list[str], layout: Layout) -> bool:
+    """Whether rows like `21,5` are one number each, not two."""
+    pairs = [re.fullmatch(r"\s*([-+]?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?\s*", line) for line in sample]
+    wholes = [int(pair[1]) for pair in pairs if pair and len(pair[1]) < 20]
+    fractions = [pair[2] for pair in pairs if pair and pair[2]]
+    if len(wholes) < 0.9 * len(sample) or not fractions:
+        return False
+    above = [line for line in lines[: first_row(lines, layout)] if re.search(r"[^\W\d]", line)]
+    if above and len(layout.split(above[-1])) > 1:
+        return False
+    if len(fractions) < 0.98 * len(wholes) - 1 or any(re.match(r"0\d|\d+[eE]", part) for part in fractions):
+        return True
+    if not above or COMMENT.match(above[-1]) or sorted(set(wholes)) == wholes:
+        return False
+    if len(set(fractions)) > 4 and max(map(len, fractions)) == 1:
+        return True
+    raise UserError(
+        f"{sample[0].strip()!r} may be two numbers, or one with a decimal comma. "
+        "Put two names above the columns, or write a decimal point."
+    )

@@ -1,0 +1,65 @@
+"""Units of measure, as files spell them."""
+
+import re
+
+DAY = 86_400.0
+SECONDS = {
+    spelling: seconds
+    for spellings, seconds in {
+        "ns nsec nanos nanosecond nanoseconds": 1e-9,
+        "us μs usec micros microsecond microseconds": 1e-6,
+        "ms msec millis millisec millisecond milliseconds": 1e-3,
+        "s sec secs second seconds": 1.0,
+        "min mins minute minutes": 60.0,
+        "h hr hrs hour hours": 3600.0,
+        "d day days": DAY,
+        "week weeks": 7 * DAY,
+        "month months": 365.25 / 12 * DAY,
+        "yr year years": 365.25 * DAY,
+    }.items()
+    for spelling in spellings.split()
+}
+
+_ONE_UNIT = (
+    r"(?:[pnuμµmcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|Ω|[Oo]hms?|bar|g|m|s|N|Nm|T|F|J|[lL]|rad|Sa|S)"
+    r"|°\s?[CFK]?|[CK%‰]|deg\s?[CF]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
+    rf"|(?i:volts?|amps?|amperes?|watts?|degrees?|celsius|counts?|units?|{'|'.join(SECONDS)}))"
+    r"(?:\^?-?[23]|[²³])?"
+)
+UNIT = rf"{_ONE_UNIT}(?:[/·*]{_ONE_UNIT})*"
+
+_STATED = re.compile(
+    r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)|sampl\w*[ _]?(?:interval|period)|x?increment|interval|dt)"
+    r"(?:[ _]*[(\[](?P<before>[\w/]+)[)\]])?[\s:=,;\"']+"
+    r"(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?![\d:.,]*\d)[ ,;\t]*(?P<after>[^\W\d][\w/]*)?"
+)
+_HERTZ = {"": 1.0, "hz": 1.0, "sps": 1.0, "sa/s": 1.0, "s/s": 1.0, "khz": 1e3, "ksa/s": 1e3, "msa/s": 1e6}
+
+
+def is_unit(text: str) -> bool:
+    """Whether a cell under a column's name gives its unit, such as `mV`, `[lbf]` or `0.008 sec`."""
+    return bool(re.fullmatch(rf"\(.*\)|\[.*\]|-|[\d.]*\s*{UNIT}", text))
+
+
+def words(name: str) -> list[str]:
+    """`timeStamp_ms` and `Time stamp (ms)` both give time, stamp, ms."""
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).casefold())
+
+
+def stated_period(notes: list[str]) -> float | None:
+    """The seconds between samples, if a note such as `Sample rate: 100 Hz` or `Increment 2e-9` gives them."""
+    for note in notes:
+        found = _STATED.search(note.casefold())
+        if not found or re.fullmatch(
+            r"[1-9]\d{0,2},\d{3}", found["number"]
+        ):  # 1,000 may be one or a thousand
+            continue
+        number, unit = float(found["number"].replace(",", ".")), found["before"] or found["after"] or ""
+        if not 1e-15 < number < 1e15:
+            continue
+        if found["rate"] and unit in _HERTZ:
+            return 1 / (number * _HERTZ[unit])
+        # A bare whole number is as likely to be milliseconds as seconds.
+        if not found["rate"] and (unit in SECONDS or not (unit or number.is_integer())):
+            return number * SECONDS.get(unit, 1.0)
+    return None

@@ -1,0 +1,55 @@
+"""What every file format is first read into: columns, with no meaning given to them yet."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+import numpy as np
+
+from export.model import Floats, Ints
+
+FEWEST_ROWS = 8
+MOST_COLUMNS = 1024
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    DATE = auto()  # with or without a time of day; held as seconds
+    CLOCK = auto()  # a time of day, or an elapsed time such as 1:02.5; held as seconds
+    TEXT = auto()
+    EMPTY = auto()
+
+
+@dataclass(eq=False)
+class Column:
+    number: int  # its place in the file, from 1
+    heading: str  # empty if the file gives none
+    values: Floats  # NaN where a cell is missing. Text is numbered by distinct value, in the first rows only.
+    kind: Kind = Kind.NUMBER
+    unit: str = ""
+    unreadable: list[tuple[int, str]] = field(default_factory=list)  # the row and text of garbled cells
+
+    @property
+    def name(self) -> str:
+        return self.heading or f"column{self.number}"
+
+    @property
+    def present(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+
+@dataclass(eq=False)
+class Table:
+    columns: list[Column]
+    lines: Ints | None = None  # the line of the file that each row is on, from 1
+    dt: float | None = None  # the period that the file states, in seconds
+    all_signals: bool = False  # the format has no place for a time column
+
+    def place(self, row: int) -> str:
+        """Where a user finds `row` in the file."""
+        return f"row {row + 1:,}" if self.lines is None else f"line {self.lines[row]:,}"
+
+
+def listing(columns: list[Column], most: int = 40) -> str:
+    """Columns by number and name, for a message."""
+    names = [f"{column.number} {column.name!r}" for column in columns[:most]]
+    return ", ".join(names) + (f" and {len(columns) - most:,} more" if len(columns) > most else "")
