@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from export import scoring
+from export.errors import UserError
 from export.model import Floats, Ints, Model
 from export.program import Program
+from export.quantise import quantise
+from host.report import page
+from host.report.page import Section
 from host.report.run import Run, affordable, closing_stretch
 
 TOO_SHORT = "No forecast is followed by enough samples to be compared with the truth."
@@ -22,12 +26,12 @@ def write_training_report(
     remarks: Sequence[str] = (),
 ) -> None:
     """Show `model` forecasting `test`, a `(rows, channels)` series that it was not trained on."""
-    from host.report import page, sections
+    from host.report import sections
 
     baselines, horizon = baselines or {}, horizon or model.horizon
     depth = max(each.depth for each in (model, *baselines.values()))
     origins = scoring.origins(test, depth, horizon)
-    parts: list[page.Section | None] = []
+    parts: list[Section | None] = []
     if len(origins):
         spread = scoring.origins(test, depth, horizon, affordable(model, horizon))
         run = Run.of(model, test, spread, horizon)
@@ -39,9 +43,11 @@ def write_training_report(
         ]
     else:
         remarks = [*remarks, TOO_SHORT]
-    if program:
-        parts.append(sections.fixed_point(model, program, test, horizon))
-    parts += [sections.learning_curve(model), sections.candidates(model)]
+    try:
+        program = program or quantise(model)
+    except UserError as error:
+        remarks = [*remarks, f"The model has no fixed-point form: {error}"]
+    parts += _about(model, program, test, horizon)
     page.write(path, f"Training: {model.name}", None, facts or {}, remarks, parts)
 
 
@@ -59,24 +65,40 @@ def write_bench_report(
     interval: Floats | None = None,
     dt: float | None = None,
     remarks: Sequence[str] = (),
+    picture: Path | None = None,
 ) -> None:
-    """Show a device's `(origins, horizon, channels)` forecasts of the `series` that it was sent."""
-    from host.report import page, sections
+    """Show a device's `(origins, horizon, channels)` forecasts of the `series` that it was sent.
+
+    `picture` gets the plot of forecast against truth as a PNG.
+    """
+    from host.report import sections
 
     if interval is None and model:
         interval = model.interval
     run = Run(tuple(channels), series, origins, forecasts, interval, dt)
     run = run.at(scoring.origins(series, 1, run.horizon))
-    parts: list[page.Section | None] = []
+    parts: list[Section | None] = []
     if len(run.origins):
         parts += [
-            sections.forecast(run.at(closing_stretch(series, run.origins, run.horizon))),
+            sections.forecast(run.at(closing_stretch(series, run.origins, run.horizon)), picture),
             sections.error_by_step(run, "device", {}),
             sections.attractor(run),
             sections.error_over_time(run),
         ]
     else:
         remarks = [*remarks, TOO_SHORT]
-    if model and program:
-        parts += [sections.fixed_point(model, program, series, run.horizon), sections.learning_curve(model)]
+    if model:
+        parts += _about(model, program, series, run.horizon)
     page.write(path, title, passed, facts or {}, remarks, parts)
+
+
+def _about(model: Model, program: Program | None, series: Floats, horizon: int) -> list[Section | None]:
+    """The sections on the predictor itself, which both reports have."""
+    from host.report import sections
+
+    return [
+        sections.fixed_point(model, program, series, horizon) if program else None,
+        sections.learning_curve(model),
+        sections.candidates(model),
+        sections.boards(program) if program else None,
+    ]

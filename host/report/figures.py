@@ -4,15 +4,17 @@ import io
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import ParamSpec
 
-import matplotlib
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from export.atomic import write_file
 from export.model import Floats
 from host.report.run import Run
 
@@ -47,7 +49,7 @@ def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
     @wraps(draw)
     def render(*args: P.args, **kwargs: P.kwargs) -> str:
         text = io.StringIO()
-        with matplotlib.rc_context({**matplotlib.rcParamsDefault, **STYLE}), warnings.catch_warnings():
+        with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
             metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
             draw(*args, **kwargs).savefig(text, format="svg", metadata=metadata)
@@ -57,8 +59,8 @@ def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
 
 
 @svg
-def forecast(run: Run, channels: int) -> Figure:
-    """The first `channels` channels, with every forecast of `run`."""
+def forecast(run: Run, channels: int, picture: Path | None) -> Figure:
+    """The first `channels` channels, with every forecast of `run`. `picture` gets a copy as a PNG."""
     figure, panels = _figure(WIDE, 0.9 + 1.55 * max(channels, 1.5), rows=channels)
     rows = np.arange(max(run.origins[0] - run.horizon // 2, 0), run.origins[-1] + run.horizon + 1)
     period = run.dt or 1
@@ -85,6 +87,10 @@ def forecast(run: Run, channels: int) -> Figure:
         axes.tick_params(labelbottom=axes is panels[-1])
     panels[-1].set_xlabel("seconds" if run.dt else "sample")
     _legend(panels[0])
+    if picture:
+        png = io.BytesIO()
+        figure.savefig(png, format="png", dpi=120)
+        write_file(picture, png.getvalue())
     return figure
 
 

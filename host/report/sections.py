@@ -1,9 +1,11 @@
 """What the reports say. A section is None when there is nothing to show in it."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 
+from device.boards import NAMES
 from export import reference, scoring
 from export.model import Floats, Model
 from export.program import Program
@@ -11,18 +13,20 @@ from host.analysis.delay import embedding_delay
 from host.report import figures
 from host.report.page import Section
 from host.report.run import WORK, Run, affordable
+from host.training.budget import DEFAULT_BOARD, Budget
+from host.training.job import Options
 
 PLOTTED_CHANNELS = 4
 POINTS = 1200  # in each cloud of the attractor
 ERROR = "error / variance"
 
 
-def forecast(run: Run) -> Section:
+def forecast(run: Run, picture: Path | None = None) -> Section:
     shown = min(len(run.channels), PLOTTED_CHANNELS)
     caption = f"The end of the series. Each forecast looks {_count(run.horizon, 'step')} ahead."
     if shown < len(run.channels):
         caption += f" These are the first {shown} of {len(run.channels)} channels."
-    return Section("Forecast against truth", caption, figures.forecast(run, shown), wide=True)
+    return Section("Forecast against truth", caption, figures.forecast(run, shown, picture), wide=True)
 
 
 def error_by_step(run: Run, label: str, baselines: Mapping[str, Floats]) -> Section | None:
@@ -116,7 +120,7 @@ def candidates(model: Model) -> Section | None:
     tried.sort(key=lambda each: each["cycles"])
     cycles, errors = np.array([(each["cycles"], each["error"]) for each in tried], float).T
     chosen = [bool(each.get("chosen")) for each in tried]
-    board = model.notes.get("board") or "stm32f4"
+    board = model.notes.get("board", DEFAULT_BOARD)
     table = [["best for their cost", "cycles", "error"]]
     for each, least in zip(tried, np.minimum.accumulate(errors), strict=True):
         if each.get("chosen") or each["error"] == least:
@@ -128,6 +132,30 @@ def candidates(model: Model) -> Section | None:
         figures.trade_off(cycles, errors, chosen, model.notes.get("max_cycles")),
         table,
     )
+
+
+def boards(program: Program) -> Section:
+    table = [["board", "core", "flash", "RAM", "instructions", "cycles", "time", "fits"]]
+    for name in NAMES:
+        budget = Budget(Options(board=name))
+        board, cost = budget.board, budget.cost(program)
+        table.append(
+            [
+                name,
+                board.core,
+                f"{cost.flash / 1024:,.1f} of {board.flash / 1024:,.4g} KiB",
+                f"{cost.ram / 1024:,.2f} of {board.ram / 1024:,.4g} KiB",
+                f"{cost.instructions:,}",
+                f"{cost.cycles:,}",
+                f"{cost.cycles / board.clock_hz * 1e6:,.1f} µs at {board.clock_hz / 1e6:g} MHz",
+                "no" if budget.excess(cost) else "yes",
+            ]
+        )
+    caption = (
+        f"Estimates for the {program.bits}-bit predictor alone, and for one pass, which gives "
+        f"{_count(program.steps, 'step')}. It fits where it leaves room for the rest of the firmware."
+    )
+    return Section("Cost on each board", caption, table=table, wide=True)
 
 
 def _count(number: int, noun: str) -> str:
