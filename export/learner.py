@@ -81,7 +81,7 @@ def choose(
     settings = Settings(method, channels, lags or usual_lags, delay or 1, centers or usual_centers)
     budget = DEFAULT_BYTES if ram is None else min(ram, DEFAULT_BYTES)
     while settings.state_bytes > budget or channels * settings.lags + settings.centers > FEATURES:
-        # Lags are worth more than centres, down to a few centres. Only a board's RAM forces the last of them out.
+        # Lags are worth more than all but a few centres, which only a board's RAM forces out.
         fewest = 1 if ram is not None and settings.state_bytes > ram else 4
         if not centers and settings.centers > 4:
             settings = replace(settings, centers=settings.centers - 1)

@@ -75,7 +75,8 @@ class Rls(rls.Rls):
         terms[self._row_starts[1:]] -= np.add.reduceat(terms, self._row_starts)[
             :-1
         ]  # so each row sums from 0
-        gains = _saturate(terms.cumsum() >> 15, 31)
+        gains = terms.cumsum() >> 15
+        gains = _saturate(gains >> 17, 14) << 17 | gains & 0x1FFFF
         self.factor -= self.steps[self._columns_above] * gains[self._before] + rls.HALF >> 32
         _saturate(self.factor, 30)
         each = np.array([errors, linear_errors]).T[:, self._fit_of]

@@ -39,10 +39,9 @@ def basis(radius2: int) -> int:
 
 def choose_idle(counters: "list[int]", radii2: "Sequence[int]", mu: int, nu: int, eagerness: int) -> int:
     """`counters[0]` is the random generator. Returns the centre to relocate, or -1."""
-    highest = chosen = index = 0
-    for radius2 in radii2:
-        index += 1
-        if radius2 < RECEPTIVE_FIELD:
+    highest = chosen = 0
+    for index in range(1, len(counters)):
+        if radii2[index - 1] < RECEPTIVE_FIELD:
             counters[index] = 0
         else:
             counter = counters[index] = min(counters[index] + mu, CERTAIN)
@@ -57,7 +56,7 @@ def choose_idle(counters: "list[int]", radii2: "Sequence[int]", mu: int, nu: int
 
 
 def relocate(positions: "MutableSequence[int]", axes: int, chosen: int, inputs: "Sequence[int]") -> int:
-    """Move a centre to the inputs. Returns the sharpness that puts its first knot at its nearest neighbour."""
+    """Move a centre to the inputs. Returns the sharpness that puts a knot at its nearest neighbour."""
     nearest2 = 1 << 16
     for start in range(0, len(positions), axes):
         distance2 = 0

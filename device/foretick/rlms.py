@@ -76,11 +76,10 @@ class Rlms:
             weights[at] = saturate(weights[at] + (error * height + 1024 >> 11), 23)
             at += 1
         pull = saturate((saturate(pull, 13) * slope(radius2) >> 9) * sharpness + 512 >> 10, 13)
-        at = center * len(inputs)
-        for word in inputs:
-            # Inside the support, no axis is as far as 2 knots.
-            knots = ((word >> 10) - (positions[at] >> 8)) * sharpness >> 10
-            positions[at] = saturate(positions[at] + (pull * knots + 256 >> 9), 22)
-            at += 1
         swell = saturate((pull * (radius2 >> 12) >> 12) * sharpness >> 10, 15)
         self.sharpness[center] = within(self.sharpness[center] - (swell * sharpness >> 8), BLUNTEST, SHARPEST)
+        pull, at = saturate(pull * sharpness >> 10, 15), center * len(inputs)
+        for word in inputs:
+            offset = (word >> 10) - (positions[at] >> 8)
+            positions[at] = saturate(positions[at] + (pull * offset + 256 >> 9), 22)
+            at += 1

@@ -18,6 +18,10 @@ PROBE = 1 << 17
 HALF = 1 << 31
 
 
+def gain_of(total: int) -> int:
+    return saturate(total >> 32, 14) << 17 | total >> 15 & 0x1FFFF
+
+
 class Rls:
     """`count` features, of which the first `linear` also have a fit of their own, and `outputs` outputs."""
 
@@ -136,13 +140,13 @@ class Rls:
         for i in range(self.count):
             total = gains[i] << 20
             for j in range(i + 1, self.count):
-                gain, entry = saturate(total >> 15, 31), factor[at]
+                gain, entry = gain_of(total), factor[at]
                 if j == self.linear:
                     self._step_weights(self.count + i, gain, linear_errors)
                 factor[at] = saturate(entry - (steps[j] * gain + HALF >> 32), 30)
                 total += entry * gains[j]
                 at += 1
-            self._step_weights(i, saturate(total >> 15, 31), errors)
+            self._step_weights(i, gain_of(total), errors)
 
     def _step_weights(self, at: int, gain: int, errors: "list[int]") -> None:
         for error in errors:

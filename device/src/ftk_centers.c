@@ -19,21 +19,22 @@ FTK_SHARED int ftk_choose_idle(int32_t *counters, const int32_t *radii2, int cen
                                int32_t eagerness)
 {
     int32_t highest = 0, *random = counters++;
-    int chosen = -1;
-    for (int i = 0; i < centers; i++) {
-        int32_t counter = radii2[i] < RECEPTIVE_FIELD ? 0 : counters[i] + mu;
-        if (counter > FTK_CERTAIN)
-            counter = FTK_CERTAIN;
-        if (counter > highest) {
-            highest = counter;
-            chosen = i;
+    int chosen = 0;
+    for (int32_t *counter = counters; counter != counters + centers; counter++) {
+        if (*radii2++ < RECEPTIVE_FIELD) {
+            *counter = 0;
+        } else {
+            *counter = *counter < FTK_CERTAIN - mu ? *counter + mu : FTK_CERTAIN;
+            if (*counter > highest)
+                highest = *counter;
         }
-        counters[i] = counter;
     }
     /* The threshold is uniform on 1/2 ... 1. From 0, it would keep evicting centres that are in use. */
     *random = (*random * 20077 + 12345) & 0x7FFF;
     if ((highest - FTK_CERTAIN / 2) * eagerness >> 8 <= *random)
         return -1;
+    while (counters[chosen] != highest)
+        chosen++;
     for (int i = 0; i < centers; i++)
         counters[i] = i == chosen || counters[i] < nu ? 0 : counters[i] - nu;
     return chosen;

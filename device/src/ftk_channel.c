@@ -25,19 +25,18 @@ static void begin_epoch(ftk_channel *channel)
 
 FTK_SHARED int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample)
 {
-    int shift = (int)channel->shift;
-    if (shift > 0)
-        return ftk_saturate((sample >> shift) - (channel->middle >> shift), 24);
-    return ftk_saturate(ftk_narrow((int64_t)sample - channel->middle), 24 + shift) * FTK_BIT(-shift);
+    return ftk_word(sample, channel->middle, channel->shift);
 }
 
 FTK_SHARED int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change)
 {
     int shift = (int)channel->shift;
-    int32_t margin = (int32_t)(span(channel->low, channel->high) >> 1);
-    int32_t low = ftk_narrow((int64_t)channel->low - margin), high = ftk_narrow((int64_t)channel->high + margin);
-    int64_t step = shift > 0 ? (int64_t)change * FTK_BIT(shift) : ftk_round(change, -shift);
-    int32_t moved = ftk_within(ftk_narrow(base + step), base < low ? base : low, base > high ? base : high);
+    int32_t moved = ftk_narrow(base + (shift > 0 ? (int64_t)change * FTK_BIT(shift) : ftk_round(change, -shift)));
+    if (moved < channel->low || moved > channel->high) {
+        int32_t margin = (int32_t)(span(channel->low, channel->high) >> 1);
+        int32_t low = ftk_narrow((int64_t)channel->low - margin), high = ftk_narrow((int64_t)channel->high + margin);
+        moved = ftk_within(moved, base < low ? base : low, base > high ? base : high);
+    }
     return moved == FTK_NO_SAMPLE ? moved + 1 : moved;
 }
 

@@ -13,6 +13,14 @@ typedef struct {
 } ftk_channel;
 
 /* Saturates at FTK_WORD_LIMIT, which is 4 to 8 times the half-range. */
+static inline int32_t ftk_word(int32_t sample, int32_t middle, int32_t shift)
+{
+    if (shift > 0)
+        return ftk_saturate((sample >> shift) - (middle >> shift), 24);
+    sample = ftk_narrow((int64_t)sample - middle);
+    return ftk_within(sample, -FTK_BIT(24 + shift), FTK_BIT(24 + shift) - 1) * FTK_BIT(-shift);
+}
+
 int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample);
 
 /* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range beyond

@@ -35,11 +35,12 @@ static inline int32_t ftk_within(int32_t value, int32_t low, int32_t high)
     return value < low ? low : value > high ? high : value;
 }
 
-/* To -2^bits ... 2^bits - 1, which is one instruction where a core can saturate. */
-static inline int32_t ftk_saturate(int32_t value, int bits)
-{
-    return ftk_within(value, -FTK_BIT(bits), FTK_BIT(bits) - 1);
-}
+/* To -2^bits ... 2^bits - 1, for a constant `bits`. Clang finds the instruction for it, and gcc seldom does. */
+#if defined(__ARM_FEATURE_SAT) && defined(__GNUC__) && !defined(__clang__)
+#define ftk_saturate(value, bits) ((int32_t)__builtin_arm_ssat(value, (bits) + 1))
+#else
+#define ftk_saturate(value, bits) ftk_within(value, -FTK_BIT(bits), FTK_BIT(bits) - 1)
+#endif
 
 static inline int32_t ftk_narrow(int64_t value)
 {

@@ -11,9 +11,32 @@
 #define PROBE FTK_BIT(17)   /* the feature that a regularising measurement takes */
 #define LEAD_RATE 7         /* leads are means over 2^n samples */
 
+#ifdef __ARM_ARCH_6M__
+/* A Cortex-M0 has no long multiply, and the compiler's call for one multiplies all 64 bits. */
+static inline int64_t product(int32_t a, int32_t b)
+{
+    uint32_t a_low = (uint16_t)a, b_low = (uint16_t)b;
+    int32_t inner = (a >> 16) * (int32_t)b_low + (int32_t)(a_low * b_low >> 16);
+    int32_t outer = (b >> 16) * (int32_t)a_low + (uint16_t)inner;
+    int32_t high = (a >> 16) * (b >> 16) + (inner >> 16) + (outer >> 16);
+    return (int64_t)((uint64_t)(uint32_t)high << 32 | (uint32_t)a * (uint32_t)b);
+}
+#else
+static inline int64_t product(int32_t a, int32_t b)
+{
+    return (int64_t)a * b;
+}
+#endif
+
 static inline int32_t high_word(int32_t a, int32_t b)
 {
-    return (int32_t)(((int64_t)a * b + 0x80000000) >> 32);
+    return (int32_t)((product(a, b) + 0x80000000) >> 32);
+}
+
+/* A Q38 sum as Q23. Saturating the high word alone is enough to keep it in range, and much quicker. */
+static inline int32_t gain_of(int64_t sum)
+{
+    return ftk_saturate((int32_t)(sum >> 32), 14) * FTK_BIT(17) + (int32_t)((uint32_t)sum >> 15);
 }
 
 static int32_t *row_of(const ftk_rls *rls, int i)
@@ -54,7 +77,7 @@ static int32_t fit(const int32_t *weights, const int32_t *features, int count)
 {
     int64_t sum = 0; /* at most 128 terms of 2^55 */
     while (count--)
-        sum += (int64_t)*weights++ * *features++;
+        sum += product(*weights++, *features++);
     return ftk_saturate(ftk_narrow(sum >> 24), 25);
 }
 
@@ -96,11 +119,12 @@ static int whiten(const ftk_rls *rls)
     for (int j = 0; j < count; j++) {
         const int32_t *entry = rls->factor + j - 1;
         int64_t sum = (int64_t)features[j] * FTK_BIT(20);
-        for (int i = 0; i < j; entry += count - 1 - ++i)
-            sum += (int64_t)*entry * features[i];
+        int stride = count - 1;
+        for (const int32_t *feature = features; feature != features + j; entry += --stride)
+            sum += product(*entry, *feature++);
         rls->steps[j] = ftk_saturate(ftk_narrow(sum >> 20), 24);
-        rls->gains[j] = (int32_t)((int64_t)rls->steps[j] * rls->deviations[j] >> 26);
-        leverage += (int64_t)rls->gains[j] * rls->gains[j] >> 16;
+        rls->gains[j] = (int32_t)(product(rls->steps[j], rls->deviations[j]) >> 26);
+        leverage += product(rls->gains[j], rls->gains[j]) >> 16;
     }
     for (; leverage > FTK_BIT(28); leverage >>= 2)
         lightness++;
@@ -114,15 +138,15 @@ static int32_t shrink(const ftk_rls *rls, int lightness, int32_t *linear_inverse
     int32_t variance = FTK_BIT(24), inverse = FTK_BIT(16);
     for (int j = 0; j < rls->count; j++) {
         int32_t deviation = rls->deviations[j], whitened = ftk_round(rls->gains[j], lightness);
-        int32_t square = (int32_t)((int64_t)whitened * whitened >> 16);
-        rls->steps[j] = (int32_t)((int64_t)rls->steps[j] * inverse >> 9);
+        int32_t square = (int32_t)(product(whitened, whitened) >> 16);
+        rls->steps[j] = (int32_t)(product(rls->steps[j], inverse) >> 9);
         rls->gains[j] = ftk_round(high_word(deviation, whitened * 64), lightness);
         variance += square;
         inverse = FTK_BIT(30) / (variance >> 10);
         if (j == rls->linear - 1)
             *linear_inverse = inverse;
         /* 1 - y / 2 stands in for the square root of 1 - y. It errs towards uncertainty. */
-        deviation -= high_word(deviation, (int32_t)((int64_t)square * inverse >> 9));
+        deviation -= high_word(deviation, (int32_t)(product(square, inverse) >> 9));
         deviation += deviation >> (j < rls->linear ? LINEAR_MEMORY : OTHER_MEMORY);
         rls->deviations[j] = ftk_within(deviation, FLOOR, j < rls->linear ? LINEAR_CEILING : OTHER_CEILING);
     }
@@ -134,17 +158,17 @@ static int64_t sweep(int32_t *entry, const int32_t *steps, const int32_t *gains,
 {
     for (; count; count--, entry++) {
         int32_t before = *entry;
-        *entry = ftk_saturate(before - high_word(*steps++, ftk_narrow(sum >> 15)), 30);
-        sum += (int64_t)before * *gains++;
+        *entry = ftk_saturate(before - high_word(*steps++, gain_of(sum)), 30);
+        sum += product(before, *gains++);
     }
     return sum;
 }
 
 static void step_weights(const ftk_rls *rls, int32_t *weight, int64_t sum, const int32_t *errors)
 {
-    int32_t gain = ftk_narrow(sum >> 15);
+    int32_t gain = gain_of(sum);
     for (int c = 0; c < rls->outputs; c++, weight += rls->count + rls->linear)
-        *weight = ftk_narrow(*weight + (((int64_t)gain * errors[c] + FTK_BIT(20)) >> 21));
+        *weight = ftk_narrow(*weight + ((product(gain, errors[c]) + FTK_BIT(20)) >> 21));
 }
 
 FTK_SHARED void ftk_rls_learn(const ftk_rls *rls, int32_t *errors)
@@ -155,8 +179,8 @@ FTK_SHARED void ftk_rls_learn(const ftk_rls *rls, int32_t *errors)
     for (int c = 0; c < rls->outputs; c++) {
         int32_t full = rls->leads[c] > 0 ? errors[c] : errors[c] - rls->gaps[c], other = full + rls->gaps[c];
         rls->leads[c] += (magnitude(other) - magnitude(full) - rls->leads[c]) >> LEAD_RATE;
-        errors[c] = probing ? 0 : (int32_t)((int64_t)full * inverse >> 16);
-        linear_errors[c] = probing ? 0 : (int32_t)((int64_t)other * linear_inverse >> 16);
+        errors[c] = probing ? 0 : (int32_t)(product(full, inverse) >> 16);
+        linear_errors[c] = probing ? 0 : (int32_t)(product(other, linear_inverse) >> 16);
     }
     for (int i = 0; i < count; i++) {
         int64_t sum = (int64_t)rls->gains[i] * FTK_BIT(20);

@@ -55,27 +55,28 @@ FTK_SHARED void ftk_student_guess(const ftk_student *student, const int32_t *win
     const ftk_learner *learner = student->learner;
     const ftk_channel *channels = student->channels;
     int count = student->count;
-    int32_t *input = student->lesson.inputs;
-    for (int lag = 0; lag < learner->lags; lag++) {
-        const int32_t *row = window + lag * learner->delay * count;
-        if (student->corrects && lag == learner->lags - 1)
-            row = base;
-        for (int c = 0; c < count; c++)
-            *input++ = ftk_channel_word(channels + c, row[c]);
+    int inputs = count * learner->lags, stride = count * learner->delay;
+    for (int c = 0; c < count; c++) {
+        int32_t *input = student->lesson.inputs + c, shift = channels[c].shift, middle = channels[c].middle;
+        for (int i = 0, at = c; i < inputs; i += count, at += stride)
+            input[i] = ftk_word(window[at], middle, shift);
+        if (student->corrects)
+            input[inputs - count] = ftk_word(base[c], middle, shift);
+        else
+            base[c] = learner->method->incremental ? window[c] : middle;
     }
     learner->method->predict(learner, &student->lesson);
-    for (int c = 0; c < count; c++) {
-        if (!student->corrects)
-            base[c] = learner->method->incremental ? window[c] : channels[c].middle;
+    for (int c = 0; c < count; c++)
         guess[c] = ftk_channel_moved(channels + c, base[c], student->lesson.outputs[c]);
-    }
 }
 
 FTK_SHARED void ftk_student_extend(const ftk_student *student, int32_t *window, const int32_t *row)
 {
-    int count = student->count;
-    for (int i = count * student->depth - 1; i >= 0; i--)
-        window[i] = i < count ? row[i] : window[i - count];
+    int32_t *to = window + student->count * student->depth;
+    for (const int32_t *from = to - student->count; from != window;)
+        *--to = *--from;
+    for (row += student->count; to != window;)
+        *--to = *--row;
 }
 
 /* How far the guess lay from the sample, over all channels. */

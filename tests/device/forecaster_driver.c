@@ -1,12 +1,12 @@
 /* Runs one forecaster on commands from standard input, and answers on standard output. Both are int32_t.
  *
  * The first five words are the method (0 none, 1 rlms, 2 adaptive), channels, lags, delay and centres. With
- * -DMODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the sanitisers. */
+ * -DWITH_MODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the sanitisers. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "ftk_checkpoint.h"
-#ifdef MODEL
+#ifdef WITH_MODEL
 #include "model.h"
 #endif
 
@@ -96,7 +96,7 @@ int main(void)
                            (uint8_t)delay, (uint8_t)centers};
     int32_t words = method == 1 ? FTK_RLMS_MEMORY(channels, lags, delay, centers)
                                 : FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers);
-#ifdef MODEL
+#ifdef WITH_MODEL
     predictor = malloc(sizeof *predictor);
     ftk_predictor_init(predictor, &model_model, malloc(4 * MODEL_MEMORY));
 #endif

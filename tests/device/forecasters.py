@@ -53,7 +53,7 @@ def build(folder, program=None, main="forecaster_driver.c", compiler="gcc", flag
     if program:
         for name, text in model_sources(program).items():
             (folder / name).write_text(text)
-        sources += ["-DMODEL", folder / "model.c"]
+        sources += ["-DWITH_MODEL", folder / "model.c"]
     command = [compiler, "-std=c99", *STRICT, *flags, f"-I{RUNTIME}", f"-I{folder}", *sources]
     subprocess.run([*command, "-o", folder / "driver"], check=True)
     return folder / "driver"
