@@ -123,6 +123,10 @@ class Core(ABC):
     def layout(self, stage: Sums) -> Layout:
         return Layout(stage.weight[:, None].astype("<i4"), stage.bias[:, None].astype("<i4"), stage.source, 4)
 
+    def table(self, table: Ints) -> Ints:
+        """An activation's table as the core streams it."""
+        return table.astype("<i2" if table.ndim == 1 else "<i4")
+
     def start(self, stage: Sums, neurons: int, sweep: Sweep) -> None:
         """Leave each neuron's sum in its accumulators."""
         self.read(self.stream, " ".join(self.accumulators[:neurons]).split())

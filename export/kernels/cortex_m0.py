@@ -170,6 +170,9 @@ class Long(CortexM0):
         biases = np.stack([stage.bias >> 16 & (1 << places[-1]) - 1, stage.bias >> 16 + places[-1]], axis=1)
         return Layout(limbs.astype("<i4"), biases.astype("<i4"), stage.source, 8, False)
 
+    def table(self, table: Ints) -> Ints:
+        return (table[:, ::-1] >> [_cubic_zeros(table), 0, 0, 0]).astype("<i4")
+
     def _sums(self, stage: Sums, neuron: int) -> list[tuple[int, str]]:
         """A neuron's accumulators, each with the bit that its limb starts at."""
         places, _ = _limbs(stage)
@@ -224,18 +227,16 @@ class Long(CortexM0):
             self.emit.rarely("asrs r5, r5, #31; movs r6, r7; eors r6, r5; subs r6, r5; 1:")
             return "r6"
         self.emit(f"lsrs r5, r5, #{shift}; lsls r5, r5, #4; ldr r1, [sp, #{TABLE}]; adds r1, r5")
-        self.emit(
-            f"ldr r7, [sp, #{self.SIGN}]; eors r7, r6; asrs r7, r7, #16; uxth r6, r6; ldr r5, [r1, #12]"
-        )
-        for coefficient in (8, 4):
-            self.emit("uxth r3, r5; muls r3, r7, r3; asrs r3, r3, #16; asrs r5, r5, #16; muls r5, r7, r5")
-            self.emit(f"adds r5, r3; ldr r3, [r1, #{coefficient}]; adds r5, r3")
+        self.emit(f"ldr r7, [sp, #{self.SIGN}]; eors r7, r6; asrs r7, r7, #16; uxth r6, r6")
+        self.emit(f"ldmia r1!, {{r3, r5}}; muls r3, r7, r3; asrs r3, r3, #{16 - _cubic_zeros(stage.table)}")
+        self.emit("adds r5, r3; uxth r3, r5; muls r3, r7, r3; asrs r3, r3, #16; asrs r5, r5, #16")
+        self.emit("muls r5, r7, r5; adds r5, r3; ldr r3, [r1]; adds r5, r3")
         # |r5| < 2^30, so the two middle products fit one word together.
         self.emit(
             "sxth r3, r5; subs r5, r3; asrs r5, r5, #16; movs r4, r6; muls r4, r3, r4; asrs r4, r4, #16"
         )
         self.emit("muls r3, r7, r3; adds r4, r3; muls r6, r5, r6; adds r4, r6; asrs r4, r4, #16")
-        self.emit("muls r5, r7, r5; adds r5, r4; ldr r3, [r1]; adds r5, r3")
+        self.emit("muls r5, r7, r5; adds r5, r4; ldr r3, [r1, #4]; adds r5, r3")
         return "r5"
 
     def product(self, a: str, b: str) -> str:
@@ -245,6 +246,12 @@ class Long(CortexM0):
             self.emit(f"movs r3, {x}; muls r3, {y}, r3; adds r4, r3")
         self.emit(f"asrs r4, r4, #16; movs r3, {a_high}; muls r3, {b_high}, r3; adds r4, r3; lsls r4, r4, #1")
         return "r4"
+
+
+def _cubic_zeros(table: Ints) -> int:
+    """The low bits that the quantiser cleared in every cubic coefficient, so that the rest is a half word."""
+    together = int(np.bitwise_or.reduce(table[:, 3])) | 1 << 15
+    return (together & -together).bit_length() - 1
 
 
 def _needs_low_bits(stage: Sums) -> bool:

@@ -124,7 +124,7 @@ class _Writer:
         core.emit(f"/* dense, {stage.weight.shape[1]} to {outputs} */")
 
         if stage.table is not None:
-            self.stream.append(_aligned(stage.table.astype(f"<i{self.program.bits // 8}")))
+            self.stream.append(_aligned(core.table(stage.table)))
             core.save(core.stream, TABLE)
             core.advance(core.stream, len(self.stream[-1]))
         padding = self._stream_blocks(layout, size, blocks)

@@ -147,9 +147,10 @@ def _sums(
 
     def with_table(kind: str, room: float) -> Sums | None:
         spare_bits = 16 if bits == 16 else 4  # a table's segment spans at least this many bits of a sum
+        slack = (MARGIN - 1) * np.ptp(exact) / 2
         for most in range(tables.MOST_INDEX_BITS, tables.FEWEST_INDEX_BITS - 1, -1):
             table = tables.fit(
-                kind, MARGIN * exact.min(), MARGIN * exact.max(), bits, isinstance(following, Dense), most
+                kind, exact.min() - slack, exact.max() + slack, bits, isinstance(following, Dense), most
             )
             wanted = (exact[: len(words)] - table.low) / table.width
             unit = 2.0 ** (2 * bits - 32)  # at 32 bits, the table spans high words

@@ -5,7 +5,7 @@ import numpy as np
 from export.model import Floats, Ints
 
 # Holds the weights near the float model's in directions that the examples leave unexplored.
-DAMPING = 1e-5
+DAMPING = 1e-6
 
 
 class Rounder:

@@ -28,7 +28,8 @@ class Table:
 
 def fit(kind: str, low: float, high: float, bits: int, centred: bool, most_index_bits: int) -> Table:
     """The smallest table that is accurate enough. Unless it is `centred`, word 0 stands for 0."""
-    low, high = np.clip([min(low, 0), max(high, 2.0**-20)], *np.multiply(FLAT[kind], bits // 16)).tolist()
+    low, high = np.clip([low, high], *np.multiply(FLAT[kind], bits // 16)).tolist()
+    high = max(high, low + 2.0**-10)
     for index_bits in range(FEWEST_INDEX_BITS, most_index_bits + 1):
         table = _tabulate(kind, low, high, bits, centred, index_bits)
         if table.error <= TOLERANCE[bits]:
@@ -39,7 +40,7 @@ def fit(kind: str, low: float, high: float, bits: int, centred: bool, most_index
 def _tabulate(kind: str, low: float, high: float, bits: int, centred: bool, index_bits: int) -> Table:
     function, segments = ACTIVATIONS[kind], 1 << index_bits
     length = (high - low) / (segments - 1)
-    knots = (np.arange(segments + 1) - np.ceil(-low / length)) * length  # one lies on the kink at 0
+    knots = (np.arange(segments + 1) - np.ceil(-low / length)) * length  # none straddles the kink at 0
     where = np.cos(np.pi * (np.arange(16) + 0.5) / 16) / 2  # Chebyshev points, from a segment's middle
     exact = function((knots[:-1, None] + knots[1:, None]) / 2 + where * length)
     if bits == 16:
@@ -54,6 +55,8 @@ def _tabulate(kind: str, low: float, high: float, bits: int, centred: bool, inde
     # The outputs, and each partial result of the interpolation, fit a word.
     step = 1.002 * max(np.abs(fitted - zero).max(), rise) / word_limit(bits)
     words = np.rint((entries - (zero if bits == 16 else [zero, 0, 0, 0])) / step).astype(np.int64)
+    if bits == 32:  # 15 bits are plenty for the cubic terms, and spare a Cortex-M0 a multiply
+        words[:, 3] &= -1 << max(0, int(np.abs(words[:, 3]).max()).bit_length() - 15)
     error = np.sqrt(np.mean((fitted - exact) ** 2)) / (step * 2**bits)
     return Table(words, index_bits, knots[0], segments * length, step, error)
 
