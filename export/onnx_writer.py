@@ -31,7 +31,7 @@ def to_onnx(model: Model) -> bytes:
     for precision in (np.float32, np.float64):
         with np.errstate(over="ignore", invalid="ignore"):
             content = _write(model, np.dtype(precision)).SerializeToString()
-            error = np.abs((onnx_run.run(content, windows) - expected) / model.scale).max()
+            error = np.abs((onnx_run.start(content)(windows) - expected) / model.scale).max()
         if error <= TOLERANCE:
             return content
     raise UserError(

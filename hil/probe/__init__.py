@@ -32,7 +32,7 @@ def build(
     if core == "avr":
         linking = ["-nostartfiles", *(f"-Wl,-u,{entry}" for entry in [*entries, "__data_start"])]
     else:
-        sources = {**sources, **on_unicorn.support(entries)}
+        sources = {**on_unicorn.support(entries), **sources}
         linking = ["-T", "probe.ld"]
 
     def fill(folder: Path) -> None:

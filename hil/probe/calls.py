@@ -41,8 +41,8 @@ class Probe(ABC):
     def call(self, function: str, *arguments: Number | NDArray, returns: DTypeLike | None = None) -> Call:
         """Call `function`, whose result has the type `returns`.
 
-        An `int` is passed as C's `int`, and a NumPy integer as its own type. An array is passed by pointer, and
-        receives what the function wrote.
+        An `int` is passed as C's `int`, and a NumPy integer as its own type. An array is passed by pointer,
+        and receives what the function wrote.
         """
         values: list[np.integer] = []
         arrays: list[tuple[int, NDArray]] = []

@@ -5,6 +5,7 @@ Memory has no wait states, and every fetch hits the cache.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import capstone
 from capstone import arm, riscv
@@ -47,7 +48,7 @@ def decode(core: str, code: bytes, address: int) -> Iterator[Instruction]:
 
 def _with_jumps(trace: Trace) -> Iterator[tuple[Instruction, bool]]:
     """Each instruction, and whether it jumped. The last one is the return."""
-    for this, following in zip(trace, trace[1:], strict=False):
+    for this, following in pairwise(trace):
         yield this, following.address != this.address + this.size
     yield trace[-1], True
 

@@ -1,6 +1,7 @@
 """Calls on the 32-bit cores."""
 
 from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,10 @@ _PRESERVED = {
 def support(entries: Sequence[str]) -> dict[str, str]:
     """The files that turn some functions into a program."""
     names = [f'"{entry}"' for entry in entries]
-    return {"probe.ld": f"ENTRY({names[0]})\nEXTERN({' '.join(names)}){_SCRIPT}"}
+    return {
+        "probe.ld": f"ENTRY({names[0]})\nEXTERN({' '.join(names)}){_SCRIPT}",
+        "memory.c": (files("device") / "boards/bare-metal/memory.c").read_text("utf-8"),
+    }
 
 
 class UnicornProbe(Probe):

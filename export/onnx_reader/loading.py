@@ -1,0 +1,76 @@
+"""Opening an ONNX file that nobody vouches for."""
+
+import math
+from pathlib import Path
+
+import onnx
+from onnx import AttributeProto, TensorProto
+
+from export.errors import UserError
+
+MOST_BYTES = 32 << 20  # with the external weights
+MOST_NODES = 1000
+
+_NESTED = {AttributeProto.GRAPH, AttributeProto.GRAPHS, AttributeProto.TENSORS}
+_SPARSE = {AttributeProto.SPARSE_TENSOR, AttributeProto.SPARSE_TENSORS}
+
+
+def load(path: Path) -> onnx.ModelProto:
+    """The file as it is, without its external weights."""
+    if not path.is_file():
+        raise UserError("there is no such file.")
+    if path.stat().st_size > MOST_BYTES:
+        raise UserError(f"it is larger than the limit of {MOST_BYTES >> 20} MiB.")
+    file = onnx.load_from_string(path.read_bytes())
+    if not file.graph.node:
+        raise UserError("it holds no ONNX network.")
+    if len(file.graph.node) > MOST_NODES:
+        raise UserError(f"it has {len(file.graph.node):,} nodes, and the limit is {MOST_NODES:,}.")
+    return file
+
+
+def require_operators(file: onnx.ModelProto, known: set[str]) -> None:
+    used = {
+        node.op_type if node.domain in ("", "ai.onnx", "ai.onnx.ml") else f"{node.domain}.{node.op_type}"
+        for node in file.graph.node
+    }
+    if unknown := sorted(used - known):
+        raise UserError(
+            f"it uses {', '.join(map(repr, unknown))}, which Foretick cannot compile. It takes multilayer "
+            "perceptrons: Gemm or MatMul, scaling, reshaping, and Elu, Relu, Tanh or Sigmoid."
+        )
+
+
+def embed_weights(file: onnx.ModelProto, folder: Path) -> None:
+    """Bring in external weights from `folder`, and leave nothing that names another file."""
+    attributes = [attribute for node in file.graph.node for attribute in node.attribute]
+    if file.graph.sparse_initializer or any(a.type in _NESTED | _SPARSE for a in attributes):
+        raise UserError("it holds sparse tensors or nested graphs, which Foretick cannot compile.")
+    del file.functions[:], file.training_info[:]
+    room = MOST_BYTES
+    for tensor in [*file.graph.initializer, *(a.t for a in attributes if a.HasField("t"))]:
+        size = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        if not 0 <= size <= room:
+            raise UserError(f"its weights are larger than the limit of {MOST_BYTES >> 20} MiB.")
+        room -= size
+        if tensor.data_location == TensorProto.EXTERNAL:
+            tensor.raw_data = _external(folder, {e.key: e.value for e in tensor.external_data}, size)
+            tensor.data_location = TensorProto.DEFAULT
+            del tensor.external_data[:]
+    onnx.checker.check_model(file)
+
+
+def _external(folder: Path, entry: dict[str, str], size: int) -> bytes:
+    location = entry["location"]
+    # The name is judged before it is resolved, since resolving a network path would already reach out.
+    escapes = Path(location).anchor or ".." in Path(location).parts
+    if escapes or not (folder / location).resolve().is_relative_to(folder.resolve()):
+        raise UserError(f"it takes weights from {location!r}, which lies outside its folder.")
+    if not (folder / location).is_file():
+        raise UserError(f"its weights are in {location!r}, which is missing. Keep the two files together.")
+    with (folder / location).open("rb") as weights:
+        weights.seek(int(entry.get("offset", 0)))
+        content = weights.read(size)
+    if len(content) < size:
+        raise UserError(f"its weights file {location!r} is cut short.")
+    return content

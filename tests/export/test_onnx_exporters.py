@@ -1,0 +1,117 @@
+"""Files that torch and scikit-learn really write, against those libraries' own forecasts."""
+
+import numpy as np
+import pytest
+import torch
+from skl2onnx import to_onnx
+from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from torch import nn
+
+from export import onnx_reader, reference, scoring
+from export.errors import UserError
+from export.quantise import quantise
+from tests.export.networks import names, recording, saved
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def assert_imports(path, windows, expected):
+    """The float model agrees with `expected`, and so does the integer program."""
+    channels = windows.shape[2]
+    model = onnx_reader.read(path, names(channels), recording(channels))
+    expected = expected.reshape(len(windows), -1, channels)
+    assert (model.depth, model.steps) == (windows.shape[1], expected.shape[1])
+    np.testing.assert_allclose(model.forecast(windows, model.steps), expected, atol=1e-4)
+    program = quantise(model, 32)
+    samples = reference.forecast(program, program.units.encode(windows), model.steps)
+    np.testing.assert_allclose(program.units.decode(samples), expected, atol=1e-3)
+
+
+def problem(channels, depth, steps=1):
+    rows = recording(channels)
+    ends = scoring.origins(rows, depth, steps)
+    return scoring.windows(rows, ends, depth), scoring.futures(rows, ends, steps)
+
+
+class Forecaster(nn.Module):
+    """Scales its window, and forecasts three changes from the newest row."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mean", torch.tensor([3.0, 2.5]))
+        self.register_buffer("variance", torch.tensor([0.7, 2.0]))
+        hidden = [nn.Linear(8, 9), nn.ELU(), nn.Dropout(), nn.Linear(9, 7, bias=False), nn.Tanh()]
+        self.chain = nn.Sequential(*hidden, nn.BatchNorm1d(7), nn.Linear(7, 6))
+        self.chain[5].running_mean.normal_(), self.chain[5].running_var.uniform_(0.5, 2)
+
+    def forward(self, window):
+        scaled = (window - self.mean) / self.variance.sqrt()
+        changes = self.chain(scaled.view(window.size(0), -1)).view(-1, 3, 2)
+        return window[:, -1:] + changes * self.variance.sqrt()
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize("batch", [1, 5, None])
+def test_torch_module_with_scaling_and_a_residual(tmp_path, dynamo, batch):
+    torch.manual_seed(0)
+    net, (windows, _) = Forecaster().eval(), problem(2, 4)
+    x, path = torch.tensor(windows, dtype=torch.float32), tmp_path / "net.onnx"
+    axes = None if batch else {"window": {0: "batch"}}
+    torch.onnx.export(net, (x[: batch or 2],), path, dynamo=dynamo, input_names=["window"], dynamic_axes=axes)
+    assert_imports(path, windows, net(x).detach().numpy())
+
+
+def test_torch_weights_in_an_external_file(tmp_path):
+    torch.manual_seed(0)
+    net = nn.Sequential(
+        nn.Linear(12, 40), nn.ReLU(), nn.Linear(40, 40), nn.Sigmoid(), nn.Linear(40, 3)
+    ).eval()
+    windows, _ = problem(3, 4)
+    x = torch.tensor(windows, dtype=torch.float32).flatten(1)
+    torch.onnx.export(net, (x[:1],), tmp_path / "net.onnx", dynamo=True, external_data=True)
+    assert (tmp_path / "net.onnx.data").stat().st_size > 40 * 40 * 4
+    assert_imports(tmp_path / "net.onnx", windows, net(x).detach().numpy())
+
+
+def test_torch_with_no_batch_and_a_final_activation(tmp_path):
+    net, (windows, _) = (
+        nn.Sequential(nn.Linear(5, 4), nn.ReLU(), nn.Linear(4, 2), nn.Tanh()).double(),
+        problem(1, 5),
+    )
+    x = torch.tensor(windows).flatten(1)
+    torch.onnx.export(net, (x[0],), tmp_path / "net.onnx", dynamo=False)
+    assert_imports(tmp_path / "net.onnx", windows, net(x).detach().numpy())
+
+
+def test_torch_with_channels_before_time(tmp_path):
+    net, (windows, _) = nn.Sequential(nn.Linear(5, 4), nn.Tanh(), nn.Linear(4, 3)), problem(2, 5)
+    x = torch.tensor(windows, dtype=torch.float32).transpose(1, 2)
+    torch.onnx.export(net, (x[:1],), tmp_path / "net.onnx", dynamo=False)
+    assert_imports(tmp_path / "net.onnx", windows, net(x).transpose(1, 2).detach().numpy())
+
+
+def test_a_recurrent_network_is_refused_by_name(tmp_path):
+    torch.onnx.export(nn.LSTM(1, 2), (torch.zeros(4, 1, 1),), tmp_path / "net.onnx", dynamo=False)
+    with pytest.raises(UserError, match="'LSTM'"):
+        onnx_reader.read(tmp_path / "net.onnx", names(1), recording(1))
+
+
+@pytest.mark.parametrize(
+    ("scaler", "activation", "channels", "steps", "precision"),
+    [
+        (StandardScaler, "relu", 1, 1, np.float32),
+        (StandardScaler, "tanh", 2, 1, np.float64),
+        (MinMaxScaler, "logistic", 2, 3, np.float32),
+        (RobustScaler, "identity", 1, 4, np.float32),
+        (StandardScaler, None, 2, 2, np.float32),
+    ],
+)
+def test_scikit_learn_pipeline(tmp_path, scaler, activation, channels, steps, precision):
+    windows, futures = problem(channels, 3, steps)
+    x, y = windows.reshape(len(windows), -1), futures.reshape(len(windows), -1).squeeze()
+    regressor = MLPRegressor(hidden_layer_sizes=(6, 5), activation=activation, max_iter=20, random_state=0)
+    pipeline = make_pipeline(scaler(), regressor if activation else Ridge()).fit(x, y)
+    assert_imports(saved(to_onnx(pipeline, x[:1].astype(precision)), tmp_path), windows, pipeline.predict(x))
