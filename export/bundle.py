@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from export import c, modelfile
+from export import library, modelfile
 from export import program as programfile
+from export.errors import UserError
 from export.folder import publish
+from export.learner import Settings
 from export.loss import Loss, measure
 from export.model import Model
 from export.program import Program
@@ -24,7 +26,9 @@ class Exported:
         )
 
 
-def export_model(model: Model, folder: Path, bits: int | None = None) -> Exported:
+def export_model(
+    model: Model, folder: Path, bits: int | None = None, learner: Settings | None = None
+) -> Exported:
     """Write the ONNX file, the integer program, and the C and MicroPython libraries into `folder`."""
     from export.onnx_writer import to_onnx  # slow to import, and the bench does without it
 
@@ -34,10 +38,17 @@ def export_model(model: Model, folder: Path, bits: int | None = None) -> Exporte
         "model.onnx": to_onnx(model),
         programfile.FILE: programfile.pack(program),
     }
-    files |= {
-        f"c/src/{name}": text for name, text in (c.runtime_sources() | c.model_sources(program)).items()
-    }
+    files |= library.files(program, learner, dt=model.dt)
     return Exported(program, loss, publish(folder, files))
+
+
+def export_learner(learner: Settings, folder: Path, name: str = "learner") -> list[Path]:
+    """Write the libraries of a learner with no trained model. Returns copies of files that were in the way."""
+    if (folder / modelfile.FILE).exists():
+        raise UserError(
+            f"{folder} holds a trained model, whose export this would replace. Choose another folder."
+        )
+    return publish(folder, library.files(None, learner, name))
 
 
 def load_program(folder: Path) -> Program:

@@ -1,0 +1,124 @@
+"""Compile a forecaster to ONNX, a C library and a MicroPython package."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from export import learner, limits
+from export.command import Arguments, command, count
+from export.errors import UserError
+
+if TYPE_CHECKING:
+    from export.model import Model
+
+
+def _lags(text: str) -> tuple[int, ...]:
+    return tuple(map(count(limits.DEPTH - 1, least=0), text.split(",")))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="foretick-export", description=__doc__)
+    add = parser.add_argument
+    add(
+        "source",
+        nargs="?",
+        type=Path,
+        metavar="DIR|NET.onnx",
+        help="the folder that training wrote, or a network",
+    )
+    add("--bits", type=int, choices=(16, 32), help="word length (default: 16, unless that costs accuracy)")
+    add("--name", help="the prefix of the C files and symbols (default: the model's name)")
+    add("--out", type=Path, metavar="DIR", help="where to write (default: DIR itself, or out/NAME)")
+
+    add = parser.add_argument_group("for NET.onnx").add_argument
+    add(
+        "--data",
+        type=Path,
+        metavar="FILE",
+        help="a recording of the signal, in the units that the network takes",
+    )
+    add(
+        "--columns",
+        type=lambda text: text.split(","),
+        metavar="A,B",
+        help="its channels, in the network's order",
+    )
+    add(
+        "--lags",
+        type=_lags,
+        metavar="12,6,0",
+        help="the age of each input row (default: consecutive, oldest first)",
+    )
+
+    add = parser.add_argument_group(
+        "the learner", "With no DIR or NET.onnx it is exported alone."
+    ).add_argument
+    add("--learner", choices=learner.METHODS, help=f"its method (default: {learner.METHODS[0]})")
+    add("--channels", type=count(limits.CHANNELS), metavar="N", help="for a learner alone (default: 1)")
+    add("--centers", type=count(255), metavar="M", help="its basis functions")
+    add("--learner-lags", type=count(255), metavar="P", help="the past samples that it reads")
+    add("--delay", type=count(255), metavar="D", help="the samples between those")
+    return parser
+
+
+@command
+def main(argv: Arguments) -> int:
+    parser = _parser()
+    args = parser.parse_args(argv)
+    network = args.source is not None and not args.source.is_dir()
+    if not (args.source or args.learner):
+        parser.error("give the folder that training wrote, or NET.onnx with --data, or --learner alone")
+    if network and not args.source.exists():
+        raise UserError(f"{args.source} does not exist.")
+    if network and not args.data:
+        parser.error(
+            "give a folder that training wrote; or, with an ONNX file, --data to find the signal's range"
+        )
+    if not network and (args.data or args.columns or args.lags):
+        parser.error("--data, --columns and --lags go with NET.onnx")
+    if args.channels if args.source else args.bits:
+        parser.error("--channels goes with a learner alone, and --bits with a model")
+
+    from export import bundle, c, modelfile
+
+    if args.source is None:
+        name = args.name or "learner"
+        folder = args.out or Path("out", c.identifier(name))
+        kept = bundle.export_learner(_settings(args, args.channels or 1, corrects=False), folder, name)
+        for path in kept:
+            print(f"A file that was in the way is kept as {path}")
+    else:
+        model = _import(args) if network else modelfile.load(args.source)
+        model = replace(model, name=args.name or model.name)
+        folder = args.out or (Path("out", c.identifier(model.name)) if network else args.source)
+        print(
+            bundle.export_model(model, folder, args.bits, _settings(args, len(model.channels), corrects=True))
+        )
+        if (args.name or folder != args.source) and (earlier := modelfile.save(model, folder)):
+            print(f"The model that was there is kept as {earlier}")
+    print(f"Exported to {folder}")
+    return 0
+
+
+def _settings(args: argparse.Namespace, channels: int, corrects: bool) -> learner.Settings:
+    sizes = {"centers": args.centers, "lags": args.learner_lags, "delay": args.delay}
+    return learner.choose(args.learner or learner.METHODS[0], channels, corrects=corrects, **sizes)
+
+
+def _import(args: argparse.Namespace) -> "Model":
+    from export import onnx_reader
+    from export.recording import read
+
+    recording = read(args.data, args.columns)
+    model = onnx_reader.read(
+        args.source, tuple(recording.channels), recording.values, recording.dt, args.lags
+    )
+    for remark in [*recording.remarks, *model.notes["remarks"]]:
+        print(remark, file=sys.stderr)
+    return model
+
+
+if __name__ == "__main__":
+    sys.exit(main())
