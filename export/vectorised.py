@@ -110,11 +110,11 @@ class Adaptive(adaptive.Adaptive):
     def move(self, inputs: list[int], surprises: list[int]) -> None:
         coarse = self.paces >> 8
         pulls = _saturate(np.dot(surprises, self._weights >> 63 | 1), 7)
+        settled = self.paces - (coarse * coarse >> 13) * (pulls * (self._segments < 128) != 0)
         pulls = (pulls * self._slopes * coarse + (1 << 14) >> 15)[:, None]  # 0 outside the support
         swells = pulls * (self._squares >> 12) + 2048 >> 12
         self._positions += pulls * self._offsets + 128 >> 8
         self._sharpness -= swells * (self._sharpness >> 11) >> 3
         _saturate(self.positions, 22)
         _within(self.sharpness, centers.BLUNTEST, centers.SHARPEST)
-        settled = self.paces - (coarse * coarse >> 13) * (self._segments < 128)
         np.maximum(settled, adaptive.SLOWEST, out=self.paces)

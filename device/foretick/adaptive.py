@@ -88,6 +88,8 @@ class Adaptive:
             for surprise in surprises:
                 pull += -surprise if rls.weights[at] < 0 else surprise
                 at += rls.count + rls.linear
+            if not pull:
+                continue
             pull = saturate(pull, 7) * slope(self.radii2[center]) * (pace >> 8) + (1 << 14) >> 15
             for k in range(self.axes):
                 at = center * self.axes + k

@@ -108,7 +108,7 @@ class Student:
         self.age = EPOCH
         return sum(channel.review() for channel in self.channels) > 0
 
-    def _take_reading(self, c: int, reading: int, frozen: bool) -> None:
+    def _take_reading(self, c: int, reading: int, rate: int, frozen: bool) -> None:
         channel, young, trusted = self.channels[c], self.age < YOUTH, self.trusted(c, False)
         forecast = (self.guess if trusted else self.base)[c]
         self.row[c] = self.other[c] = forecast if reading == NO_SAMPLE else reading
@@ -123,7 +123,7 @@ class Student:
             self._fresh = True
         else:
             word = channel.word(reading)
-            surprise = self._assess(c, word, 0 if frozen or self.hold else 4 if young else 7, trusted)
+            surprise = self._assess(c, word, rate, trusted)
             if abs(word) > (3 << 21 if young else (63 << 18) - 1):
                 self._stray = True
             if young or self.hold:
@@ -139,12 +139,13 @@ class Student:
         """Leaves the sample's score in `anomaly`."""
         if self.doubt:
             self._settle_doubt(sample)
+        rate = 0 if frozen or self.hold else 4 if self.age < YOUTH else 5 if self.doubt else 7
         self.doubt = self.anomaly = 0
         self._missing: int = 0
         self._stray: bool = False
         self._fresh: bool = False
         for c in range(self.count):
-            self._take_reading(c, sample[c], frozen)
+            self._take_reading(c, sample[c], rate, frozen)
         held = self.hold > 0
         self.hold = self.depth if self._missing == self.count else self.hold - held
         if not frozen and not self._fresh and self._missing < self.count:

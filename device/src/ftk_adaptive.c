@@ -89,6 +89,8 @@ static void move(const network *net, int center, const ftk_lesson *lesson)
     int32_t pace = net->paces[center], pull = 0;
     for (int c = 0; c < net->rls.outputs; c++)
         pull += weight[c * (net->rls.count + net->rls.linear)] < 0 ? -lesson->surprises[c] : lesson->surprises[c];
+    if (!pull) /* nothing to learn, so the centre stays as ready to move as it was */
+        return;
     pull = ftk_round(ftk_saturate(pull, 7) * ftk_slope(net->radii2[center]) * (pace >> 8), 15); /* Q10, under 24 */
     for (int k = 0; k < net->axes; k++) {
         int32_t offset = ftk_offset(lesson->inputs[k], position[k]), knots = ftk_knots(offset, sharpness[k]);

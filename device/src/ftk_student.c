@@ -157,7 +157,8 @@ FTK_SHARED ftk_status ftk_student_take(const ftk_student *student, const int32_t
     ftk_progress *progress = student->progress;
     int32_t *row = student->ahead, score = 0;
     int young = progress->age < FTK_YOUTH, held = progress->hold > 0, stray = 0, fresh = 0, missing = 0;
-    int count = student->count, rate = frozen || held ? 0 : young ? 4 : 7;
+    /* The usual error is a mean over 2^rate samples. After an anomaly it moves faster, in case of a change. */
+    int rate = frozen || held ? 0 : young ? 4 : progress->doubt ? 5 : 7, count = student->count;
     if (progress->doubt)
         settle_doubt(student, sample);
     progress->doubt = 0;

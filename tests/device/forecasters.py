@@ -21,6 +21,7 @@ PARTS = [
     "checkpoint",
     "crc",
     "forecaster",
+    "layers",
     "predictor",
     "rlms",
     "rls",
