@@ -36,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
     out = "for the ELF, hex and bin (default: firmware/BOARD in DIR or out/)"
     group.add_argument("--out", type=Path, metavar="FOLDER", help=out)
     group.add_argument("--dry-run", action="store_true", help="build, and print what would run")
+    group.add_argument("--replace-main", action="store_true", help="let micropython's main.py be replaced")
     return parser
 
 
@@ -44,6 +45,15 @@ def main(argv: Arguments) -> int:
     args = parser().parse_args(argv)
     if not args.board:
         raise UserError(f"say which board to flash with --board: {', '.join(options.BOARDS)}.")
+    if args.board == "micropython":
+        if args.gdb or args.drive or args.compiler or args.out:
+            raise UserError(
+                "--gdb, --drive, --compiler and --out are for an image, and micropython has none."
+            )
+        from hil import micropython
+
+        micropython.flash(options.firmware_from(args), args.port, args.dry_run, args.replace_main)
+        return 0
     out = args.out or (args.folder or Path("out")) / "firmware" / args.board
     chosen = {name: getattr(args, name) for name in ("port", "gdb", "drive", "compiler", "dry_run")}
     flash(options.firmware_from(args), out, **chosen)
