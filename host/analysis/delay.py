@@ -21,8 +21,8 @@ def embedding_delay(values: Floats) -> Estimate[int]:
     faded = np.flatnonzero(autocorrelation(values)[1 : most + 1] < 1 / np.e) + 1
     if faded.size and faded[0] == 1:
         return Estimate(1)
-    # A dip long after the correlation has gone belongs to some slower cycle.
-    information = mutual_information(values, min(most, 4 * faded[0]) if faded.size else most)
+    # A dip well after the correlation has gone belongs to some slower cycle.
+    information = mutual_information(values, min(most, faded[0] * 3 // 2 + 1) if faded.size else most)
     regained = np.flatnonzero(information > np.minimum.accumulate(information) + RISE)
     if regained.size:
         return Estimate(int(information[: regained[0]].argmin()))

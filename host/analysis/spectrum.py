@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from export import scoring
+from export.errors import UserError
 from export.model import Floats
 
 MOST_SEGMENTS = 256
+SHORTEST_SEGMENT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +29,29 @@ class Spectrum:
         below = np.cumsum(self.power, axis=0)
         return float(self.frequencies[(below >= share * below[-1]).argmax(axis=0).max()])
 
-    def cutoff(self, decibels: float) -> float:
-        """The highest frequency at which a channel is within `decibels` of its peak."""
-        strong = self.power > self.power.max(axis=0) * 10 ** (-decibels / 10)
-        return float(self.frequencies[strong.any(axis=1)].max(initial=0))
+    @property
+    def oversampling(self) -> float:
+        """How many times faster the signal is sampled than 99% of its power above the noise calls for."""
+        clear = self.above_noise()
+        if not clear.power.any():
+            return 1.0
+        return float(self.frequencies[-1] / max(clear.bandwidth(0.99), self.frequencies[1]))
+
+    def above_noise(self) -> "Spectrum":
+        """What stands clear of each channel's white floor, which its quietest eighth of the band gives."""
+        bands = np.array_split(self.power, min(8, len(self.power)))
+        floor = np.min([np.median(band, axis=0) for band in bands], axis=0)
+        return Spectrum(self.frequencies, np.where(self.power > 3 * floor, self.power - floor, 0))
+
+    def octaves(self, most: int) -> tuple[Floats, Floats]:
+        """The edges of up to `most` bands, from zero to the Nyquist frequency, and their shares of the power.
+
+        Each band but the lowest is an octave. Channels count equally.
+        """
+        halvings = np.arange(min(most, (len(self.power) - 1).bit_length()))[::-1]
+        edges = np.r_[0, self.frequencies[-1] / 2.0**halvings]
+        shares = (self.power / np.maximum(self.power.sum(axis=0), np.finfo(float).tiny)).mean(axis=1)
+        return edges, np.histogram(self.frequencies, edges, weights=shares)[0]
 
 
 def welch(values: Floats, dt: float = 1.0, segment: int = 1024) -> Spectrum:
@@ -38,13 +59,15 @@ def welch(values: Floats, dt: float = 1.0, segment: int = 1024) -> Spectrum:
 
     Segments are halved until about eight fit.
     """
-    from scipy.signal import periodogram
-
-    while segment > 8 and len(scoring.origins(values, segment, 0)) < 3 * segment:
+    while segment > SHORTEST_SEGMENT and len(scoring.origins(values, segment, 0)) < 3 * segment:
         segment //= 2
     ends = scoring.origins(values, segment, 0)
-    ends = ends[:: max(segment // 2, len(ends) // MOST_SEGMENTS)]
+    if not len(ends):
+        raise UserError(f"a spectrum needs {SHORTEST_SEGMENT} rows without a gap.")
+    segments = scoring.windows(values, ends[:: max(segment // 2, len(ends) // MOST_SEGMENTS)], segment)
+    hann = np.hanning(segment + 1)[:-1, None]
     # Removing each segment's own mean would hide drift that is slower than a segment.
-    segments = scoring.windows(values, ends, segment) - np.nanmean(values, axis=0)
-    frequencies, power = periodogram(segments, 1 / dt, window="hann", detrend=False, axis=1)
-    return Spectrum(frequencies, power.mean(axis=0))
+    transforms = np.fft.rfft((segments - segments.mean(axis=(0, 1))) * hann, axis=1)
+    power = np.mean(np.abs(transforms) ** 2, axis=0) * dt / np.sum(hann**2)
+    power[1:-1] *= 2  # for the negative frequencies
+    return Spectrum(np.fft.rfftfreq(segment, dt), power)
