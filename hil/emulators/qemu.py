@@ -15,6 +15,8 @@ from hil.emulators.inbox import Inbox
 class Qemu(Emulator):
     """`options` are added to QEMU's command line. Its flash is empty unless they load something."""
 
+    keeps_time = False
+
     def __init__(self, board: Board, options: Sequence[str]):
         super().__init__(board.baud)
         program = require("qemu-system-riscv32" if board.core == "rv32im" else "qemu-system-arm")

@@ -1,0 +1,181 @@
+"""Stream a signal through a board, and check each forecast against the integer reference and the true future."""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from export import limits
+from export.atomic import write_file
+from export.command import Arguments, command, count
+from export.errors import UserError
+from hil import options
+from hil.options import finite, positive
+
+if TYPE_CHECKING:
+    from export.model import Model
+    from export.program import Program
+    from export.recording import Recording
+    from hil.bench import Result
+
+SAMPLES = 10_000
+
+
+def parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="foretick-hil", description=__doc__)
+    options.add_firmware(parser)
+
+    add = parser.add_argument_group("signal").add_argument
+    add("--system", metavar="NAME", help="a named system, from a start that training never uses")
+    add("--data", type=Path, metavar="FILE", help="a recording")
+    add("--columns", metavar="A,B", help="the recording's channels (default: the model's)")
+    add("--seed", type=count(2**32 - 1, 0), default=0, metavar="S", help="picks the system's start")
+    add(
+        "--samples",
+        type=count(limits.ROWS),
+        metavar="N",
+        help=f"default: {SAMPLES:,}, or the whole recording",
+    )
+    add("--horizon", type=count(limits.HORIZON), metavar="H", help="steps (default: the model's, else 1)")
+    add("--every", type=count(limits.ROWS), default=1, metavar="K", help="forecast at every Kth sample")
+
+    add = parser.add_argument_group("connection").add_argument
+    add("--port", metavar="URL", help="a flashed board's port or pyserial URL (default: emulate)")
+    add("--baud", type=count(10**7), default=115_200, metavar="N", help="default: 115200")
+    add("--timeout", type=positive, default=5.0, metavar="SECONDS", help="wait for a reply (default: 5)")
+    add("--emulator", choices=("unicorn", "qemu", "simavr"), help="default: unicorn, or simavr for an AVR")
+    add("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
+
+    add = parser.add_argument_group(
+        "thresholds", "Missing one fails the bench, as a mismatch does."
+    ).add_argument
+    add("--min-r2", type=finite, metavar="R2", help="at every step")
+    add("--max-nmse", type=finite, metavar="DB", help="at every step")
+    add("--max-latency", type=positive, metavar="MICROSECONDS", help="for a sample and its forecast")
+    scored = "score from this sample on (default: 0, or halfway for a learner alone)"
+    add("--score-from", type=count(limits.ROWS, 0), metavar="N", help=scored)
+
+    add = parser.add_argument_group("output").add_argument
+    add("--save", type=Path, metavar="FILE.csv", help="the board's forecasts")
+    add("--junit", type=Path, metavar="FILE.xml", help="the verdict, for CI")
+    add(
+        "--report",
+        type=Path,
+        metavar="FILE.html",
+        help="default: bench.html in DIR or out/, with a PNG beside it",
+    )
+    add("--no-report", action="store_true", help="write neither")
+    add("--json", action="store_true", help="print one JSON object")
+    return parser
+
+
+@command
+def main(argv: Arguments) -> int:
+    args, began = parser().parse_args(argv), time.monotonic()
+    from hil import verdict
+    from hil.link import LinkError
+
+    if args.data and args.data.resolve() in [
+        path.resolve() for path in (args.save, args.junit, args.report) if path
+    ]:
+        raise UserError(f"the output would overwrite the recording, {args.data}. Give it another name.")
+    model, program = options.model_from(args)
+    signal = _signal(args, model)
+    try:
+        result = _run(args, signal, program)
+    except LinkError as error:
+        checks, facts = [verdict.Check("link", str(error))], {}
+    else:
+        checks = verdict.judge(result, args.min_r2, args.max_nmse, args.max_latency)
+        facts = verdict.facts(result, model and model.lyapunov_time)
+        passed = not any(check.failure for check in checks)
+        if args.save:
+            write_file(args.save, verdict.forecasts_csv(result))
+        if not args.no_report:
+            facts["Report"] = str(_report(args, result, passed, facts, model, program, signal.dt))
+        if args.json:
+            print(json.dumps(verdict.figures(result) | {"passed": passed}))
+        else:
+            print(
+                *(f"{label:<17}{text}" for label, text in facts.items()),
+                "PASS" if passed else "FAIL",
+                sep="\n",
+            )
+    if args.junit:
+        write_file(
+            args.junit, verdict.junit(f"foretick.{_name(args)}", checks, facts, time.monotonic() - began)
+        )
+    failures = [check.failure for check in checks if check.failure]
+    for failure in failures:
+        print(f"failed: {failure}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def _name(args: argparse.Namespace) -> str:
+    return str(args.system or args.data.stem)
+
+
+def _signal(args: argparse.Namespace, model: "Model | None") -> "Recording":
+    from export.recording import Recording, read
+
+    if (args.system is None) == (args.data is None):
+        raise UserError("give one signal to stream: --system NAME or --data FILE.")
+    if args.data:
+        recording = read(args.data, args.columns, expected=model.channels if model else None)
+        for remark in recording.remarks:
+            print(remark, file=sys.stderr)
+        return Recording(recording.channels, recording.values[: args.samples], recording.dt, ())
+    from host.systems import SYSTEMS
+
+    if args.columns:
+        raise UserError("--columns picks the channels of a recording, and goes with --data.")
+    if (system := SYSTEMS.get(args.system)) is None:
+        raise UserError(f"there is no system called {args.system!r}. Choose from {', '.join(SYSTEMS)}.")
+    return Recording(system.channels, system.trajectory(args.samples or SAMPLES, args.seed), None, ())
+
+
+def _run(args: argparse.Namespace, signal: "Recording", program: "Program | None") -> "Result":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from hil import bench
+
+    console = Console(stderr=True)
+    passed_on = ("horizon", "every", "score_from", "board", "port", "baud", "emulator", "compiler", "timeout")
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Connecting", total=None)
+
+        def show(done: float) -> None:
+            progress.update(
+                task, description="Streaming" if done < 1 else "Comparing", total=1, completed=done
+            )
+
+        settings = {name: getattr(args, name) for name in passed_on}
+        learner = options.learner_from(args)
+        return bench.run(signal.values, program, learner, channels=signal.channels, progress=show, **settings)
+
+
+def _report(
+    args: argparse.Namespace,
+    result: "Result",
+    passed: bool,
+    facts: dict[str, str],
+    model: "Model | None",
+    program: "Program | None",
+    dt: float | None,
+) -> Path:
+    from host.report import write_bench_report
+
+    path: Path = args.report or (args.folder or Path("out")) / "bench.html"
+    title = f"Bench: {_name(args)} on {result.identity.board}"
+    shown = (result.channels, result.series, result.origins, result.forecasts)
+    write_bench_report(
+        path, title, *shown, passed, facts, model, program, dt=dt, picture=path.with_suffix(".png")
+    )
+    return path
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,151 @@
+"""A board that runs Foretick's firmware, seen from the host."""
+
+import struct
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import serial
+
+from device.foretick import protocol
+from export import limits
+from export.errors import UserError
+from export.identity import Identity
+from export.model import Ints
+from hil.link import TIMEOUT, Link, LinkError, Request
+
+_RESTORED, _INCOMPLETE, _DAMAGED = 0, 1, 2
+_REFUSALS = {
+    _DAMAGED: "is damaged",
+    3: "was saved by a newer version of Foretick",
+    4: "was saved with another model, learner or settings",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """What a forecaster gives for a run of samples."""
+
+    status: Ints  # (rows,) the flags of ftk_status
+    scores: Ints  # (rows,) anomaly scores, where 16 is usual, up to protocol.LARGEST_SCORE
+    forecasts: Ints  # (forecasts, horizon, channels) samples
+
+
+@dataclass(frozen=True)
+class Times:
+    """Microseconds, by the chip's timer, to take one sample and make its forecast."""
+
+    mean: float
+    worst: int
+
+
+class Device:
+    """Shakes hands on creation. Samples are 32-bit integers; `export.units.Units` converts them."""
+
+    def __init__(self, port: serial.SerialBase, timeout: float = TIMEOUT) -> None:
+        self.link = Link(port, timeout)
+        self.identity = self.link.identity
+
+    def require(self, expected: Identity) -> None:
+        """Raise unless the board runs the firmware that `expected` describes."""
+        if str(self.identity) != str(expected):
+            raise LinkError(
+                f"wrong firmware. Flash the board with hil.flash.\n  it runs   {self.identity}\n"
+                f"  expected  {expected}"
+            )
+
+    def run(
+        self,
+        samples: Ints,
+        horizon: int = 1,
+        every: int = 1,
+        first: int = 0,
+        advance: Callable[[int], object] = id,
+    ) -> Outputs:
+        """Push `(rows, channels)` samples, and forecast after rows `first`, `first + every` and so on.
+
+        `advance` is told how many bytes of results each reply brought.
+        """
+        rows, channels = len(samples), self.identity.channels
+        if samples.shape != (rows, channels):
+            raise UserError(f"the board takes samples of shape (rows, {channels}), not {samples.shape}.")
+        limits.require("the horizon", horizon, limits.HORIZON)
+        limits.require("the spacing of forecasts", every, limits.ROWS)
+        origins = np.arange(first, rows, every)
+        stream = bytearray()
+        for reply in self.link.exchange(self._requests(samples, horizon, range(first, rows, every))):
+            stream += reply
+            advance(len(reply))
+
+        # Replies join into one stream of 16-bit halves: a report for each sample, then its forecast if due.
+        halves, size = np.frombuffer(stream[: len(stream) & ~1], "<u2"), 2 * horizon * channels
+        if len(stream) != 2 * (rows + size * len(origins)):
+            raise LinkError("wrong firmware: the board's replies do not have the length that was asked for.")
+        places = np.arange(rows) + size * np.searchsorted(origins, np.arange(rows))
+        reports = halves[places].astype(np.int64)
+        forecasts = np.delete(halves, places).view("<i4").astype(np.int64)
+        return Outputs(reports & 15, reports >> 4, forecasts.reshape(len(origins), horizon, channels))
+
+    def reset(self) -> None:
+        """Forget every sample and all that was learned, and thaw."""
+        self.link.ask(protocol.RESET)
+
+    def freeze(self, frozen: bool = True) -> None:
+        """Stop learning, or resume it. Forecasts and anomaly scores go on."""
+        self.link.ask(protocol.FREEZE, bytes([frozen]))
+
+    def save(self) -> bytes:
+        """A checkpoint, from which any board with the same model and learner continues bit for bit."""
+        checkpoint = b""
+        while True:
+            piece = self.link.ask(protocol.SAVE, struct.pack("<I", len(checkpoint)))
+            checkpoint += piece
+            if len(piece) < self.identity.capacity:
+                return checkpoint
+
+    def restore(self, checkpoint: bytes) -> None:
+        """Continue from a checkpoint. If it is refused, the board keeps the state that it had."""
+        before = self.save()  # pieces overwrite the state as they come, since RAM has no room for a copy
+        outcome = self._send(checkpoint)
+        if outcome != _RESTORED:
+            self._send(before)
+            raise UserError(f"the checkpoint {_REFUSALS.get(outcome, 'is cut short')}.")
+
+    def times(self) -> Times | None:
+        """Over the forecasts since the last call. None if there were none, or the timer stood still."""
+        total, count, worst = struct.unpack("<QII", self.link.ask(protocol.TIMES))
+        return Times(total / count, worst) if total and count else None
+
+    def _send(self, checkpoint: bytes) -> int:
+        size, outcome = self.identity.capacity - 4, _INCOMPLETE
+        for offset in range(0, len(checkpoint), size):
+            if outcome != _INCOMPLETE:
+                return outcome or _DAMAGED
+            (outcome,) = self.link.ask(
+                protocol.RESTORE, struct.pack("<I", offset) + checkpoint[offset:][:size]
+            )
+        return outcome
+
+    def _requests(self, samples: Ints, horizon: int, due: range) -> Iterator[Request]:
+        """Fill each frame as far as its reply allows. A forecast that overflows one goes on in NEXT frames."""
+        capacity, width = self.identity.capacity, 4 * self.identity.channels
+        # Two requests should fit the window, with a tenth to spare for escapes.
+        most = max(1, (min(capacity, int(0.45 * self.identity.window) - protocol.OVERHEAD) - 3) // width)
+        data, start = samples.astype("<i4").tobytes(), 0
+        while start < len(samples):
+            stop, size, steps, first = start, 0, horizon, None
+            while stop < min(start + most, len(samples)) and size + 2 <= capacity and steps == horizon:
+                if stop in due:
+                    fitting = min(horizon, (capacity - size - 2) // width)
+                    if first is None:
+                        first, steps = stop - start, fitting
+                    elif fitting < horizon:
+                        break
+                    size += steps * width
+                size, stop = size + 2, stop + 1
+            head = bytes([255, 1, 0] if first is None else [first, min(due.step, 255), steps])
+            yield Request(protocol.RUN, head + data[start * width : stop * width], size)
+            for done in range(steps, horizon, capacity // width):
+                more = min(capacity // width, horizon - done)
+                yield Request(protocol.NEXT, bytes([more]), more * width)
+            start = stop

@@ -1,0 +1,122 @@
+"""What goes into an image: the runtime, a model, a learner, and one of two main loops."""
+
+import dataclasses
+from dataclasses import dataclass
+
+from device import boards
+from export import c, kernels, limits
+from export.errors import UserError
+from export.identity import Identity, least_capacity
+from export.learner import Settings, choose
+from export.program import Program
+from hil import image
+from hil.standalone import Standalone, firmware_file
+
+MICROPYTHON = "micropython"
+PASS = "model_pass"  # whatever its name, the model is `model` in firmware
+
+_SHARED = ("frame.h", "frame.c", "server.h", "server.c", "setup.h", "setup.c")
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A learner as a user asks for it. What is left out takes a default that suits the board."""
+
+    method: str | None = None  # "adaptive", the default; "rlms"; or "off"
+    centers: int | None = None
+    lags: int | None = None
+    delay: int | None = None
+
+    def settings(self, board: str, channels: int, program: Program | None) -> Settings | None:
+        sizes = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
+        if self.method == "off":
+            if any(size is not None for size in sizes.values()):
+                raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
+            return None
+        ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program)
+        return choose(self.method or "adaptive", channels, ram=ram, corrects=program is not None, **sizes)
+
+    def allows(self, settings: Settings | None) -> bool:
+        """Whether `settings` has everything that was asked for."""
+        found = vars(settings) if settings else {"method": "off"}
+        return all(value in (None, found.get(name)) for name, value in vars(self).items())
+
+
+@dataclass(frozen=True)
+class Firmware:
+    board: str
+    channels: int
+    program: Program | None = None
+    learner: Settings | None = None
+    standalone: Standalone | None = None  # None takes its samples from a host
+
+    def __post_init__(self) -> None:
+        limits.require("the number of channels", self.channels, limits.CHANNELS)
+        if not (self.program or self.learner):
+            raise UserError("with no model and the learner off, nothing forecasts. Give a model's folder.")
+        if self.program and (count := len(self.program.channels)) != self.channels:
+            raise UserError(f"the model takes {count} channels, and the signal has {self.channels}.")
+
+    @property
+    def identity(self) -> Identity:
+        """A handshake's answer. MicroPython states a capacity and window of its own."""
+        window = 0 if self.board == MICROPYTHON else boards.load(self.board).receive_bytes
+        model = self.program.id if self.program else None
+        capacity = _capacity(window, self.channels)
+        return Identity(
+            self.board, self.channels, model, self.learner, capacity, window, bool(self.standalone)
+        )
+
+    def build(self, compiler: str | None = None) -> image.Image:
+        """Where flash is short, the model takes its compact form."""
+        try:
+            return self._build(compiler, compact=False)
+        except image.TooLarge as error:
+            if error.short != "flash" or not self.program:
+                raise
+        return self._build(compiler, compact=True)
+
+    def sources(self, compact: bool = False) -> dict[str, str]:
+        """Every file but the board's own, by name."""
+        sources = c.runtime_sources() | {name: firmware_file(name) for name in _SHARED}
+        config: dict[str, object] = {
+            "CHANNELS": self.channels,
+            "CAPACITY": self.identity.capacity,
+            "IDENTITY": list(self.identity.pack()),
+            "MODEL": int(self.program is not None),
+            "STANDALONE": int(self.standalone is not None),
+        }
+        if self.program:
+            sources |= c.model_sources(dataclasses.replace(self.program, name="model"), compact)
+        if self.learner:
+            config |= {"LEARNER": self.learner.c_initializer, "LEARNER_MEMORY": self.learner.c_memory}
+        if self.standalone:
+            sources |= self.standalone.sources()
+            config |= self.standalone.config()
+        else:
+            sources["bench.c"] = firmware_file("bench.c")
+        defines = (f"#define CONFIG_{name} {_initializer(value)}\n" for name, value in config.items())
+        return sources | {"config.h": "".join(defines)}
+
+    def _build(self, compiler: str | None, compact: bool) -> image.Image:
+        board = boards.load(self.board)
+        frames = (
+            {"kernel": kernels.stack_bytes(self.program, board.core)} if self.program and not compact else {}
+        )
+        return image.build(board, self.sources(compact), compiler, frames)
+
+
+def _initializer(value: object) -> str:
+    return "{" + ", ".join(map(_initializer, value)) + "}" if isinstance(value, list) else str(value)
+
+
+def _capacity(window: int, channels: int) -> int:
+    return max(window // 2 + 2, least_capacity(channels))
+
+
+def _spare_ram(board: boards.Board, channels: int, program: Program | None) -> int:
+    """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
+    line = board.receive_bytes + 3 * _capacity(board.receive_bytes, channels)
+    stack_and_sundries = (600 if board.core == "avr" else 1200) + 16 * channels
+    model = 4 * (channels * (2 * program.depth + program.steps) + program.values) if program else 0
+    return board.ram - line - stack_and_sundries - model

@@ -1,0 +1,85 @@
+"""Command-line options that the bench, the flasher and the emulator share. It is light to import."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from device import boards
+from export import limits
+from export.command import count
+from export.errors import UserError
+
+if TYPE_CHECKING:
+    from export.model import Model
+    from export.program import Program
+    from hil.firmware import Firmware, Learner
+
+BOARDS = ("stm32f4", *(name for name in boards.NAMES if name != "stm32f4"), "micropython")
+
+
+def add_firmware(parser: argparse.ArgumentParser) -> None:
+    folder = "the folder that training wrote; without it, the learner runs alone"
+    parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=folder)
+    parser.add_argument("--board", choices=BOARDS, help=f"default: {BOARDS[0]}")
+    group = parser.add_argument_group("learner", "The default sizes suit the board and the signal.")
+    group.add_argument("--learner", choices=("adaptive", "rlms", "off"), help="default: adaptive")
+    group.add_argument("--centers", type=count(255), metavar="M", help="basis functions")
+    group.add_argument("--lags", type=count(255), metavar="P", help="past samples that it reads")
+    group.add_argument("--delay", type=count(255), metavar="D", help="samples from one lag to the next")
+
+
+def add_standalone(parser: argparse.ArgumentParser) -> None:
+    channels = "for a learner alone (default: 1)"
+    parser.add_argument("--channels", type=count(limits.CHANNELS), metavar="N", help=channels)
+    group = parser.add_argument_group("running on its own", "With --source, the board needs no host.")
+    group.add_argument("--source", metavar="demo|adc|FILE.c", help="what the board samples")
+    rate = "samples a second (default: the model's recording's, else 50)"
+    group.add_argument("--rate", type=positive, metavar="HZ", help=rate)
+    horizon = "steps to forecast (default: the model's, else 1)"
+    group.add_argument("--horizon", type=count(limits.HORIZON), metavar="H", help=horizon)
+    group.add_argument("--text", action="store_true", help="write lines for the Arduino Serial Plotter")
+
+
+def finite(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+
+
+def positive(text: str) -> float:
+    if (number := finite(text)) <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not above 0")
+    return number
+
+
+def model_from(options: argparse.Namespace) -> "tuple[Model, Program] | tuple[None, None]":
+    if options.folder is None:
+        return None, None
+    from export import bundle, modelfile
+
+    return modelfile.load(options.folder), bundle.load_program(options.folder)
+
+
+def learner_from(options: argparse.Namespace) -> "Learner":
+    from hil.firmware import Learner
+
+    return Learner(options.learner, options.centers, options.lags, options.delay)
+
+
+def firmware_from(options: argparse.Namespace) -> "Firmware":
+    """From the options that `add_firmware` and `add_standalone` added."""
+    from hil import standalone
+    from hil.firmware import Firmware
+
+    (model, program), board, alone = model_from(options), options.board or BOARDS[0], None
+    channels = options.channels or (len(program.channels) if program else 1)
+    if options.source:
+        timing = {"rate": options.rate, "horizon": options.horizon, "text": options.text}
+        alone = standalone.plan(options.source, board, channels, model, program, **timing)
+    elif options.rate or options.horizon or options.text:
+        raise UserError("--rate, --horizon and --text are for a board that runs on its own. Add --source.")
+    return Firmware(board, channels, program, learner_from(options).settings(board, channels, program), alone)

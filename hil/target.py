@@ -1,0 +1,91 @@
+"""Getting a board to talk to: an emulated one, or whatever is on a port."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+
+import serial
+
+from export.errors import UserError
+from export.program import Program
+from hil import emulators
+from hil.device import Device
+from hil.firmware import MICROPYTHON, PASS, Firmware, Learner
+from hil.image import Image
+from hil.link import BAUD, TIMEOUT, open_port
+from hil.options import BOARDS
+
+WATCHED = (PASS, "ftk_predictor_push", "ftk_forecaster_push")
+
+
+@dataclass(frozen=True)
+class Connection:
+    device: Device
+    firmware: Firmware
+    emulator: emulators.Emulator | None = None
+    image: Image | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """With no `port`, `board` is emulated. On a port, the board must have been flashed already."""
+
+    board: str | None = None  # by default the first of BOARDS, or whichever is on the port
+    port: str | serial.SerialBase | None = None
+    baud: int = BAUD
+    emulator: str | None = None
+    compiler: str | None = None
+    timeout: float = TIMEOUT
+
+    def __post_init__(self) -> None:
+        if self.board not in (None, *BOARDS):
+            raise UserError(f"there is no board called {self.board!r}. Choose from {', '.join(BOARDS)}.")
+        if self.port is not None and (self.emulator or self.compiler):
+            raise UserError(
+                "--emulator and --compiler are for an emulated board, and --port names a real one."
+            )
+
+    @contextmanager
+    def connect(
+        self, channels: int, program: Program | None = None, learner: Learner | None = None
+    ) -> Iterator[Connection]:
+        """A board that runs this model and learner, and has seen no sample."""
+        learner, image, emulator = learner or Learner(), None, None
+        with ExitStack() as stack:
+            if self.port is None:
+                board = self.board or BOARDS[0]
+                firmware = Firmware(board, channels, program, learner.settings(board, channels, program))
+                image = None if board == MICROPYTHON else firmware.build(self.compiler)
+                emulator = stack.enter_context(emulate(firmware, self.emulator, self.compiler))
+                device = Device(emulator.port, self.timeout)
+            else:
+                port = self.port
+                if isinstance(port, str):
+                    port = stack.enter_context(open_port(port, self.baud))
+                device = Device(port, self.timeout)
+                firmware = self._expected(device, channels, program, learner)
+            device.require(firmware.identity)
+            device.reset()
+            device.times()
+            yield Connection(device, firmware, emulator, image)
+
+    def _expected(self, device: Device, channels: int, program: Program | None, learner: Learner) -> Firmware:
+        """What the user left unsaid about the board and the learner is taken from the handshake."""
+        found = device.identity
+        board = self.board or (found.board if found.board in BOARDS else BOARDS[0])
+        usable = found.channels == channels and (program or found.learner) and learner.allows(found.learner)
+        settings = found.learner if usable else learner.settings(board, channels, program)
+        return Firmware(board, channels, program, settings)
+
+
+def emulate(
+    firmware: Firmware, emulator: str | None = None, compiler: str | None = None
+) -> AbstractContextManager[emulators.Emulator]:
+    if firmware.board == MICROPYTHON:
+        from export.micropython import files
+        from hil import micropython
+
+        if emulator or compiler:
+            raise UserError("--emulator and --compiler are for an image, and micropython has none.")
+        return micropython.start(files(firmware.program, firmware.learner, firmware.channels, embedded=False))
+    return emulators.start(firmware.build(compiler), emulator, WATCHED)
