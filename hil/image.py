@@ -80,7 +80,7 @@ def build(
     files = {**board.sources(), "memory.ld": _memory_map(board), **sources}
 
     def fill(folder: Path) -> None:
-        objects = tools.compile(folder, files, _defines(board))
+        objects = tools.compile(folder, files, _flags(board))
         needs = footprint.measure(objects, board.core, frames)
         _require_fit(board, needs)
         # An AVR has no script of ours: avr-libc knows its memory.
@@ -96,7 +96,7 @@ def build(
     return Image(board, folder, *json.loads((folder / "sizes.json").read_text()))
 
 
-def _defines(board: Board) -> list[str]:
+def _flags(board: Board) -> list[str]:
     values = {
         "NAME": f'"{board.name}"',
         "CLOCK_HZ": board.clock_hz,
@@ -105,7 +105,9 @@ def _defines(board: Board) -> list[str]:
         "ADC_BITS": board.adc_bits,
         "STORE_BYTES": board.store,
     }
-    return [f"-DBOARD_{name}={value}" for name, value in values.items()]
+    # Unrolling doubles the learner's code, and the AVR's flags save a sixth of its flash for 3% of its speed.
+    tuning = ["-Os", "-mcall-prologues", "-mstrict-X"] if board.core == "avr" else ["-fno-unroll-loops"]
+    return [*tuning, *(f"-DBOARD_{name}={value}" for name, value in values.items())]
 
 
 def _memory_map(board: Board) -> str:

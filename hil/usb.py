@@ -2,11 +2,21 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from serial.tools import list_ports
 
-from device.boards import Board
 from export.errors import UserError
+
+
+class Kind(Protocol):
+    """A kind of board, such as a `device.boards.Board`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def usb(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -15,7 +25,7 @@ class Attached:
     serial: str | None = None  # the USB serial number, which outlasts the port's name
 
 
-def candidates(board: Board) -> list[Attached]:
+def candidates(board: Kind) -> list[Attached]:
     """Each attached board of this kind. One with two ports is listed by its first."""
     found: dict[str, Attached] = {}
     for port in sorted(list_ports.comports(), key=lambda port: (port.location or "", port.device)):
@@ -24,7 +34,7 @@ def candidates(board: Board) -> list[Attached]:
     return list(found.values())
 
 
-def choose(board: Board, port: str | None) -> Attached | None:
+def choose(board: Kind, port: str | None) -> Attached | None:
     """The board on `port`, or the only one attached. Between several, nothing is guessed."""
     found = candidates(board)
     if port:
@@ -38,7 +48,7 @@ def choose(board: Board, port: str | None) -> Attached | None:
     return found[0] if found else None
 
 
-def find_again(board: Board, attached: Attached) -> str:
+def find_again(board: Kind, attached: Attached) -> str:
     """Its port now, since a board that restarts may come back under another name."""
     same = [one.port for one in candidates(board) if attached.serial and one.serial == attached.serial]
     return same[0] if same else attached.port

@@ -6,6 +6,8 @@ import unicorn
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
+_IT_STATE = 0x0600_FC00
+
 
 @dataclass(frozen=True)
 class Core:
@@ -23,6 +25,12 @@ class Core:
         cpu = unicorn.Uc(self.architecture, self.mode)
         cpu.ctl_set_cpu_model(self.model)
         return cpu
+
+    def mend(self, cpu: unicorn.Uc) -> None:
+        """Call from a hook on a load or a store. For those, unicorn writes the state of a Thumb IT block to
+        the status register and never clears it, so later instructions would be skipped."""
+        if self.thumb and (status := cpu.reg_read(arm.UC_ARM_REG_CPSR)) & _IT_STATE:
+            cpu.reg_write(arm.UC_ARM_REG_CPSR, status & ~_IT_STATE)
 
     def lengths(self, code: bytes) -> list[int]:
         """The size of each instruction in `code`."""

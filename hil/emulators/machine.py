@@ -99,6 +99,8 @@ class Machine(Emulator):
 
     def _describe_page(self, cpu: unicorn.Uc, address: int, access: int, page: Any, _: None) -> bool:
         """Declare that RAM holds no code. Unicorn then stores to it ten times faster."""
+        if access != unicorn.UC_MEM_FETCH:
+            self._core.mend(cpu)
         in_ram = 0 <= address - self._image.board.ram_origin < self._image.board.ram
         page.paddr, page.perms = address, unicorn.UC_PROT_ALL & ~(unicorn.UC_PROT_EXEC if in_ram else 0)
         return True

@@ -80,7 +80,7 @@ def test_hex_bin_and_sizes_agree_with_binutils(name, tmp_path):
 def test_board_code_compiles_without_warnings(name, tmp_path):
     need_for(name, "gcc")
     board = boards.load(name)
-    flags = [*STRICT, *images._defines(board)]
+    flags = [*STRICT, *images._flags(board)]
     assert Toolchain(board.core, "gcc", board.chip).compile(tmp_path, board.sources() | sources(""), flags)
 
 

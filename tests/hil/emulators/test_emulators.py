@@ -12,7 +12,8 @@ from export.errors import UserError
 from hil.emulators import emulators_for, start
 from hil.emulators.emulator import EmulatorError
 from hil.emulators.server import Server
-from tests.hil.emulators.exerciser import ask, await_boot, image, need_for
+from hil.image import build
+from tests.hil.emulators.exerciser import ask, await_boot, image, need_for, sources
 
 EVERY = [(name, emulator) for name in boards.NAMES for emulator in emulators_for(boards.load(name))]
 
@@ -129,6 +130,25 @@ def test_the_microbits_newest_record_survives_a_reset_after_going_round_the_stor
         assert ask(board.port, "l") == 1101 * 35
 
 
+@pytest.mark.parametrize("counting", [False, True])
+def test_a_conditional_load_from_a_fresh_page_skips_no_later_instruction(counting):
+    main = """#include "board.h"
+    __attribute__((naked, noinline)) uint8_t four(uint32_t address) {
+        __asm__("movs r2, #0; itee eq; ldreq r3, [r0]; addne r2, #8; addne r2, #8; b 1f; nop;"
+                "1: adds r2, #1; adds r2, #1; adds r2, #1; adds r2, #1; mov r0, r2; bx lr");
+    }
+    int main(void) {
+        for (board_init();;) {
+            board_sleep();
+            board_write(four(0x20008000 + 1024 * board_read()));
+        }
+    }"""
+    with start(build(boards.load("stm32f4"), sources(main))) as board:
+        board.counting = counting
+        board.port.write(bytes(range(5)))
+        assert board.port.read(5) == bytes([4] * 5)
+
+
 def test_an_emulator_that_cannot_run_the_board_is_refused():
     with pytest.raises(UserError, match=r"simavr cannot emulate the stm32f4\. Use unicorn or qemu"):
         start(image("stm32f4"), "simavr")
@@ -138,7 +158,8 @@ def test_an_emulator_that_cannot_run_the_board_is_refused():
 def test_no_emulator_outlives_a_command_that_is_killed(name, emulator):
     need_for(name, emulator=emulator)
     script = (
-        "from hil.emulators import start; from tests.hil.emulators.exerciser import image;"
+        "from hil.emulators import start; from hil.image import build
+from tests.hil.emulators.exerciser import image;"
         f"board = start(image({name!r}), {emulator!r}); print(flush=True); input()"
     )
     pipe, path = subprocess.PIPE, {"PYTHONPATH": os.pathsep.join(sys.path)}
