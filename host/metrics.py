@@ -17,8 +17,19 @@ def r2(forecasts: Floats, truth: Floats) -> Floats:
 
 
 def horizon(forecasts: Floats, truth: Floats, level: float = 0.0) -> float | None:
-    """The step, interpolated, at which R² averaged over channels falls below `level`; None if it never does."""
+    """The step, interpolated, at which the channels' mean R² falls below `level`, if it does."""
     return scoring.crossing(np.nanmean(r2(forecasts, truth), axis=1), level)
+
+
+def typical_error(forecasts: Floats, truth: Floats) -> float:
+    """The last step's squared error over the variance, averaged geometrically over the origins.
+
+    Errors grow exponentially, so this predicts the horizon, which takes far more samples to measure as well.
+    """
+    variance = truth.var(axis=(0, 1))
+    varying = variance > 1e-18 * np.mean(truth**2, axis=(0, 1))
+    errors = np.mean((forecasts - truth)[:, -1, varying] ** 2 / variance[varying], axis=1)
+    return float(np.exp(np.mean(np.log(errors + 1e-40))))
 
 
 def local_horizon(forecasts: Floats, truth: Floats) -> Floats:

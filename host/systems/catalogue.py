@@ -80,7 +80,7 @@ SYSTEMS: dict[str, System] = {
             {"p_ee": 9.3, "p_ei": 4.0},
             sampling_time=2,
             time_unit=1e-3,
-            training_samples=25_000,
+            training_samples=20_000,
         ),
         Delayed(
             "mackey-glass",

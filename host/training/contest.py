@@ -19,6 +19,11 @@ from host.training.samples import Samples
 TIE = math.exp(2 * 0.1)  # the ratio of squared errors that is worth 0.1 Lyapunov times
 
 
+def judged_steps(lyapunov_time: float | None) -> int:
+    """How far ahead candidates are compared: enough for errors that do not grow to have died away."""
+    return min(math.ceil(1.5 * lyapunov_time), 50) if lyapunov_time else 10
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     name: str
@@ -29,15 +34,11 @@ class Candidate:
 
 
 class Contest:
-    """A candidate's error is that of its integer forecasts of the validation samples, `steps` ahead.
-
-    It is squared, relative to the variance, and averaged geometrically. On a chaotic signal that predicts
-    the horizon, which it would take far more samples to measure as precisely.
-    """
+    """A candidate's error is the typical one of its integer forecasts of the validation samples."""
 
     def __init__(self, samples: Samples, lyapunov_time: float | None, options: Options) -> None:
         self.samples, self.budget = samples, Budget(options)
-        self.steps = min(math.ceil(1.5 * lyapunov_time), 50) if lyapunov_time else 10
+        self.steps = judged_steps(lyapunov_time)
         self.candidates: list[Candidate] = []
         self.refusals: list[UserError] = []
         self._fields: dict[str, Any] = {"lyapunov_time": lyapunov_time, "horizon": options.horizon or 10}
@@ -65,9 +66,7 @@ class Contest:
             return None
         program, cost = admitted
         forecasts, truth = metrics.fixed_point_forecasts(program, self.samples.validation, self.steps, 1000)
-        variance = np.maximum(truth.var(axis=(0, 1)), (1e-9 * model.scale) ** 2)
-        errors = np.mean((forecasts - truth)[:, -1] ** 2 / variance, axis=1)
-        error = float(np.exp(np.mean(np.log(errors + 1e-30))))
+        error = metrics.typical_error(forecasts, truth)
         if len(model.lags) > len(self.samples.system.lags):
             name += f", {len(model.lags)} lags"
         self.candidates.append(Candidate(f"{name}, {program.bits}-bit", model, program, cost, error))

@@ -48,7 +48,7 @@ def fit(
     # Where a round moves only some of the weights, there is less to find before it is time for others.
     searches = SEARCHES if free == len(network.weights) else SEARCHES // 3
     work = 3 * free**3 + searches * len(inputs) * (6 * len(network.weights) + 500 * sum(hidden))
-    rounds = math.ceil(effort * np.clip(WORK / work, 15, 100))
+    rounds = math.ceil(effort * np.clip(WORK / work, 24, 100))
 
     sets = {"training": (inputs, targets)} | ({"validation": validation} if validation else {})
     curve: Curve = {label: [] for label in sets}
@@ -77,8 +77,8 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     follows a bending valley much further than the one step does.
     """
     start, sizes = network.weights, [units * width for units, width in network.shapes]
-    share = min(1.0, MOST_FREE / len(start))
-    free = [torch.tensor(np.sort(rng.permutation(size)[: math.ceil(share * size)])) for size in sizes]
+    each = max(most for most in range(MOST_FREE + 1) if sum(min(size, most) for size in sizes) <= MOST_FREE)
+    free = [torch.tensor(np.sort(rng.permutation(size)[:each])) for size in sizes]
     places = torch.cat([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
 
     before = network.loss(start, ridge)[0]

@@ -13,6 +13,7 @@ from export.model import Dense, Floats
 # activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
 # more digits, as they are by polynomials and not by splines.
 START = {"elu": (-2.3, 0.3), "tanh": (0.0, 0.4)}
+BLOCK = 2048  # rows whose values stay in the cache
 
 
 class Perceptron:
@@ -43,14 +44,16 @@ class Perceptron:
 
     def loss(self, weights: Tensor, ridge: float) -> tuple[float, Tensor]:
         """The squared error over the targets' variance, plus `ridge * |all weights|²`; and its gradient."""
-        values = self._forward(weights, self.inputs)
-        readout, misses = _regress(values[-1], self.targets, ridge)
-        slopes = self._backward(weights, values, misses @ readout.T)
-        parts = [
-            torch.cat([s.T @ v, s.sum(0)[:, None]], 1).ravel() for s, v in zip(slopes, values, strict=False)
-        ]
+        blocks = [self._forward(weights, block) for block in self.inputs.split(BLOCK)]
+        readout, misses = _regress(torch.cat([values[-1] for values in blocks]), self.targets, ridge)
+        gradient = ridge * weights
+        for values, missed in zip(blocks, misses.split(BLOCK), strict=True):
+            slopes = self._backward(weights, values, missed @ readout.T / -len(misses))
+            for part, slope, value in zip(self._matrices(gradient), slopes, values, strict=False):
+                part[:, :-1] += slope.T @ value
+                part[:, -1] += slope.sum(0)
         loss = misses.square().sum() / len(misses) + ridge * (weights @ weights + readout.square().sum())
-        return float(loss), 2 * (ridge * weights - torch.cat(parts) / len(misses))
+        return float(loss), 2 * gradient
 
     def curvature(self, free: list[Tensor], ridge: float, rng: np.random.Generator) -> Floats:
         """Gauss-Newton's JᵀJ for the weights that `free` picks in each layer, estimated on a sample of rows.
@@ -115,14 +118,15 @@ class Perceptron:
 
     def _backward(self, weights: Tensor, values: list[Tensor], slope: Tensor) -> list[Tensor]:
         """Row by row, the derivatives by each hidden layer's sums, given those by the last one's outputs."""
-        slopes: list[Tensor] = []
-        for matrix, value in zip(self._matrices(weights)[::-1], values[::-1], strict=False):
-            if self.activation == "elu":
-                slopes.append(torch.addcmul(slope, slope, value.clamp(max=0)))
-            else:
-                slopes.append(torch.ops.aten.tanh_backward(slope, value))
-            slope = slopes[-1] @ matrix[:, :-1]
+        slopes = [self._through_activation(slope, values[-1])]
+        for matrix, value in zip(self._matrices(weights)[:0:-1], values[-2:0:-1], strict=True):
+            slopes.append(self._through_activation(slopes[-1] @ matrix[:, :-1], value))
         return slopes[::-1]
+
+    def _through_activation(self, slope: Tensor, output: Tensor) -> Tensor:
+        if self.activation == "elu":
+            return torch.addcmul(slope, slope, output.clamp(max=0))
+        return torch.addcmul(slope, slope, output.square(), value=-1)
 
 
 def _principal_axes(rows: Floats) -> tuple[Floats, Floats]:

@@ -36,7 +36,7 @@ class Search:
             self._given_network(hidden or network.paper_hidden(inputs, dimension), "elu")
         elif hidden:
             self._given_network(hidden, "tanh")
-        else:
+        elif not self._exact():
             if family != "mlp":
                 self._polynomials(only_linear=family == "linear")
             if family == "mlp" or (family == "auto" and not self._exact()):
@@ -69,7 +69,7 @@ class Search:
                     contest.enter(f"poly {products}", model(products))
                 return
             errors.append(candidate.error)
-            if products > 50 and TIE * min(errors[-2:]) > min(errors[:-2]):
+            if products > 200 and TIE * min(errors[-2:]) > min(errors[:-2]):
                 return
 
     def _networks(self) -> None:

@@ -1,0 +1,1 @@
+"""Forecast horizons on the systems of Dercole, Sangiorgio and Schmirander."""

@@ -1,0 +1,50 @@
+"""Foretick's horizons: those of the integer forecasts that come back from an emulated board."""
+
+from typing import Any
+
+import numpy as np
+
+from benchmarks.horizons.store import Store
+from benchmarks.horizons.trial import trial
+from export import scoring
+from export.model import Model
+from export.quantise import quantise
+from hil import bench
+from host.systems import SYSTEMS
+from host.training import Options, train
+from host.training.budget import Budget
+
+
+def key(name: str, options: Options) -> str:
+    settings = [f"{field}-{value}" for field, value in vars(options).items() if value or field == "seed"]
+    return "_".join([name, *settings])
+
+
+def trained(store: Store, name: str, options: Options) -> Model:
+    return store.model(key(name, options), lambda: train(SYSTEMS[name], options).model)
+
+
+def measured(store: Store, name: str, options: Options) -> dict[str, Any]:
+    return store.result(key(name, options), lambda: _measure(trained(store, name, options), name, options))
+
+
+def _measure(model: Model, name: str, options: Options) -> dict[str, Any]:
+    test, program = trial(name, options.noise), quantise(model)
+    windows = scoring.windows(test.series, test.origins, model.depth)
+    exact = test.score(model.forecast(windows, test.steps(45)))["horizon"]
+    steps = test.steps(min(exact, 23) + 1.5)
+    board = model.notes["board"]
+    series = test.series[: test.origins[-1] + 1]
+    result = bench.run(series, program, "off", horizon=steps, every=test.every, board=board)
+    if result.mismatches:
+        raise RuntimeError(result.first_mismatch)
+    return test.score(result.forecasts[np.isin(result.origins, test.origins)]) | {
+        "float horizon": exact,
+        "model": model.notes["chosen"],
+        "instructions": result.cost.instructions_per_pass,
+        "cycles": Budget(options).cost(program).cycles,
+        "flash": result.cost.flash_bytes,
+        "ram": result.cost.ram_bytes,
+        "samples": model.notes["samples"],
+        "seconds": model.notes["seconds"],
+    }
