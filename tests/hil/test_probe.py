@@ -100,3 +100,21 @@ def test_counts_are_those_of_the_manuals(core, text, instructions, cycles, stack
 def test_misbehaviour_is_a_fault(core, text, complaint):
     with pytest.raises(probe.Fault, match=complaint):
         assemble(core, text).call("f", np.zeros(4, np.int32))
+
+
+@pytest.mark.parametrize("access", ["streq r1, [r0]", "ldreq r1, [r0]", "streq r1, [sp]"])
+def test_an_it_block_that_touches_memory_ends_where_it_should(access):
+    text = (
+        f"movs r1, #0; itt eq; {access}; moveq r2, r2; movs r0, #1; b 1f; 1: adds r0, #2; adds r0, #4; bx lr"
+    )
+    assert assemble("cortex-m4", text).call("f", np.zeros(4, np.int32)).result == 7
+
+
+@pytest.mark.parametrize(("core", "compiler"), BUILDS)
+def test_globals_that_start_at_zero_need_no_others(core, compiler):
+    if compiler == "gcc":
+        need(GCC[core])
+    program = probe.build(
+        {"count.c": "int count(void) { static int n; return ++n; }"}, core, ["count"], compiler
+    )
+    assert [program.call("count").result for _ in range(2)] == [1, 2]
