@@ -15,7 +15,6 @@ class Emulator(ABC):
     """A powered board. Talk to it through `port`, and close it or use it in a `with`."""
 
     counting = False  # whether calls to the watched functions are being counted
-    timed = True  # whether the chip's timer tells how long the chip would take, while counting
     keeps_time = True  # whether the chip's timer runs at its real rate
 
     def __init__(self, baud: int = 115_200):

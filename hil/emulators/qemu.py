@@ -15,8 +15,6 @@ from hil.emulators.inbox import Inbox
 class Qemu(Emulator):
     """`options` are added to QEMU's command line. Its flash is empty unless they load something."""
 
-    timed = False
-
     keeps_time = False
 
     def __init__(self, board: Board, options: Sequence[str]):

@@ -158,8 +158,7 @@ def test_an_emulator_that_cannot_run_the_board_is_refused():
 def test_no_emulator_outlives_a_command_that_is_killed(name, emulator):
     need_for(name, emulator=emulator)
     script = (
-        "from hil.emulators import start; from hil.image import build
-from tests.hil.emulators.exerciser import image;"
+        "from hil.emulators import start; from tests.hil.emulators.exerciser import image;"
         f"board = start(image({name!r}), {emulator!r}); print(flush=True); input()"
     )
     pipe, path = subprocess.PIPE, {"PYTHONPATH": os.pathsep.join(sys.path)}
