@@ -1,5 +1,6 @@
 """A learner's settings: their defaults, their limits and the memory that they take."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +26,10 @@ class Settings:
     lags: int
     delay: int
     centers: int
+
+    @property
+    def features(self) -> int:
+        return self.channels * self.lags + self.centers
 
     @property
     def words(self) -> int:
@@ -79,19 +84,24 @@ def choose(
             limits.require(f"--{name}", value, most)
     usual_lags, usual_centers = _usual(method, channels, corrects)
     settings = Settings(method, channels, lags or usual_lags, delay or 1, centers or usual_centers)
-    budget = DEFAULT_BYTES if ram is None else min(ram, DEFAULT_BYTES)
-    while settings.state_bytes > budget or channels * settings.lags + settings.centers > FEATURES:
-        # Lags are worth more than all but a few centres, which only a board's RAM forces out.
-        fewest = 1 if ram is not None and settings.state_bytes > ram else 4
-        if not centers and settings.centers > 4:
-            settings = replace(settings, centers=settings.centers - 1)
-        elif not lags and settings.lags > 1:
-            settings = replace(settings, lags=settings.lags - 1)
-        elif not centers and settings.centers > fewest:
-            settings = replace(settings, centers=settings.centers - 1)
-        else:
-            break
+    # Lags are worth more than all but a few centres. Sizes that the user gave may pass the default budget.
+    room = math.inf if ram is None else ram
+    budget = min(room, DEFAULT_BYTES)
+    if not centers:
+        settings = _shrunk(settings, "centers", 4, budget)
+    if not lags:
+        settings = _shrunk(settings, "lags", 1, room if centers else budget)
+    if not centers:
+        settings = _shrunk(settings, "centers", 1, room)
     _check(settings, ram)
+    return settings
+
+
+def _shrunk(settings: Settings, field: str, least: int, budget: float) -> Settings:
+    while getattr(settings, field) > least and (
+        settings.state_bytes > budget or settings.features > FEATURES
+    ):
+        settings = replace(settings, **{field: getattr(settings, field) - 1})
     return settings
 
 
@@ -105,13 +115,10 @@ def _usual(method: str, channels: int, corrects: bool) -> tuple[int, int]:
 
 
 def _check(settings: Settings, ram: int | None) -> None:
-    features, depth = (
-        settings.channels * settings.lags + settings.centers,
-        1 + (settings.lags - 1) * settings.delay,
-    )
-    if features > FEATURES:
+    depth = 1 + (settings.lags - 1) * settings.delay
+    if settings.features > FEATURES:
         raise UserError(
-            f"channels × lags + centers is {features}, and a learner takes at most {FEATURES}. "
+            f"channels × lags + centers is {settings.features}, and a learner takes at most {FEATURES}. "
             "Lower --lags or --centers."
         )
     if depth > limits.DEPTH:

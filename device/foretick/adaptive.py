@@ -80,7 +80,7 @@ class Adaptive:
 
     def move(self, inputs: "list[int]", surprises: "list[int]") -> None:
         """Step the positions and widths of the centres that the inputs reach."""
-        rls, positions, sharpness = self.rls, self.positions, self.sharpness
+        rls = self.rls
         for center in range(self.centers):
             if self.radii2[center] >= SUPPORT:
                 continue
@@ -91,12 +91,14 @@ class Adaptive:
             if not pull:
                 continue
             pull = saturate(pull, 7) * slope(self.radii2[center]) * (pace >> 8) + (1 << 14) >> 15
-            for k in range(self.axes):
-                at = center * self.axes + k
-                offset = (inputs[k] >> 10) - (positions[at] >> 8)
-                swell = pull * ((offset * (sharpness[at] >> 10) >> 10) ** 2 >> 12) + 2048 >> 12
-                positions[at] = saturate(positions[at] + (pull * offset + 128 >> 8), 22)
-                sharpness[at] = within(
-                    sharpness[at] - (swell * (sharpness[at] >> 11) >> 3), BLUNTEST, SHARPEST
-                )
+            self.step(center, pull, inputs)
             self.paces[center] = max(pace - ((pace >> 8) ** 2 >> 13), SLOWEST)
+
+    def step(self, center: int, pull: int, inputs: "list[int]") -> None:
+        positions, sharpness = self.positions, self.sharpness
+        for k in range(self.axes):
+            at = center * self.axes + k
+            offset = (inputs[k] >> 10) - (positions[at] >> 8)
+            swell = pull * ((offset * (sharpness[at] >> 10) >> 10) ** 2 >> 12) + 2048 >> 12
+            positions[at] = saturate(positions[at] + (pull * offset + 128 >> 8), 22)
+            sharpness[at] = within(sharpness[at] - (swell * (sharpness[at] >> 11) >> 3), BLUNTEST, SHARPEST)

@@ -78,8 +78,8 @@ class Student:
     def _settle_doubt(self, sample: "Sequence[int]") -> None:
         before = self._miss(sample)
         self._change_view()
-        after = self._miss(sample)
-        if after >= before >> 4 if self.spiky else before < after >> 4:
+        real, glitch = (before, self._miss(sample)) if self.spiky else (self._miss(sample), before)
+        if self.spiky != (glitch >> 1 < real if self.doubt & 2 else glitch < real >> 4):
             self._change_view()
 
     def _assess(self, c: int, word: int, rate: int, trusted: bool) -> int:
@@ -131,7 +131,7 @@ class Student:
             self.anomaly = max(self.anomaly, min(surprise, 0xFFFF))
             if surprise >= 16 * OUTLIER:
                 (self.row if self.spiky else self.other)[c] = forecast
-                self.doubt = 1
+                self.doubt |= 1 if channel.low <= reading <= channel.high else 2
             if not frozen and (surprise < 16 * OUTLIER or self.outside > STRAY):
                 channel.cover(reading)
 
@@ -155,4 +155,4 @@ class Student:
                 self.method.learn(self.inputs, self.outputs, self.surprises)
         self.extend(self.window, self.row)
         self.seen += self.seen < self.depth
-        return WARMING * (self.seen < self.depth) | MISSING * (self._missing > 0) | ANOMALY * self.doubt
+        return WARMING * (self.seen < self.depth) | MISSING * (self._missing > 0) | ANOMALY * (self.doubt > 0)

@@ -6,6 +6,8 @@
 #define STRAY 16                                    /* what a clipped sample adds to `outside` */
 #define STRAYS 8                                    /* that many close together are no glitch */
 
+enum { INSIDE_RANGE = 1, OUTSIDE_RANGE = 2 }; /* the flags of `doubt` */
+
 FTK_SHARED void ftk_student_view(ftk_student *student, const ftk_learner *learner, int32_t *memory, int corrects)
 {
     int count = learner->channels, depth = 1 + (learner->lags - 1) * learner->delay;
@@ -103,14 +105,17 @@ static void change_view(const ftk_student *student)
     ftk_student_guess(student, student->window, student->base, student->guess);
 }
 
-/* Was the last sample's anomaly real, or a glitch that its forecast should replace? It was a glitch if
- * that view foretold this sample 16 times better: a chaotic signal's real surprises often come close. */
+/* Was the last sample's anomaly real, or a glitch that its forecast should replace? Ask which view foretold
+ * this sample better. Inside the range, the glitch must win by 16 times, since a chaotic signal's real surprises
+ * often come close. Outside it, the glitch has the benefit of the doubt. */
 static void settle_doubt(const ftk_student *student, const int32_t *sample)
 {
-    uint32_t before = miss(student, sample), after;
+    const ftk_progress *progress = student->progress;
+    uint32_t misses[2]; /* if real, and if a glitch */
+    misses[progress->spiky != 0] = miss(student, sample);
     change_view(student);
-    after = miss(student, sample);
-    if (student->progress->spiky ? after >= before >> 4 : before < after >> 4)
+    misses[progress->spiky] = miss(student, sample);
+    if (progress->spiky != (progress->doubt & OUTSIDE_RANGE ? misses[1] >> 1 < misses[0] : misses[1] < misses[0] >> 4))
         change_view(student);
 }
 
@@ -184,7 +189,7 @@ FTK_SHARED ftk_status ftk_student_take(const ftk_student *student, const int32_t
                 score = surprise;
             if (surprise >= 16 * FTK_OUTLIER) {
                 (progress->spiky ? row : student->other)[c] = forecast;
-                progress->doubt = 1;
+                progress->doubt |= reading < channel->low || reading > channel->high ? OUTSIDE_RANGE : INSIDE_RANGE;
             }
             /* A lone anomaly says nothing about the range. */
             if (!frozen && (surprise < 16 * FTK_OUTLIER || progress->outside > STRAY))

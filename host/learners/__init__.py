@@ -1,0 +1,1 @@
+"""Online learners in floating point, for study and for comparison with the chip's."""

@@ -1,0 +1,42 @@
+"""Hostile stretches, each followed by a signal that must be learned again. ENDURANCE_SAMPLES sets the length."""
+
+import os
+
+import numpy as np
+import pytest
+
+from export.learner import choose
+from tests.device.forecasters import Compiled, Twin
+from tests.device.signals import counts, error_db, mackey_glass
+
+SAMPLES = int(os.environ.get("ENDURANCE_SAMPLES", 60_000))
+RECOVERY = 5000
+RAIL = 2**31 - 1
+STRETCHES = {
+    "flat line": lambda n: np.full(n, 12345),
+    "rail-to-rail steps": lambda n: np.where(np.arange(n) // 37 % 2, RAIL, -RAIL),
+    "white noise": lambda n: np.random.default_rng(0).integers(-RAIL, RAIL, n),
+    "a thousandth of the scale": lambda n: counts(np.resize(mackey_glass(), n), 2**14),
+    "a pure tone": lambda n: counts(np.sin(np.arange(n) / 40)),
+    "the signal itself": lambda n: counts(np.resize(mackey_glass(), n)),
+}
+
+
+@pytest.mark.parametrize(("method", "recovered_db"), [("rlms", -17), ("adaptive", -25)])
+def test_the_error_recovers_after_every_stretch_and_the_twin_agrees(driver, method, recovered_db):
+    shape, signal = choose(method, 1), counts(mackey_glass(RECOVERY, seed=1))
+    twin = Twin(shape.reference())
+    with Compiled(driver, shape) as chip:
+
+        def stream(samples):
+            """Python would take too long over all of it, so it joins from a checkpoint at each change."""
+            assert twin.restore(chip.save()) == 0
+            assert chip.stream(samples[:500]) == twin.stream(samples[:500])
+            assert chip.save() == twin.save()
+            return chip.stream(samples[500:])
+
+        for name, stretch in STRETCHES.items():
+            stream(stretch(SAMPLES // len(STRETCHES) - RECOVERY).reshape(-1, 1))
+            error = error_db(stream(signal), signal, 1000)
+            print(f"{method} after {name}: {error:.1f} dB")
+            assert error < recovered_db, name

@@ -1,0 +1,202 @@
+import subprocess
+from dataclasses import astuple, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from device.foretick import centers
+from device.foretick.adaptive import Adaptive
+from device.foretick.forecaster import ANOMALY, MISSING, NO_SAMPLE, WARMING, Forecaster
+from export.learner import METHODS, Settings, choose
+from host.systems import SYSTEMS
+from tests.device.forecasters import Compiled, Twin
+from tests.device.signals import counts, error_db, mackey_glass
+from tests.models import waves
+from tests.tools import need
+
+each_method = pytest.mark.parametrize("method", METHODS)
+
+
+def learn(driver, samples, method="adaptive", horizon=1, **sizes):
+    with Compiled(driver, choose(method, samples.shape[1], **sizes)) as chip:
+        return chip.stream(samples, horizon)
+
+
+def rough(rows, channels, seed):
+    """A signal of any scale and offset, with glitches, gaps and a jump."""
+    rng = np.random.default_rng(seed)
+    scales = 2.0 ** rng.uniform(2, 31, channels)
+    values = waves(rows, channels, seed) * scales + rng.uniform(-1, 1, channels) * (2**31 - scales)
+    values[rng.integers(rows) :] *= rng.choice([1, 0.01, -3])
+    samples = np.clip(values, -(2**31) + 1, 2**31 - 1).astype(np.int64)
+    odd = rng.random(samples.shape) < 0.01
+    samples[odd] = rng.choice([NO_SAMPLE, NO_SAMPLE + 1, 2**31 - 1, 0], odd.sum())
+    samples[: rng.integers(3)] = samples[rng.integers(rows) :][:3] = NO_SAMPLE
+    return samples
+
+
+shapes = st.builds(Settings, st.sampled_from(METHODS), *(st.integers(1, most) for most in (3, 5, 3, 12)))
+
+
+@settings(max_examples=30)
+@given(shapes, st.integers(0, 1000), st.integers(1, 3))
+def test_c_and_python_give_the_same_bits(driver, shape, seed, horizon):
+    samples, twin = rough(400, shape.channels, seed), Twin(shape.reference())
+    samples[3:150] = np.where(abs(samples[3:150]) >= 2**31 - 1, samples[2], samples[3:150])  # let it mature
+    with Compiled(driver, shape) as chip:
+        assert chip.words == shape.words
+        assert chip.stream(samples, horizon) == twin.stream(samples, horizon)
+        assert chip.save() == twin.save()
+
+
+@pytest.mark.parametrize("shape", [Settings("rlms", 32, 3, 1, 31), Settings("adaptive", 32, 3, 1, 31)])
+def test_the_largest_learners_match_too(driver, shape):
+    samples = rough(150, 32, 0)
+    with Compiled(driver, shape) as chip:
+        assert chip.stream(samples) == Twin(shape.reference()).stream(samples)
+
+
+def test_plain_python_loops_give_the_bits_of_the_numpy_ones():
+    shape, samples = Settings("adaptive", 2, 3, 2, 6), counts(waves(700, 2))
+    plain, fast = Twin(Forecaster(None, Adaptive(*astuple(shape)[1:]))), Twin(shape.reference())
+    for twin in plain, fast:
+        twin.stream(samples[:200])
+        twin.forecaster.learner.rls.factor[3] = 2**29  # far enough to need regularising
+    assert plain.stream(samples[200:], 2) == fast.stream(samples[200:], 2)
+    assert plain.save() == fast.save()
+
+
+@each_method
+def test_micropython_gives_the_same_bits(driver, method):
+    need("micropython")
+    shape, samples = Settings(method, 2, 2, 1, 5), rough(300, 2, 4)
+    script = f"""
+import sys
+sys.path.append({str(Path(centers.__file__).parents[1])!r})
+from foretick import checkpoint, forecaster, {method}
+f = forecaster.Forecaster(None, {method}.{method.title()}(2, 2, 1, 5))
+for sample in {samples.tolist()}:
+    f.push(sample)
+    checkpoint.restore(f, checkpoint.save(f))
+print(checkpoint.save(f).hex())
+"""
+    done = subprocess.run(["micropython", "-c", script], capture_output=True, text=True, check=True)
+    with Compiled(driver, shape) as chip:
+        chip.stream(samples)
+        assert done.stdout.strip() == chip.save().hex()
+
+
+def test_the_table_is_a_cubic_b_spline():
+    from scipy.interpolate import BSpline
+
+    radii, spline = np.linspace(0, 1.999, 500), BSpline.basis_element([-2, -1, 0, 1, 2])
+    heights = [centers.basis(int(radius**2 * 2**24)) / 2**15 for radius in radii]
+    assert heights == pytest.approx(spline(radii) / spline(0), abs=1e-3)
+
+
+@pytest.mark.parametrize(("method", "most_bytes", "target"), [("rlms", 512, -35.5), ("adaptive", 8192, -45)])
+def test_mackey_glass_is_learned_to_the_target(driver, method, most_bytes, target):
+    samples = counts(mackey_glass())
+    truth = samples[-2000:].astype(float)
+    errors = learn(driver, samples, method, lags=4).forecasts[-2001:-1, 0] - truth
+    assert 10 * np.log10(np.mean(errors**2) / np.mean(truth**2)) < target
+    assert choose(method, 1, lags=4).state_bytes <= most_bytes
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(2**12, 0), (2**12, -(2**31) + 2**13), (2**31, -(2**31))])
+def test_offset_and_scale_do_not_matter(driver, scale, offset):
+    samples = counts(mackey_glass()[:3000], scale, offset)
+    assert error_db(learn(driver, samples), samples, 500) < -30
+
+
+def test_noisy_channels_reach_the_error_of_their_innovations(driver):
+    rng = np.random.default_rng(0)
+    innovations, values = rng.normal(size=(4000, 2)), np.zeros((4000, 2))
+    for t in range(2, 4000):  # the second channel follows the first
+        values[t] = [1.6 * values[t - 1, 0] - 0.8 * values[t - 2, 0], values[t - 2, 0]] + innovations[t]
+    scales = np.array([1e3, 1e7])
+    errors = learn(driver, counts(values * scales, 1)).forecasts[1999:-1, 0] / scales - values[2000:]
+    assert np.all(10 * np.log10((errors**2).mean(axis=0) / (innovations[2000:] ** 2).mean(axis=0)) < 0.2)
+
+
+def test_nearly_dependent_lags_do_not_make_it_burst(driver):
+    samples = counts(replace(SYSTEMS["lorenz"], sampling_time=0.01).trajectory(14_000)[:, 0])
+    errors = learn(driver, samples).forecasts[2999:-1, 0] - samples[3000:]
+    assert np.abs(errors).max() < 0.01 * samples.std()
+
+
+def test_a_learner_forecasts_many_steps_and_stays_near_the_range(driver):
+    samples = counts(mackey_glass()[:3000])
+    with Compiled(driver, choose("adaptive", 1)) as chip:
+        chip.stream(samples[:-400])
+        assert error_db(chip.stream(samples[-400:], 10), samples, 300, step=10) < -15
+        assert np.abs(np.array(chip.forecast(1000)) - samples.mean()).max() < 1.2 * np.ptp(samples)
+
+
+@each_method
+def test_forecasts_are_unchanged_by_samples_that_come_later(driver, method):
+    samples = counts(mackey_glass()[:600])
+    other = np.concatenate([samples[:400], -100 * samples[400:] // 7])
+    first, second = (learn(driver, each, method, 3).forecasts for each in (samples, other))
+    assert np.array_equal(first[:400], second[:400])
+    assert not np.array_equal(first[400], second[400])
+
+
+@each_method
+def test_forecasting_changes_nothing_and_can_be_repeated(driver, method):
+    samples = counts(mackey_glass()[:500])
+    with Compiled(driver, choose(method, 1)) as busy, Compiled(driver, choose(method, 1)) as idle:
+        last = busy.stream(samples, 5).forecasts[-1].ravel().tolist()
+        idle.stream(samples)
+        assert busy.save() == idle.save()
+        assert busy.forecast(5) == idle.forecast(5) == last
+
+
+def test_the_window_warms_and_a_missing_sample_is_flagged(driver):
+    samples = counts(mackey_glass()[:12])
+    samples[9] = NO_SAMPLE
+    status = learn(driver, samples, lags=3, delay=3).status
+    assert status.tolist() == [WARMING] * 6 + [0, 0, 0, MISSING, 0, 0]
+
+
+@each_method
+def test_glitches_are_flagged_and_neither_they_nor_gaps_poison_the_learner(driver, method):
+    clean = counts(mackey_glass()[:4000])
+    faulty, glitches = clean.copy(), np.arange(2000, 3400, 100)
+    faulty[glitches, 0] = np.resize([2**31 - 1, 0, 2**25, -(2**30)], len(glitches))
+    faulty[glitches + 40] = faulty[3400:3450] = NO_SAMPLE
+    expected, run = learn(driver, clean, method), learn(driver, faulty, method)
+    flagged = np.flatnonzero(run.status & ANOMALY)
+    assert set(glitches) <= set(flagged) and len(flagged) <= len(glitches) + 10
+    assert run.anomaly[glitches].min() > 5 * np.median(run.anomaly)
+    assert error_db(run, clean, 500) < error_db(expected, clean, 500) + 1.5
+
+
+@each_method
+def test_a_frozen_learner_forecasts_but_does_not_learn(driver, method):
+    samples, twin = counts(mackey_glass()[:2500]), Twin(choose(method, 1).reference())
+    with Compiled(driver, choose(method, 1)) as chip:
+        chip.stream(samples[:2000])
+        twin.restore(chip.save())
+        for each in chip, twin:
+            each.freeze(True)
+        before = chip.stream(samples[2000:])
+        assert before == twin.stream(samples[2000:]) and error_db(before, samples, 400) < -15
+        chip.stream(-50 * samples[:300])
+        assert np.array_equal(chip.stream(samples[2000:]).forecasts[50:], before.forecasts[50:])
+        chip.freeze(False)
+        assert not np.array_equal(chip.stream(samples[2000:]).forecasts[50:], before.forecasts[50:])
+
+
+@each_method
+def test_a_reset_learner_is_a_new_one(driver, method):
+    samples = rough(300, 1, 1)
+    with Compiled(driver, choose(method, 1)) as chip:
+        for each in chip, Twin(choose(method, 1).reference()):
+            new, first = each.save(), each.stream(samples)
+            each.freeze(True)
+            each.reset()
+            assert each.save() == new and each.stream(samples) == first
