@@ -1,0 +1,159 @@
+"""The order in which designs are tried. Each choice is settled in turn, starting from the best so far."""
+
+from dataclasses import replace
+from math import comb
+
+from host import analysis
+from host.training.job import Options
+from host.training.network import paper_hidden
+from host.training.recorded.clean import ConvergedNetwork, Polynomial
+from host.training.recorded.contest import Contest, Trial
+from host.training.recorded.design import spread_lags
+from host.training.recorded.linear import BASELINE_ORDER, Linear
+from host.training.recorded.noisy import REGIMES, Network
+
+LINEAR_INPUTS = 1024
+LINEAR_WEIGHTS = 30_000  # of a linear model that gives several steps a pass
+NETWORK_LAGS, NETWORK_INPUTS, NETWORK_OUTPUTS = 36, 192, 128
+NETWORK_DEPTHS = (1, 2, 4, 8, 16, 32, 48, 96, 192, 384)
+SIZES = ((8,), (16, 16), (32, 32), (64, 64))
+POLYNOMIAL_TERMS = 500
+# Lags, and the rows between them. A noise-free flow that is sampled finely needs them apart.
+EMBEDDINGS = ((1, 1), (2, 1), (3, 1), (4, 1), (6, 1), (8, 1), (12, 1), (4, 3), (7, 3), (6, 6))
+EXACT = 1e-9  # an error that is not worth improving
+
+
+def choose(contest: Contest, options: Options, autoregression: Linear) -> Trial:
+    """The best design of the family that `options` asks for."""
+    if options.family == "auto":
+        chosen = _any_family(contest, options, autoregression)
+    elif options.family == "linear":
+        chosen = _linear(contest, autoregression)
+    elif options.family == "poly":
+        chosen = _polynomial(contest)
+    elif options.family == "paper":
+        chosen = _paper(contest, options)
+    else:
+        chosen = _network(contest, options)
+        chosen = chosen and _converged(contest, options, chosen)
+    if not chosen:
+        raise contest.refusal
+    return chosen
+
+
+def _any_family(contest: Contest, options: Options, autoregression: Linear) -> Trial | None:
+    """The linear model, unless another is clearly better: on new rows, it is the least likely to surprise."""
+    linear = _linear(contest, autoregression)
+    if not linear or linear.error < EXACT:
+        return linear
+    contest.done = 0.1
+    rivals = [linear]
+    if not contest.split.test.history.drifting.any():  # a polynomial goes wild outside the range that it saw
+        rivals += filter(None, [_polynomial(contest)])
+    if rivals[-1].error > EXACT:
+        rivals += filter(None, [_network(contest, options)])
+    best = min(rivals, key=lambda trial: trial.merit)
+    if best.beats(linear):
+        return _converged(contest, options, best)
+    return linear
+
+
+def _linear(contest: Contest, autoregression: Linear) -> Trial | None:
+    split, channels = contest.split, len(contest.split.recording.channels)
+    if not (standard := contest.best([autoregression])):
+        return None
+    orders = [depth for depth in split.depths if depth <= max(BASELINE_ORDER, LINEAR_INPUTS // channels)]
+    leader = contest.improve(standard, (Linear(tuple(range(order)), 1) for order in orders))
+    if split.test.history.drifting.any():
+        leader = contest.improve(leader, [leader.varied(differenced=True)])
+    if channels > 1:
+        leader = contest.improve(leader, [leader.varied(separate=True)])
+    if leader.model.weights * split.horizon <= LINEAR_WEIGHTS:
+        leader = contest.improve(leader, [leader.varied(steps=split.horizon)])
+    return leader if leader.beats(standard) else standard
+
+
+def _polynomial(contest: Contest) -> Trial | None:
+    split, channels = contest.split, len(contest.split.recording.channels)
+    most = min(POLYNOMIAL_TERMS, len(split.validation[0].history.rows) // 5)
+
+    def degrees(lags: tuple[int, ...]) -> list[int]:
+        return [d for d in range(2, 11) if comb(len(lags) * channels + d, d) <= most]
+
+    windows = [lags for lags in _embeddings(contest) if degrees(lags)]
+    starts = [contest.best([Polynomial(lags, 1, degrees(lags)[:2][-1])]) for lags in windows]
+    leaders = sorted(filter(None, starts), key=lambda trial: trial.merit)[:3]
+    leaders = [contest.climb(leader, "degree", degrees(leader.design.lags)) for leader in leaders]
+    return min(leaders, key=lambda trial: trial.merit, default=None)
+
+
+def _network(contest: Contest, options: Options) -> Trial | None:
+    split, channels = contest.split, len(contest.split.recording.channels)
+    count = min(NETWORK_LAGS, NETWORK_INPUTS // channels)
+    windows = [spread_lags(depth, count) for depth in NETWORK_DEPTHS if depth in split.depths]
+    passes = -(-split.horizon * channels // NETWORK_OUTPUTS)
+    steps, drifting = -(-split.horizon // passes), bool(split.test.history.drifting.any())
+    first = Network(
+        (0,),
+        steps,
+        options.hidden or (32, 32),
+        options.seed,
+        differenced=drifting,
+        resizable=not options.hidden,
+    )
+
+    contest.done = 0.15
+    if not (leader := contest.best(replace(first, lags=lags) for lags in windows[2::2] or windows)):
+        return None
+    contest.done = 0.3
+    leader = contest.improve(leader, [leader.varied(steps=-(-steps // 4)), leader.varied(steps=1)])
+    leader = contest.improve(leader, [leader.varied(differenced=False)])
+    leader = contest.climb(leader, "lags", windows, max)
+    contest.done = 0.45
+    leader = contest.climb(leader, "regime", range(len(REGIMES) - 1))
+    contest.done = 0.55
+    if first.resizable:
+        leader = contest.climb(leader, "hidden", SIZES, sum)
+    contest.done = 0.65
+    return contest.climb(leader, "regime", range(1, len(REGIMES)))
+
+
+def _converged(contest: Contest, options: Options, leader: Trial) -> Trial:
+    """Where there is next to no noise, second-order training takes a network orders of magnitude further."""
+    if not any(trial.clean for trial in contest.trials) or leader.error < EXACT:
+        return leader
+    contest.done, channels = 0.7, len(contest.split.recording.channels)
+    windows = [lags for lags in _embeddings(contest) if len(lags) * channels <= max(12, channels)]
+    small = options.hidden or (12, 12)
+    if not (
+        scout := contest.best(
+            ConvergedNetwork(lags, 1, small, "tanh", options.seed, 0.05) for lags in windows
+        )
+    ):
+        return leader
+    larger = scout.varied(hidden=options.hidden or (20, 20), effort=0.3)
+    return contest.improve(leader, [scout.design, larger])
+
+
+def _paper(contest: Contest, options: Options) -> Trial | None:
+    """The paper's network: its inputs are the delay embedding, and it has a layer for each dimension."""
+    split = contest.split
+    found = analysis.geometry(split.recording.values[: len(split.test.history.rows)])
+    delay, count = round(found.delay.value or 1), round(found.embedding.value or 1)
+    lags = tuple(range(0, min(delay * count, split.depths[-1]), delay))
+    inputs = len(lags) * len(split.recording.channels)
+    hidden = options.hidden or paper_hidden(inputs, found.dimension.value or 1)
+    contest.done = 0.2
+    if not (
+        leader := contest.best([Network(lags, 1, hidden, options.seed, linear_path=False, resizable=False)])
+    ):
+        return None
+    leader = contest.climb(leader, "regime", range(len(REGIMES)))
+    contest.done = 0.6
+    converged = ConvergedNetwork(lags, 1, hidden, "elu", options.seed, 0.5)
+    return contest.improve(leader, [converged]) if leader.clean else leader
+
+
+def _embeddings(contest: Contest) -> list[tuple[int, ...]]:
+    windows = (tuple(range(0, count * delay, delay)) for count, delay in EMBEDDINGS)
+    return [lags for lags in windows if max(lags) < contest.split.depths[-1]]
