@@ -2,10 +2,14 @@
 
 import json
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from device.foretick.stream import pace
 from export import limits
 from export.errors import UserError
 from export.model import Floats
@@ -30,6 +34,14 @@ class Description:
             None if interval is None else np.ldexp(interval[:horizon].astype(float), -units.fraction_bits)
         )
         return cls(program.channels, units, rate, horizon, widths)
+
+    @cached_property
+    def half_widths(self) -> Floats:
+        """`(horizon, channels)`: the interval, with NaN for the steps that have none."""
+        widths = np.full((self.horizon, len(self.channels)), np.nan)
+        if self.interval is not None:
+            widths[: len(self.interval)] = self.interval[: self.horizon]
+        return widths
 
     def pack(self) -> bytes:
         interval = (
@@ -67,7 +79,11 @@ class Description:
         return cls(channels, units, rate, horizon, interval)
 
     def pace(self) -> tuple[int, int]:
-        """Bytes in a piece, and records between pieces: all of it each second, or 1 KB a second if it is longer."""
-        spacing = math.ceil(self.rate / 25)
-        size = len(self.pack())
-        return min(size, math.ceil(min(size, 1000) * spacing / self.rate)), spacing
+        return pace(len(self.pack()), self.rate)
+
+
+def labels(channels: Sequence[str]) -> list[str]:
+    """Names for a plotter, which splits a line at spaces, commas and colons."""
+    plain = [re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:16] for name in channels]
+    distinct = len({*plain, "", "anomaly", "overruns"}) == len(plain) + 3
+    return plain if distinct else [f"x{channel + 1}" for channel in range(len(plain))]

@@ -1,4 +1,4 @@
-"""Stream a signal through a board, and check each forecast against the integer reference and the true future."""
+"""Stream a signal through a board, and check its forecasts against the integer reference and the truth."""
 
 import argparse
 import json
@@ -38,7 +38,9 @@ def parser() -> argparse.ArgumentParser:
         metavar="N",
         help=f"default: {SAMPLES:,}, or the whole recording",
     )
-    add("--horizon", type=count(limits.HORIZON), metavar="H", help="steps (default: the model's, else 1)")
+    add(
+        "--horizon", type=count(limits.HORIZON), default=1, metavar="H", help="steps to forecast (default: 1)"
+    )
     add("--every", type=count(limits.ROWS), default=1, metavar="K", help="forecast at every Kth sample")
 
     add = parser.add_argument_group("connection").add_argument
@@ -46,7 +48,6 @@ def parser() -> argparse.ArgumentParser:
     add("--baud", type=count(10**7), default=115_200, metavar="N", help="default: 115200")
     add("--timeout", type=positive, default=5.0, metavar="SECONDS", help="wait for a reply (default: 5)")
     add("--emulator", choices=("unicorn", "qemu", "simavr"), help="default: unicorn, or simavr for an AVR")
-    add("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
 
     add = parser.add_argument_group(
         "thresholds", "Missing one fails the bench, as a mismatch does."
@@ -89,7 +90,7 @@ def main(argv: Arguments) -> int:
         checks, facts = [verdict.Check("link", str(error))], {}
     else:
         checks = verdict.judge(result, args.min_r2, args.max_nmse, args.max_latency)
-        facts = verdict.facts(result, model and model.lyapunov_time)
+        facts = verdict.facts(result, model)
         passed = not any(check.failure for check in checks)
         if args.save:
             write_file(args.save, verdict.forecasts_csv(result))

@@ -4,10 +4,11 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from device.foretick.forecaster import MISSING, WARMING
+from device.foretick.forecaster import MISSING, USUAL_ERROR, WARMING
 from export import limits, scoring
 from export.errors import UserError
 from export.identity import Identity
@@ -41,6 +42,7 @@ class Cost:
 @dataclass(frozen=True, eq=False)
 class Result:
     identity: Identity
+    emulated: bool
     channels: tuple[str, ...]
     series: Floats  # (rows, channels)
     origins: Ints  # the rows after which the board forecast
@@ -89,26 +91,21 @@ def run(
     program: Program | None = None,
     learner: str | Learner | Settings | None = None,
     *,
-    horizon: int | None = None,
+    horizon: int = 1,
     every: int = 1,
     channels: Sequence[str] | None = None,
     score_from: int | None = None,
     progress: Progress | None = None,
-    **where: object,
+    **where: Any,
 ) -> Result:
-    """Bench `series`, `(rows, channels)` in its own units with NaN at gaps. `where` has the fields of `Target`.
+    """Bench `series`, `(rows, channels)` in its own units with NaN at gaps.
 
-    The horizon defaults to the model's. A learner alone starts from nothing, so is scored on the second half.
+    `where` has the fields of `Target`. A learner alone starts from nothing, so is scored on the second half.
     """
     series = np.asarray(series, np.float64)
     series = series[:, None] if series.ndim == 1 else series
-    horizon = (program.horizon if program else 1) if horizon is None else horizon
     _require_sound(series, horizon, every)
-    if isinstance(learner, Settings):
-        learner = Learner(learner.method, learner.centers, learner.lags, learner.delay)
-    elif not isinstance(learner, Learner):
-        learner = Learner(learner)
-    with Target(**where).connect(series.shape[1], program, learner) as connection:  # type: ignore[arg-type]
+    with Target(**where).connect(series.shape[1], program, learner) as connection:
         result = check(connection, series, horizon, every, channels, progress)
     return result if score_from is None else dataclasses.replace(result, scored_from=score_from)
 
@@ -134,12 +131,13 @@ def check(
     )
     return Result(
         connection.device.identity,
+        connection.emulator is not None,
         names,
         series,
         np.arange(0, len(series), every),
         units.decode(outputs.forecasts),
         outputs.status,
-        outputs.scores / 16,
+        outputs.scores / USUAL_ERROR,
         *mismatches,
         _cost(connection, times),
         scored_from=0 if program else len(series) // 2,
@@ -176,7 +174,7 @@ def _require_sound(series: Floats, horizon: int, every: int) -> None:
 def _stream(
     connection: Connection, samples: Ints, horizon: int, every: int, progress: Progress | None
 ) -> tuple[Outputs, Times | None]:
-    """Counting instructions slows an emulator, so it counts a few samples near the end, when the learner is warm."""
+    """Counting instructions slows an emulator, so it counts a few of the last samples only."""
     device, emulator = connection.device, connection.emulator
     total, done = 2 * len(samples) + 4 * samples[::every].size * horizon, 0
 

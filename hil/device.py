@@ -127,7 +127,7 @@ class Device:
         return outcome
 
     def _requests(self, samples: Ints, horizon: int, due: range) -> Iterator[Request]:
-        """Fill each frame as far as its reply allows. A forecast that overflows one goes on in NEXT frames."""
+        """Fill each frame as far as its reply allows. A longer forecast goes on in NEXT frames."""
         capacity, width = self.identity.capacity, 4 * self.identity.channels
         # Two requests should fit the window, with a tenth to spare for escapes.
         most = max(1, (min(capacity, int(0.45 * self.identity.window) - protocol.OVERHEAD) - 3) // width)

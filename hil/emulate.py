@@ -16,7 +16,6 @@ def parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("emulation").add_argument
     add("--listen", type=count(65_535, 0), default=0, metavar="N", help="the TCP port (default: a free one)")
     add("--emulator", choices=EMULATORS, help="default: unicorn, or simavr for an AVR")
-    add("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
     return parser
 
 

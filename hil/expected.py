@@ -7,12 +7,10 @@ import numpy as np
 from device.foretick.protocol import LARGEST_SCORE
 from export import reference
 from export.learner import Settings
-from export.model import Ints, lagged
+from export.model import Ints
 from export.program import Program
 from export.units import NO_SAMPLE
 from hil.device import Outputs
-
-_BLOCK = 2**20  # values in one batch of windows
 
 
 def outputs(
@@ -20,27 +18,19 @@ def outputs(
 ) -> Outputs:
     """From a reset, with a forecast after rows 0, `every` and so on."""
     status, scores = np.zeros((2, len(samples)), np.int64)
-    forecasts = np.empty((len(samples[::every]), horizon, samples.shape[1]), np.int64)
-    corrected = np.zeros(len(forecasts), bool)
-    predictor = _Foreknowing(program, samples) if program else None
-    forecaster = learner.reference(predictor) if learner else None
-    row = [0] * samples.shape[1]
-    for index, sample in enumerate(map(np.ndarray.tolist, samples)):
-        if forecaster is None:
-            assert predictor
-            status[index] = predictor.push(sample)
-            continue
-        status[index], scores[index] = forecaster.push(sample), forecaster.anomaly
-        if index % every == 0 and (forecaster.correcting or not predictor):
-            corrected[index // every] = True
-            for step in range(horizon):
-                forecaster.next(row)
-                forecasts[index // every, step] = row
-    if predictor:
-        plain = np.flatnonzero(~corrected)
-        for start in range(0, len(plain), predictor.batch):
-            some = plain[start : start + predictor.batch]
-            forecasts[some] = reference.forecast(predictor.program, predictor.windows(some * every), horizon)
+    if program:
+        predictor = _Batched(program, samples, horizon, every)
+        status, forecasts = predictor.status.copy(), predictor.forecasts.copy()
+    else:
+        predictor, forecasts = None, np.empty((len(samples[::every]), horizon, samples.shape[1]), np.int64)
+    if learner:
+        forecaster, row = learner.reference(predictor), [0] * learner.channels
+        for index, sample in enumerate(map(np.ndarray.tolist, samples)):
+            status[index], scores[index] = forecaster.push(sample), forecaster.anomaly
+            if index % every == 0 and (forecaster.correcting or not program):
+                for step in range(horizon):
+                    forecaster.next(row)
+                    forecasts[index // every, step] = row
     return Outputs(status, np.minimum(scores, LARGEST_SCORE), forecasts)
 
 
@@ -59,44 +49,78 @@ def compare(
                 sample, what = place[0] * every, f"step {place[1] + 1}, channel {channels[place[2]]}"
             else:
                 sample, what = place[0], "status" if field == "status" else "anomaly score"
-            sentence = (
-                f"sample {sample}, {what}: the board gave {got[place]} and the reference {right[place]}"
-            )
-            firsts.append((sample, sentence))
+            values = f"the board gave {got[place]} and the reference {right[place]}"
+            firsts.append((sample, f"sample {sample}, {what}: {values}"))
     return count, min(firsts, key=lambda first: first[0])[1] if firsts else None
 
 
-class _Foreknowing(reference.Predictor):
-    """It knows the samples to come, so it makes the first pass after each in batches, which is much faster."""
+class _Batched:
+    """A `reference.Predictor` for a run that is known in advance.
 
-    def __init__(self, program: Program, samples: Ints) -> None:
-        super().__init__(program)
-        self.batch = max(1, _BLOCK // (program.depth * self.channels + program.values))
-        # A missing value repeats the last, and word 0 stands in until there is one.
-        padded = np.concatenate([program.scaling.middle[None], samples])
-        latest = np.maximum.accumulate(np.where(padded == NO_SAMPLE, 0, np.arange(len(padded))[:, None]))
-        self._filled = np.take_along_axis(padded, latest[1:], axis=0)
-        self._index, self._block, self._passes = -1, -1, samples[:0]
+    It works out its answers in batches, which is many times faster. Only a pass that reads rows which a
+    learner has amended is left to the stepwise reference.
+    """
 
-    def windows(self, rows: Ints) -> Ints:
-        return self._filled[np.maximum(rows[:, None] + np.arange(1 - self.program.depth, 1), 0)]
+    def __init__(self, program: Program, samples: Ints, horizon: int, every: int) -> None:
+        self._program, self._every, self._stepwise = program, every, reference.Predictor(program)
+        self.channels, self.steps, scaling = len(program.channels), program.steps, program.scaling
+        rows, missing = np.arange(len(samples)), samples == NO_SAMPLE
+        outside = ((samples < scaling.low) | (samples > scaling.high)) & ~missing
+        self.status = reference.SATURATED * outside.any(axis=1) | reference.MISSING * missing.any(axis=1)
+        self.status[: program.depth - 1] |= reference.WARMING
+
+        # A missing value repeats the last one, and the middle of the range stands in until there is one.
+        latest = np.maximum.accumulate(np.where(missing, 0, rows[:, None] + 1))
+        self._filled = np.take_along_axis(np.concatenate([scaling.middle[None], samples]), latest, axis=0)
+        self.forecasts = self._forecast(rows[::every], horizon)
+        self._firsts = (self.forecasts if every == 1 else self._forecast(rows, 1))[:, 0]
+        self.reset()
+
+    def reset(self) -> None:
+        self._index, self._step = -1, 0
+        self._stepwise.reset()
+        self._amended: dict[int, list[int]] | None = None  # by step; None while `_stepwise` answers
 
     def push(self, sample: Sequence[int]) -> int:
         self._index += 1
-        return super().push(sample)
+        self.rewind()
+        return int(self.status[self._index])
+
+    def rewind(self) -> None:
+        self._step, self._amended = 0, {} if self._index >= 0 else None
+        self._stepwise.rewind()
 
     def next(self, row: MutableSequence[int]) -> None:
-        if self._rows is self.history and self.seen:
-            block, place = divmod(self._index, self.batch)
-            if block != self._block:
-                rows = np.arange(block * self.batch, min((block + 1) * self.batch, len(self._filled)))
-                words = reference.to_words(self.program.scaling, self.windows(rows))
-                self._block, self._passes = (
-                    block,
-                    reference.evaluate(self.program, lagged(words, self.program.lags)),
-                )
-            self._rows = np.concatenate(
-                [self.history, self._passes[place].reshape(self.steps, self.channels)]
-            )
-            self._taken = 0
-        super().next(row)
+        if self._amended and self._step % self.steps == 0:
+            self._catch_up(self._amended, row)
+        if self._amended is None:
+            self._stepwise.next(row)
+        else:
+            index, step = self._index, self._step
+            known = self.forecasts[index // self._every, step] if step else self._firsts[index]
+            for channel, value in enumerate(known.tolist()):
+                row[channel] = value
+        self._step += 1
+
+    def amend(self, row: Sequence[int]) -> None:
+        if self._amended is None:
+            self._stepwise.amend(row)
+        else:
+            self._amended[self._step - 1] = list(row)
+
+    def _catch_up(self, amended: dict[int, list[int]], scratch: MutableSequence[int]) -> None:
+        window = self._windows(np.array([self._index]))[0]
+        self._stepwise.load(reference.to_words(self._program.scaling, window).ravel().tolist())
+        self._stepwise.rewind()
+        for step in range(self._step):
+            self._stepwise.next(scratch)
+            if step in amended:
+                self._stepwise.amend(amended[step])
+        self._amended = None
+
+    def _windows(self, rows: Ints) -> Ints:
+        return self._filled[np.maximum(rows[:, None] + np.arange(1 - self._program.depth, 1), 0)]
+
+    def _forecast(self, rows: Ints, horizon: int) -> Ints:
+        batches = np.array_split(rows, 1 + len(rows) * self._program.depth * self.channels // 2**20)
+        return np.concatenate([reference.forecast(self._program, self._windows(b), horizon) for b in batches])

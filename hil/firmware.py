@@ -1,14 +1,16 @@
 """What goes into an image: the runtime, a model, a learner, and one of two main loops."""
 
 import dataclasses
+import logging
 from dataclasses import dataclass
 
 from device import boards
-from export import c, kernels, limits
+from export import c, cost, kernels, limits
 from export.errors import UserError
 from export.identity import Identity, least_capacity
 from export.learner import Settings, choose
 from export.program import Program
+from export.toolchain import BuildError
 from hil import image
 from hil.standalone import Standalone, firmware_file
 
@@ -27,13 +29,21 @@ class Learner:
     lags: int | None = None
     delay: int | None = None
 
-    def settings(self, board: str, channels: int, program: Program | None) -> Settings | None:
+    @classmethod
+    def of(cls, learner: "str | Learner | Settings | None") -> "Learner":
+        if isinstance(learner, Settings):
+            return cls(learner.method, learner.centers, learner.lags, learner.delay)
+        return learner if isinstance(learner, Learner) else cls(learner)
+
+    def settings(
+        self, board: str, channels: int, program: Program | None, standalone: Standalone | None = None
+    ) -> Settings | None:
         sizes = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
         if self.method == "off":
             if any(size is not None for size in sizes.values()):
                 raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
             return None
-        ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program)
+        ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program, standalone)
         return choose(self.method or "adaptive", channels, ram=ram, corrects=program is not None, **sizes)
 
     def allows(self, settings: Settings | None) -> bool:
@@ -106,6 +116,38 @@ class Firmware:
         return image.build(board, self.sources(compact), compiler, frames)
 
 
+def fit(
+    board: str,
+    channels: int,
+    program: Program | None = None,
+    learner: Learner | None = None,
+    standalone: Standalone | None = None,
+    compiler: str | None = None,
+) -> Firmware:
+    """Firmware that is known to fit. The default learner gives way to a smaller one, or to none."""
+    bare, learner = (board, channels, program), learner or Learner()
+    choices = [learner]
+    if learner == Learner():
+        choices += [Learner("rlms"), Learner("off")] if program else [Learner("rlms")]
+    for choice in choices:
+        try:
+            firmware = Firmware(*bare, choice.settings(*bare, standalone), standalone)
+            if board != MICROPYTHON:
+                firmware.build(compiler)
+        except BuildError:
+            raise
+        except UserError:
+            if choice is choices[-1]:
+                raise
+        else:
+            break
+    if choice is not learner:
+        logging.getLogger(__name__).warning(
+            "the %s has no room for the adaptive learner: using --learner %s.", board, choice.method
+        )
+    return firmware
+
+
 def _initializer(value: object) -> str:
     return "{" + ", ".join(map(_initializer, value)) + "}" if isinstance(value, list) else str(value)
 
@@ -114,9 +156,11 @@ def _capacity(window: int, channels: int) -> int:
     return max(window // 2 + 2, least_capacity(channels))
 
 
-def _spare_ram(board: boards.Board, channels: int, program: Program | None) -> int:
+def _spare_ram(
+    board: boards.Board, channels: int, program: Program | None, standalone: Standalone | None
+) -> int:
     """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
     line = board.receive_bytes + 3 * _capacity(board.receive_bytes, channels)
-    stack_and_sundries = (600 if board.core == "avr" else 1200) + 16 * channels
-    model = 4 * (channels * (2 * program.depth + program.steps) + program.values) if program else 0
-    return board.ram - line - stack_and_sundries - model
+    stack = (640 if board.core == "avr" else 1400) + 16 * channels
+    output = 100 + 48 * channels if standalone else 0
+    return board.ram - line - stack - output - (cost.estimate(program, board.core).ram if program else 0)

@@ -32,7 +32,6 @@ def parser() -> argparse.ArgumentParser:
     route = group.add_mutually_exclusive_group()
     route.add_argument("--gdb", metavar="HOST:PORT", help="load through this gdb server")
     route.add_argument("--drive", type=Path, metavar="PATH", help="copy to this DAPLink drive")
-    group.add_argument("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
     out = "for the ELF, hex and bin (default: firmware/BOARD in DIR or out/)"
     group.add_argument("--out", type=Path, metavar="FOLDER", help=out)
     group.add_argument("--dry-run", action="store_true", help="build, and print what would run")
@@ -113,7 +112,8 @@ def _route(board: Board, attached: "Attached", gdb: str | None, drive: Path | No
 def _verify(firmware: "Firmware", find_port: Callable[[], str]) -> str:
     """Shake hands once the port is back, and return its name."""
     from hil.device import Device
-    from hil.link import LinkError, open_port
+    from hil.link import LinkError
+    from hil.ports import open_port
 
     deadline = time.monotonic() + RESTART
     while True:

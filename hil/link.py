@@ -11,15 +11,14 @@ import serial
 from device.foretick import protocol
 from export.errors import UserError
 from export.identity import Identity
+from hil.ports import BAUD, POLL
 
-BAUD = 115_200
 TIMEOUT = 5.0  # seconds without a reply before giving up
-POLL = 0.02  # the longest that one read waits
 
 _OTHER_BAUDS = (BAUD, 9600, 19_200, 38_400, 57_600, 230_400, 460_800, 921_600)
 _LONGEST = 1020
 _REFUSALS = {
-    protocol.NOT_GREETED: "the board was reset in mid-run, and lost its state. Check its power and reset line.",
+    protocol.NOT_GREETED: "the board was reset in mid-run, and lost its state. Check its power supply.",
     protocol.NOT_NOW: "the board refused a request, because it is sampling a source of its own.",
 }
 
@@ -43,12 +42,8 @@ class _Flight:
     reply: bytes | None = None
 
 
-def open_port(url: str, baud: int = BAUD) -> serial.SerialBase:
-    """A device name, or any of pyserial's URLs."""
-    try:
-        return serial.serial_for_url(url, baud, timeout=POLL, write_timeout=None, exclusive=True)
-    except (OSError, ValueError) as error:
-        raise UserError(f"cannot open the port {url}: {getattr(error, 'strerror', None) or error}") from None
+def is_text(heard: bytes) -> bool:
+    return len(heard) >= 8 and sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in heard) > 0.9 * len(heard)
 
 
 class Link:
@@ -150,9 +145,7 @@ class Link:
             return "wrong firmware: the port only echoes what it is sent. Flash the board with hil.flash."
         if kinds:
             return "the board sends, but does not hear. Check the wire to its RX pin."
-        if len(heard) >= 8 and sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in heard) > 0.9 * len(
-            heard
-        ):
+        if is_text(heard):
             words = heard[:60].decode("ascii", "replace")
             return f"wrong firmware: the board says {words!r} and does not answer. Flash it with hil.flash."
         baud = self.port.baudrate

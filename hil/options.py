@@ -22,6 +22,7 @@ def add_firmware(parser: argparse.ArgumentParser) -> None:
     folder = "the folder that training wrote; without it, the learner runs alone"
     parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=folder)
     parser.add_argument("--board", choices=BOARDS, help=f"default: {BOARDS[0]}")
+    parser.add_argument("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
     group = parser.add_argument_group("learner", "The default sizes suit the board and the signal.")
     group.add_argument("--learner", choices=("adaptive", "rlms", "off"), help="default: adaptive")
     group.add_argument("--centers", type=count(255), metavar="M", help="basis functions")
@@ -73,7 +74,7 @@ def learner_from(options: argparse.Namespace) -> "Learner":
 def firmware_from(options: argparse.Namespace) -> "Firmware":
     """From the options that `add_firmware` and `add_standalone` added."""
     from hil import standalone
-    from hil.firmware import Firmware
+    from hil.firmware import fit
 
     (model, program), board, alone = model_from(options), options.board or BOARDS[0], None
     channels = options.channels or (len(program.channels) if program else 1)
@@ -82,4 +83,4 @@ def firmware_from(options: argparse.Namespace) -> "Firmware":
         alone = standalone.plan(options.source, board, channels, model, program, **timing)
     elif options.rate or options.horizon or options.text:
         raise UserError("--rate, --horizon and --text are for a board that runs on its own. Add --source.")
-    return Firmware(board, channels, program, learner_from(options).settings(board, channels, program), alone)
+    return fit(board, channels, program, learner_from(options), alone, options.compiler)

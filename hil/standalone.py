@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import re
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -12,12 +11,12 @@ import numpy as np
 from device import boards
 from device.foretick.protocol import OVERHEAD
 from export import c, limits, scoring
-from export.description import Description
+from export.description import Description, labels
 from export.errors import UserError
 from export.model import Floats, Ints, Model
 from export.program import Program
-from export.units import Units
-from hil.link import BAUD
+from export.units import LARGEST, Units
+from hil.ports import BAUD
 
 RATE = 50.0
 RATES = (0.001, 10_000)  # the timer spans half an hour, and counts microseconds
@@ -80,19 +79,15 @@ class Standalone:
 
     @property
     def _labels(self) -> list[str]:
-        """The plotter splits a line at spaces, commas and colons."""
-        labels = [re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:16] for name in self.description.channels]
-        distinct = len({*labels, "", "anomaly", "overruns"}) == len(labels) + 3
-        return labels if distinct else [f"x{channel + 1}" for channel in range(len(labels))]
+        return labels(self.description.channels)
 
     def _column(self, channel: int) -> list[object]:
         """The fields of `column` in text.c."""
         description, units = self.description, self.description.units
-        bits, interval = int(units.fraction_bits[channel]), description.interval
+        bits = int(units.fraction_bits[channel])
         decimals = 2 if self.spans is None else 4 - math.floor(math.log10(self.spans[channel]))
         mantissa, exponent = math.frexp(math.ldexp(10.0**decimals, -bits))
-        covered = interval is not None and len(interval) == description.horizon
-        width = math.ldexp(interval[-1, channel], bits) if interval is not None and covered else 0
+        width = min(math.ldexp(np.nan_to_num(description.half_widths[-1, channel]), bits), LARGEST)
         offset = f"{round(units.origin[channel] * 10.0**decimals)}LL"
         return [
             f'"{self._labels[channel]}"',
@@ -168,7 +163,7 @@ def _code(source: str, board: str, channels: int) -> str:
 
 
 def _demo(board: str, channels: int, model: Model | None) -> Floats:
-    """A stretch of the model's own signal, or else Mackey-Glass, cut where its end leads best into its start."""
+    """Some of the model's own signal, or else of Mackey-Glass, cut where it best leads into its start."""
     room = min(boards.load(board).flash // 16, 16_000) if board in boards.NAMES else 4000
     rows = max(8, room // (4 * channels))
     if model:

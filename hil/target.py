@@ -7,13 +7,15 @@ from dataclasses import dataclass
 import serial
 
 from export.errors import UserError
+from export.learner import Settings
 from export.program import Program
 from hil import emulators
 from hil.device import Device
-from hil.firmware import MICROPYTHON, PASS, Firmware, Learner
+from hil.firmware import MICROPYTHON, PASS, Firmware, Learner, fit
 from hil.image import Image
-from hil.link import BAUD, TIMEOUT, open_port
+from hil.link import TIMEOUT
 from hil.options import BOARDS
+from hil.ports import BAUD, open_port
 
 WATCHED = (PASS, "ftk_predictor_push", "ftk_forecaster_push")
 
@@ -47,14 +49,14 @@ class Target:
 
     @contextmanager
     def connect(
-        self, channels: int, program: Program | None = None, learner: Learner | None = None
+        self, channels: int, program: Program | None = None, learner: str | Learner | Settings | None = None
     ) -> Iterator[Connection]:
         """A board that runs this model and learner, and has seen no sample."""
-        learner, image, emulator = learner or Learner(), None, None
+        learner, image, emulator = Learner.of(learner), None, None
         with ExitStack() as stack:
             if self.port is None:
                 board = self.board or BOARDS[0]
-                firmware = Firmware(board, channels, program, learner.settings(board, channels, program))
+                firmware = fit(board, channels, program, learner, compiler=self.compiler)
                 image = None if board == MICROPYTHON else firmware.build(self.compiler)
                 emulator = stack.enter_context(emulate(firmware, self.emulator, self.compiler))
                 device = Device(emulator.port, self.timeout)
@@ -62,6 +64,10 @@ class Target:
                 port = self.port
                 if isinstance(port, str):
                     port = stack.enter_context(open_port(port, self.baud))
+                if self.board == MICROPYTHON:
+                    from hil.micropython import wake
+
+                    wake(port, learner.method)
                 device = Device(port, self.timeout)
                 firmware = self._expected(device, channels, program, learner)
             device.require(firmware.identity)
@@ -82,10 +88,9 @@ def emulate(
     firmware: Firmware, emulator: str | None = None, compiler: str | None = None
 ) -> AbstractContextManager[emulators.Emulator]:
     if firmware.board == MICROPYTHON:
-        from export.micropython import files
         from hil import micropython
 
         if emulator or compiler:
             raise UserError("--emulator and --compiler are for an image, and micropython has none.")
-        return micropython.start(files(firmware.program, firmware.learner, firmware.channels, embedded=False))
+        return micropython.start(firmware)
     return emulators.start(firmware.build(compiler), emulator, WATCHED)

@@ -11,10 +11,11 @@ import numpy as np
 
 from device.foretick.forecaster import ANOMALY, MISSING, SATURATED
 from export import scoring
+from export.model import Model
 from hil import tables
 from hil.bench import Result
 
-_FLAGS = {"saturated": SATURATED, "missing": MISSING, "anomalies": ANOMALY}
+_FLAGS = {"saturated": SATURATED, "missing": MISSING, "anomalous": ANOMALY}
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def judge(
     max_nmse: float | None = None,
     max_latency: float | None = None,
 ) -> list[Check]:
-    """Accuracy must hold at every step of the horizon. A figure that could not be measured fails its check."""
+    """Accuracy must hold at every step. A figure that could not be measured fails its check."""
     failure = (
         f"{result.mismatches:,} values differ from the integer reference, first at {result.first_mismatch}"
     )
@@ -68,7 +69,7 @@ def figures(result: Result) -> dict[str, Any]:
     }
 
 
-def facts(result: Result, lyapunov_time: float | None = None) -> dict[str, str]:
+def facts(result: Result, model: Model | None = None) -> dict[str, str]:
     """The figures for people to read. Those that the board cannot tell are left out."""
     known, cost, r2, nmse = figures(result), result.cost, result.r2, result.nmse_db
     flagged = "".join(f", {known[name]:,} {name}" for name in _FLAGS if known[name])
@@ -83,10 +84,13 @@ def facts(result: Result, lyapunov_time: float | None = None) -> dict[str, str]:
         lines["R²"] = ", ".join(f"{r2[step - 1]:.6f} at step {step}" for step in steps) + scope
         lines["NMSE"] = ", ".join(f"{nmse[step - 1]:.1f} dB at step {step}" for step in steps) + scope
         if (horizon := known["horizon_steps"]) is not None:
+            lyapunov_time = model.lyapunov_time if model else None
             span = f" ({horizon / lyapunov_time:.2f} Lyapunov times)" if lyapunov_time else ""
             lines["Horizon"] = f"R² > 0 for {horizon:.1f} steps{span}"
         elif len(r2) > 1:
             lines["Horizon"] = f"R² > 0 for all {len(r2)} steps"
+        elif model and model.horizon > 1:
+            lines["Horizon"] = f"not measured: the model was trained for --horizon {model.horizon}"
     for label, value, unit in [
         ("Flash", cost.flash_bytes, "bytes"),
         ("RAM", cost.ram_bytes, "bytes, with the peak stack"),
@@ -98,8 +102,8 @@ def facts(result: Result, lyapunov_time: float | None = None) -> dict[str, str]:
             lines[label] = f"{value:,} {unit}"
     if cost.microseconds_per_sample:
         lines["Time"] = (
-            f"{cost.microseconds_per_sample:,.1f} µs a sample and forecast, {cost.worst_microseconds:,} at worst, "
-            f"by the {'emulated ' * (cost.flash_bytes is not None)}chip's timer"
+            f"{cost.microseconds_per_sample:,.1f} µs a sample and its forecast, "
+            f"{cost.worst_microseconds:,} at worst, by the {'emulated ' * result.emulated}chip's timer"
         )
     return lines
 

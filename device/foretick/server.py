@@ -8,6 +8,7 @@ from .protocol import (
     MALFORMED,
     NEXT,
     NOT_GREETED,
+    NOT_NOW,
     REFUSED,
     REPLY,
     RESET,
@@ -63,9 +64,10 @@ class Server:
         if self.expected < 0:
             self.write(encode(REFUSED, sequence, bytes([NOT_GREETED])))
         elif sequence == self.expected:
-            reply = self._execute(kind, payload)
+            sampling = self.identity[1] & 2 and kind in (RUN, NEXT)  # it has a source of its own
+            reply = None if sampling else self._execute(kind, payload)
             if reply is None:
-                frame = encode(REFUSED, sequence, bytes([MALFORMED]))
+                frame = encode(REFUSED, sequence, bytes([NOT_NOW if sampling else MALFORMED]))
             else:
                 frame = encode(REPLY + kind, sequence, reply)
             self.replies[sequence & 1] = (sequence, frame)

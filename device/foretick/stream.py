@@ -1,8 +1,15 @@
 """What a board sends when it samples on its own: the twin of `device/firmware/stream.c`."""
 
+import math
 import struct
 
 from .protocol import DESCRIPTION, RECORD, encode, report
+
+
+def pace(size: int, rate: float) -> "tuple[int, int]":
+    """Bytes in a piece of a description, and records between pieces: all of it each second, or else 1 KB."""
+    spacing = math.ceil(rate / 25)
+    return min(size, math.ceil(min(size, 1000) * spacing / rate)), spacing
 
 
 class Stream:
