@@ -9,6 +9,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from export.errors import UserError
+
 
 def root() -> Path:
     return Path(os.environ.get("FORETICK_CACHE") or user_cache_path("foretick")).absolute()
@@ -21,8 +23,7 @@ def cached(key: object, fill: Callable[[Path], None]) -> Path:
     """
     folder = root() / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:24]
     if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=folder.parent) as scratch:
+        with _scratch() as scratch:
             draft = Path(scratch, "files")
             draft.mkdir()
             fill(draft)
@@ -32,3 +33,13 @@ def cached(key: object, fill: Callable[[Path], None]) -> Path:
                 if not folder.exists():  # otherwise another process got there first
                     raise
     return folder
+
+
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    try:
+        root().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(prefix="draft-", dir=root())
+    except OSError as error:
+        raise UserError(
+            f"cannot keep builds in {root()}: {error.strerror}. Set FORETICK_CACHE to another folder."
+        ) from None

@@ -36,7 +36,7 @@ class _Calling:
 _ARM_CALLS = frozenset({10, 30, 51, 102, 103})
 _ARM_INDIRECT = ((0xFF87, 0x4780), (0xFF47, 0x4700), (0xFFFF, 0x4760))  # blx rN; bx r0-r7; bx ip
 _CALLING = {
-    "cortex-m0": _Calling(_ARM_CALLS, _ARM_INDIRECT, 128, 36),
+    "cortex-m0": _Calling(_ARM_CALLS, _ARM_INDIRECT, 192, 36),
     "cortex-m4": _Calling(_ARM_CALLS, _ARM_INDIRECT, 128, 108),
     # c.jalr; c.jr a0-a5; c.jr a6-a7, t1
     "rv32im": _Calling(

@@ -16,9 +16,12 @@ from device.boards import Board
 from export.cache import cached
 from export.elf import Symbol, segments, symbols
 from export.errors import UserError
+from export.program import Program, Sums
 from export.toolchain import Toolchain
 from hil import footprint
 from hil.footprint import Footprint
+
+_LARGEST_AVR_ARRAY = 32_767
 
 
 class TooLarge(UserError):
@@ -87,13 +90,14 @@ def build(
         linked = tools.link(folder, objects, ["-T", "link.ld"] if "link.ld" in files else [])
         needs = dataclasses.replace(needs, flash=_write_hex_and_bin(linked), static=_static_bytes(linked))
         _require_fit(board, needs)
-        (folder / "sizes.json").write_text(json.dumps([needs.flash, needs.static, needs.stack]))
-        for path in objects:
-            path.unlink()
+        (folder / "firmware.json").write_text(json.dumps([needs.flash, needs.static, needs.stack]))
+        for path in list(folder.iterdir()):
+            if path.stem != "firmware" and path.is_file():
+                path.unlink()
 
     recipe = hashlib.sha256(Path(__file__).read_bytes() + Path(footprint.__file__).read_bytes()).hexdigest()
     folder = cached([recipe, tools.identity, dataclasses.asdict(board), files, dict(frames)], fill)
-    return Image(board, folder, *json.loads((folder / "sizes.json").read_text()))
+    return Image(board, folder, *json.loads((folder / "firmware.json").read_text()))
 
 
 def _flags(board: Board) -> list[str]:
@@ -121,23 +125,33 @@ def _memory_map(board: Board) -> str:
     return "".join(f"{name} = {address:#x};\n" for name, address in addresses.items())
 
 
+def require_room(board: Board, program: Program) -> None:
+    """Refuse at once a model whose weights alone are too large, which a compiler would take long to find."""
+    layers = [stage.weight.size * program.bits // 8 for stage in program.stages if isinstance(stage, Sums)]
+    _require_flash(board, "the model's weights", sum(layers), board.tables or board.flash)
+    if board.core == "avr":
+        _require_flash(board, "one layer's weights", max(layers), _LARGEST_AVR_ARRAY)
+
+
 def _require_fit(board: Board, needs: Footprint) -> None:
-    way_out = f"Train with --board {board.name} to size the model for it"
     if needs.static + needs.stack > board.ram:
         raise TooLarge(
             "RAM",
             f"the firmware needs {needs.static + needs.stack:,} bytes of RAM ({needs.static:,} of data and "
-            f"{needs.stack:,} of stack) and the {board.name} has {board.ram:,}. {way_out}, or choose a "
-            "smaller learner with --centers or --lags.",
+            f"{needs.stack:,} of stack) and the {board.name} has {board.ram:,}. Train with --board "
+            f"{board.name} to size the model for it, or choose a smaller learner with --centers or --lags.",
         )
-    if needs.flash > board.flash:
-        message = (
-            f"the firmware needs {needs.flash:,} bytes of flash and the {board.name} has {board.flash:,}"
+    _require_flash(board, "the firmware's code and tables", needs.flash, board.flash)
+    _require_flash(board, "the firmware's tables", needs.tables, board.tables or board.flash)
+
+
+def _require_flash(board: Board, what: str, size: int, room: int) -> None:
+    if size > room:
+        raise TooLarge(
+            "flash",
+            f"{what} need {size:,} bytes of flash and the {board.name} has room for {room:,}. Train with "
+            f"--board {board.name} to size the model for it.",
         )
-        raise TooLarge("flash", f"{message}. {way_out}.")
-    if board.tables and needs.tables > board.tables:
-        message = f"the tables take {needs.tables:,} bytes and the {board.name} can read {board.tables:,}"
-        raise TooLarge("flash", f"{message}. {way_out}.")
 
 
 def _write_hex_and_bin(linked: Path) -> int:

@@ -41,7 +41,7 @@ class Machine(Emulator):
         cpu.mem_write(board.ram_origin, _PAINT * board.ram)
         cpu.mem_map(_BACK, 0x1000, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         cpu.mem_write(_BACK, _WFI[self._core.architecture] * 2)
-        cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)
+        cpu.ctl_set_tlb_mode(unicorn.UC_TLB_VIRTUAL)  # type: ignore[attr-defined]
         cpu.hook_add(unicorn.UC_HOOK_TLB_FILL, self._describe_page)
 
         self._counter = Counter(cpu, self._core, entries)

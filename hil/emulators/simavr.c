@@ -61,9 +61,11 @@ static void report(avr_t *avr) {
 /* Obey the commands that arrive within `milliseconds`. */
 static void listen_to_host(avr_t *avr, int milliseconds) {
     fflush(stdout);
-    struct pollfd input = {0, POLLIN, 0};
-    for (uint8_t pair[2]; wire_in - wire_out < WIRE && poll(&input, 1, milliseconds) > 0; milliseconds = 0) {
-        if (read(0, pair, 1) != 1 || read(0, pair + 1, 1) != 1) exit(0);
+    for (uint8_t pair[2];; milliseconds = 0) {
+        /* With the wire full, only a hang-up is heard. */
+        struct pollfd input = {0, wire_in - wire_out < WIRE ? POLLIN : 0, 0};
+        if (poll(&input, 1, milliseconds) <= 0) return;
+        if (input.revents & POLLHUP || read(0, pair, 1) != 1 || read(0, pair + 1, 1) != 1) exit(0);
         if (pair[0] == SEND) wire[wire_in++ % WIRE] = pair[1];
         if (pair[0] == COUNT) counting = pair[1];
         if (pair[0] == REPORT) report(avr);

@@ -41,9 +41,9 @@ class Simavr(Emulator):
         self._command(b"r\0")
 
     def close(self) -> None:
-        self._process.kill()
-        self._inbox.join()
-        self._process.__exit__(None, None, None)
+        with self._process:
+            self._process.kill()
+            self._inbox.join()
         self.port.close()
 
     def instructions(self, function: str) -> float | None:

@@ -7,11 +7,14 @@ from intelhex import IntelHex
 
 from device import boards
 from export.errors import UserError
+from export.quantise import quantise
 from export.toolchain import BuildError, Toolchain
 from hil import image as images
 from hil.emulators import start
+from hil.firmware import Firmware
 from hil.image import TooLarge, build
 from tests.hil.emulators.exerciser import ask, await_boot, image, need_for, sources
+from tests.models import random_model
 from tests.tools import STRICT
 
 
@@ -46,6 +49,19 @@ def test_firmware_that_does_not_fit_is_refused_before_linking(monkeypatch, name,
         build(boards.load(name), program(**sizes))
     assert refusal.value.short == short
     assert needed <= int(re.search(r"[\d,]+", str(refusal.value))[0].replace(",", "")) < needed + 1500
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "cause"),
+    [
+        ("uno", 130, "weights need 35,360 bytes of flash and the uno has room for 32,256"),
+        ("mega", 130, "one layer's weights need 33,800 bytes of flash and the mega has room for 32,767"),
+    ],
+)
+def test_a_model_with_too_many_weights_is_refused_without_compiling(monkeypatch, name, width, cause):
+    monkeypatch.delattr(Toolchain, "compile")
+    with pytest.raises(TooLarge, match=cause):
+        Firmware(name, 3, quantise(random_model(hidden=(width, width)), 16)).build()
 
 
 def test_firmware_that_nearly_fills_the_board_is_built():
@@ -105,6 +121,28 @@ def test_processes_share_a_cache_whose_path_has_spaces_and_accents(monkeypatch, 
     monkeypatch.delattr(Toolchain, "compile")
     assert built == {build_uno()}
     assert list((tmp_path / "mémoire cache").iterdir()) == [built.pop().folder]
+
+
+def test_a_cache_that_cannot_be_made_is_named_with_the_way_out(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("FORETICK_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(UserError, match=r"cannot keep builds in .*Set FORETICK_CACHE"):
+        build(boards.load("stm32f4"), program())
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler"),
+    [("microbit", "zig"), ("microbit", "gcc"), ("stm32f4", "zig"), ("hifive1", "zig"), ("uno", "gcc")],
+)
+def test_the_stack_bound_covers_the_compilers_own_helpers(name, compiler):
+    need_for(name, compiler)
+    main = """#include "board.h"
+    volatile int64_t a = -123456789012345, b = 987654321; volatile double x = 1.5, y = 7;
+    int main(void) { board_init(); a = a / b * (a % b); x = x / y * (double)a; board_write('!'); board_sleep(); }"""
+    built = build(boards.load(name), sources(main), compiler)
+    with start(built) as board:
+        await_boot(board.port)
+        assert board.peak_stack() <= built.stack_bytes - 20  # an interrupt takes at least 20
 
 
 def test_a_compiler_error_is_shown_and_not_cached():

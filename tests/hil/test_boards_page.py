@@ -1,0 +1,59 @@
+"""The examples and the promises of docs/boards.md."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from serial.tools import list_ports
+
+from device import boards
+from hil import flash
+from hil.device import Device
+from hil.emulators import start
+from hil.image import build
+from hil.link import open_port
+from tests.hil.emulators.exerciser import ask, await_boot, need_for, sources
+
+PAGE = (Path(__file__).parents[2] / "docs/boards.md").read_text("utf-8")
+
+
+def arguments(module):
+    return shlex.split(re.search(rf"^python -m {module} (.*)", PAGE, re.MULTILINE)[1])
+
+
+def test_the_python_example_runs():
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
+
+
+def test_the_flash_example_prints_its_avrdude_command(monkeypatch, tmp_path, capsys):
+    need_for("uno")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(list_ports, "comports", list)
+    assert flash.main(arguments("hil.flash")) == 0
+    assert "avrdude -p atmega328p -c arduino" in capsys.readouterr().out
+
+
+def test_the_emulate_example_streams_on_its_own():
+    command = [sys.executable, "-m", "hil.emulate", *arguments("hil.emulate")]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with open_port(server.stdout.readline().strip()) as port:
+                port.timeout = 30
+                assert len(port.read(200)) == 200
+                assert Device(port, 30).identity.standalone
+        finally:
+            server.kill()
+
+
+def test_a_new_board_is_a_new_folder(monkeypatch, tmp_path):
+    folder = shutil.copytree(boards.FOLDER, tmp_path / "boards")
+    description = shutil.copytree(folder / "stm32f4", folder / "small") / "board.toml"
+    description.write_text(description.read_text().replace("ram = 131_072", "ram = 8192"))
+    monkeypatch.setattr(boards, "FOLDER", folder)
+    main = (Path(__file__).parent / "emulators/exerciser.c").read_text()
+    with start(build(boards.load("small"), sources(main))) as board:
+        await_boot(board.port)
+        assert ask(board.port, "d", 9) == 9
