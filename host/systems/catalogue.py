@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from export.errors import UserError
 from host.systems.dynamics import Delayed, Flow, Map, System
 
 State = Sequence[Any]
@@ -61,6 +62,8 @@ def _mackey_glass(delayed: State, gain: float, power: float) -> State:
 
 def generalized_henon(dimension: int = 3, a: float = 1.9, b: float = 0.03) -> Map:
     """Baier and Klein's map, which has `dimension - 1` positive exponents."""
+    if dimension < 2:
+        raise UserError(f"the generalized Hénon map has at least 2 dimensions, not {dimension}.")
     return Map("generalized-henon", _generalized_henon, (0.5,) * dimension, {"a": a, "b": b})
 
 

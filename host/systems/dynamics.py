@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +33,19 @@ class System(ABC):
     lags: tuple[int, ...] = (0,)  # the past samples that determine the next
     transient: int = 300  # calls of `advance` that bring a start onto the attractor
     training_samples: int = 10_000
+
+    def __post_init__(self) -> None:
+        if not self.sampling_time > 0:
+            raise UserError(f"the sampling time must be positive, not {self.sampling_time}.")
+        size = len(self.start)
+        try:
+            shapes = [np.shape(part) for part in self._apply(np.column_stack([self.start, self.start]) + 0.0)]
+        except (TypeError, ValueError, IndexError) as error:
+            raise UserError(
+                f"the rule of {self.name} fails on {size} arrays of two values: {error}"
+            ) from error
+        if shapes != [(2,)] * size:
+            raise UserError(f"given {size} arrays of two values, the rule of {self.name} returned {shapes}.")
 
     @property
     def channels(self) -> tuple[str, ...]:
@@ -67,11 +80,14 @@ class System(ABC):
         """The `(samples, channels)` that come after one state."""
 
     def trajectory(self, samples: int, seed: Seed = 0, after: Floats | None = None) -> Floats:
-        """`(samples, channels)` on the attractor from a random start, or those that follow the row `after`."""
+        """`(samples, channels)` on the attractor from a random start, or those that follow `after`."""
         skipped = round(self.transient * self.stride / self.sampling_time) if after is None else 0
         state = self._starts(1, seed)[:, 0] if after is None else np.asarray(after, float)
-        with np.errstate(all="ignore"):
-            return self._finite(self._follow(state, skipped + samples)[skipped:])
+        try:
+            with np.errstate(all="ignore"):
+                return self._finite(self._follow(state, skipped + samples)[skipped:])
+        except OverflowError:
+            raise self._diverged() from None
 
     def settled(self, count: int, seed: Seed = 0) -> Floats:
         """`(components, count)` unrelated states on the attractor."""
@@ -88,6 +104,9 @@ class System(ABC):
             for _ in range(length - 1):
                 rows.append(self._finite(self.advance(rows[-1])))
         return np.stack(rows).transpose(2, 0, 1)
+
+    def _apply(self, state: Any) -> Sequence[Any]:
+        return self.rule(state, **self.parameters)
 
     def _starts(self, count: int, seed: Seed) -> Floats:
         start = np.array(self.start, float)[:, None]
@@ -107,15 +126,12 @@ class Map(System):
     """`rule` gives the next state."""
 
     def advance(self, states: Floats) -> Floats:
-        return np.array(self.rule(states, **self.parameters))
+        return np.array(self._apply(states))
 
     def _follow(self, state: Floats, samples: int) -> Floats:
         rows, row = np.empty((samples, len(state))), state.tolist()
-        try:
-            for index in range(samples):
-                rows[index] = row = self.rule(row, **self.parameters)
-        except OverflowError:
-            raise self._diverged() from None
+        for index in range(samples):
+            rows[index] = row = self._apply(row)
         return rows
 
 
@@ -126,7 +142,7 @@ class Flow(System):
         from scipy.integrate import DOP853
 
         def slope(_: float, flat: Floats) -> Floats:
-            return np.concatenate(self.rule(flat.reshape(states.shape), **self.parameters))
+            return np.concatenate(self._apply(flat.reshape(states.shape)))
 
         slack = TOLERANCE * np.abs(states).max()
         solver = DOP853(slope, 0, states.ravel(), self.sampling_time, rtol=TOLERANCE, atol=slack)
@@ -139,9 +155,9 @@ class Flow(System):
     def _follow(self, state: Floats, samples: int) -> Floats:
         from scipy.integrate import odeint
 
-        rule, parameters = self.rule, dict(self.parameters)
+        rule = partial(self.rule, **self.parameters)
         rows, report = odeint(
-            lambda x, _: rule(x.tolist(), **parameters),
+            lambda x, _: rule(x.tolist()),
             state,
             np.arange(samples + 1) * self.sampling_time,
             rtol=TOLERANCE,
@@ -172,8 +188,7 @@ class Delayed(System):
         return self.parameters["delay"]
 
     def advance(self, states: Floats) -> Floats:
-        others = {name: value for name, value in self.parameters.items() if name not in ("delay", "decay")}
-        (forcing,) = self.rule([states], **others)
+        (forcing,) = self._apply([states])
         return self._solver @ np.concatenate([states[-1:], forcing[1:]])
 
     def trajectory(self, samples: int, seed: Seed = 0, after: Floats | None = None) -> Floats:
@@ -183,6 +198,10 @@ class Delayed(System):
 
     def stretches(self, count: int, length: int, seed: Seed = 0) -> Floats:
         return self.trajectory(count * length, seed).reshape(count, length, 1)
+
+    def _apply(self, state: Any) -> Sequence[Any]:
+        own = {name: value for name, value in self.parameters.items() if name not in ("delay", "decay")}
+        return self.rule(state, **own)
 
     def _starts(self, count: int, seed: Seed) -> Floats:
         return np.repeat(super()._starts(count, seed), self.POINTS, axis=0)

@@ -35,7 +35,7 @@ def train(
 
             result = train_system(replace(source, name=name or source.name), options, progress)
         else:
-            from host.training.recorded import train_recording
+            from host.training.recorded.training import train_recording
 
             result = train_recording(source, name or "model", options, progress)
             result = replace(result, model=budget.settle(replace(result.model, bits=options.bits)))
@@ -47,7 +47,7 @@ def train(
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Threads add up in an order that depends on their number, so the model would depend on the machine's cores."""
+    """The order of a sum depends on the number of threads, and a model should not depend on the cores."""
     import scipy.linalg  # noqa: F401 (only libraries that are already loaded can be limited)
     import torch
     from threadpoolctl import threadpool_limits

@@ -48,7 +48,7 @@ class Budget:
         if not self.limited:
             return None
         if self.max_cycles and cost.cycles > self.max_cycles:
-            return f"{cost.cycles:,} cycles a pass on the {self.board.name}, and --max-cycles is {self.max_cycles:,}"
+            return f"{cost.cycles:,} cycles a pass on the {self.board.name}, and may take {self.max_cycles:,}"
         for what, needed, spare in (("flash", cost.flash, self.flash), ("RAM", cost.ram, self.ram)):
             if needed > spare:
                 return f"{needed:,} bytes of {what}, and the {self.board.name} has {spare:,} to spare"

@@ -16,8 +16,9 @@ RESOLUTION = 10  # the paper's r
 RIDGE = {16: 1e-9, 32: 1e-14}  # large weights that cancel would amplify the rounding of such words
 MOST_FREE = 2400  # weights that one round moves: the time for their curvature grows with the cube
 DAMPING = 3.0  # times the loss
-SEARCHES = 30  # L-BFGS iterations on one curvature
-WORK = 1e12  # operations, at an effort of 1
+# L-BFGS iterations on one curvature. A round that moves only some of the weights has less to find.
+SEARCHES, PARTIAL_SEARCHES = 80, 12
+WORK = 5e11  # operations, at an effort of 1
 PATIENCE = 4  # rounds
 
 
@@ -45,10 +46,9 @@ def fit(
     rng = np.random.default_rng(seed)
     network = Perceptron(inputs, targets, hidden, activation, rng)
     free = min(len(network.weights), MOST_FREE)
-    # Where a round moves only some of the weights, there is less to find before it is time for others.
-    searches = SEARCHES if free == len(network.weights) else SEARCHES // 3
+    searches = SEARCHES if free == len(network.weights) else PARTIAL_SEARCHES
     work = 3 * free**3 + searches * len(inputs) * (6 * len(network.weights) + 500 * sum(hidden))
-    rounds = math.ceil(effort * np.clip(WORK / work, 24, 100))
+    rounds = math.ceil(effort * np.clip(WORK / work, 12, 50))
 
     sets = {"training": (inputs, targets)} | ({"validation": validation} if validation else {})
     curve: Curve = {label: [] for label in sets}

@@ -12,7 +12,7 @@ from export.model import Dense, Floats
 # How each unit's sum starts out over the data: its mean and standard deviation. Both keep it where the
 # activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
 # more digits, as they are by polynomials and not by splines.
-START = {"elu": (-2.3, 0.3), "tanh": (0.0, 0.4)}
+START = {"elu": (-2.3, 0.3), "tanh": (0.0, 0.15)}
 BLOCK = 2048  # rows whose values stay in the cache
 
 

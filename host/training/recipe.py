@@ -20,8 +20,9 @@ from host.training.samples import Samples
 GOAL = 0.9999  # R², one step ahead, on the samples themselves
 SAMPLE_COUNTS = (10**3, 10**4, 10**5, 10**6)
 RATES, BATCHES = (1e-2, 1e-3, 1e-4), (128, 512)
-EPOCHS, MOST_STEPS = 200, 50_000
-CHECKS = 50  # of the validation error, in a full run. Each setting of the grid runs for a tenth of them.
+EPOCHS, MOST_ROWS = 1000, 8_000_000  # that one run goes through
+CHECKS = 50  # of the validation error, in a full run
+TRYOUT, FINALISTS = 3, 2  # every setting runs for so many checks, and so many of the best to the end
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,8 @@ def _grid_search(samples: Samples, count: int, hidden: tuple[int, ...], seed: in
     mean, deviation = pairs[1].mean(axis=0), pairs[1].std(axis=0)
     data = [_standardised(rows, mean, deviation) for rows in pairs]
     runs = [_Run(data, hidden, rate, batch, seed) for rate, batch in product(RATES, BATCHES)]
-    best = min(runs, key=lambda run: run.train(CHECKS // 10))
-    best.train(CHECKS - CHECKS // 10)
+    finalists = sorted(runs, key=lambda run: run.train(TRYOUT))[:FINALISTS]
+    best = min(finalists, key=lambda run: run.train(CHECKS - TRYOUT))
 
     layers = [Dense(weight, bias, "elu") for weight, bias in best.kept]
     weight = layers[0].weight / np.tile(deviation, len(lags))
@@ -90,7 +91,7 @@ class _Run:
     def train(self, checks: int) -> float:
         """Returns the least validation error so far."""
         inputs, targets, *validation = self._data
-        steps = min(EPOCHS * len(inputs) // self.batch, MOST_STEPS * 128 // self.batch) // CHECKS
+        steps = min(EPOCHS * len(inputs), MOST_ROWS) // self.batch // CHECKS
         for _ in range(checks):
             for rows in torch.randint(len(inputs), (steps, self.batch), generator=self._generator):
                 self._adam.zero_grad()

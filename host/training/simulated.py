@@ -20,11 +20,11 @@ NOISY_INPUTS = 20  # earlier samples average noise away, so the window grows by 
 
 def train_system(system: System, options: Options, progress: Progress) -> Result:
     limits.require("the number of channels", len(system.channels), limits.CHANNELS)
-    progress("measuring the attractor", 0.0)
-    attractor = lyapunov.attractor(system)
-    progress("integrating", 0.03)
+    progress("integrating", 0.0)
     count = options.samples or system.training_samples
     samples = Samples.draw(system, count, options.seed, options.noise)
+    progress("measuring the attractor", 0.05)
+    attractor = lyapunov.attractor(system)
     contest = Contest(samples, attractor.lyapunov_time, options)
 
     windows = _windows(system, options)
@@ -72,7 +72,7 @@ def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -
             f", {reached / lyapunov_time:.1f} Lyapunov times" if lyapunov_time else ""
         )
 
-    cost = winner.cost
+    cost, board = winner.cost, contest.budget.board.name
     facts = {
         "Model": f"{winner.name}: {'-'.join(map(str, model.widths))}",
         "Samples": f"{count:,}, of which 20% for validation",
@@ -81,7 +81,7 @@ def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -
         "R² above 0.9 for": span(reach[0.9]),
         "R² above 0 for": span(reach[0.0]),
         "90% interval holds": f"{coverage:.1%} of steps 1 to {horizon}",
-        f"A pass on {contest.budget.board.name}": f"about {cost.instructions:,} instructions, {cost.cycles:,} cycles",
+        f"A pass on {board}": f"about {cost.instructions:,} instructions, {cost.cycles:,} cycles",
     }
     notes = {
         "chosen": winner.name,
