@@ -57,7 +57,7 @@ def files(
 
 
 def _for_uno(learner: Settings, program: Program | None) -> Settings:
-    """The learner, shrunk to fit an Uno if its size was left to the defaults and a small enough one exists."""
+    """The learner, shrunk to fit an Uno if it has the default size and a small enough one exists."""
     method, channels, corrects = learner.method, learner.channels, bool(program)
     window = 4 * channels * (2 * program.depth + program.steps) if program else 0
     if learner == choose(method, channels, corrects=corrects):

@@ -22,7 +22,7 @@ CHECKED_WINDOWS = 200
 
 
 def to_onnx(model: Model) -> bytes:
-    """One pass, from `window` (batch, depth, channels), oldest row first, to `forecast` (batch, steps, channels).
+    """One pass, from `window` (batch, depth, channels) to `forecast` (batch, steps, channels).
 
     The file holds float32, or float64 where onnxruntime shows that float32 is too coarse for this model.
     """

@@ -18,7 +18,6 @@ _SIZE = 16 << 20  # of each region
 _FLASH, _GLOBALS, _ARRAYS, _STACK = 0x08000000, 0x20000000, 0x22000000, 0x24000000
 _RETURN = _FLASH + _SIZE - 4
 _ENTRY_SP = _STACK + _SIZE - 256  # arguments that do not fit in registers lie above it
-_IT_STATE = 0x0600FC00
 
 _SCRIPT = f"""
 PHDRS {{ flash PT_LOAD; ram PT_LOAD; }}
@@ -126,14 +125,14 @@ class UnicornProbe(Probe):
     def _on_array(
         self, _cpu: unicorn.Uc, _access: int, address: int, size: int, _value: int, _: None
     ) -> None:
-        self._mend()
+        self._core.mend(self._cpu)
         if not any(address in array and address + size <= array.stop for array in self._arrays):
             raise Fault("it reached outside an array")
 
     def _on_stack(
         self, cpu: unicorn.Uc, _access: int, address: int, _size: int, _value: int, _: None
     ) -> None:
-        self._mend()
+        self._core.mend(self._cpu)
         if address < self._stack_pointer():
             at = cpu.reg_read(self._core.pc)
             instruction = next(cycles.decode(self._name, self.read(at, 4), at))
@@ -143,11 +142,6 @@ class UnicornProbe(Probe):
             ):
                 raise Fault(f"`{instruction.name} {instruction.operands}` reached below the stack pointer")
             self._lowest = min(self._lowest, address)
-
-    def _mend(self) -> None:
-        """For a memory hook, unicorn writes an IT block's state to the CPSR and never clears it again."""
-        if self._name == "cortex-m4" and (status := self._cpu.reg_read(arm.UC_ARM_REG_CPSR)) & _IT_STATE:
-            self._cpu.reg_write(arm.UC_ARM_REG_CPSR, status & ~_IT_STATE)
 
     def _stack_pointer(self) -> int:
         pointer = self._cpu.reg_read(self._core.sp)

@@ -69,8 +69,8 @@ def test_an_edit_to_foreticks_own_graph_is_not_ignored(tmp_path):
 
 def test_a_network_that_forecasts_badly_is_remarked_on(tmp_path):
     copy = network([node("MatMul", "x a", "y")], [1, 2], a=np.array([[0], [1]], np.float32))
-    assert len(read(saved(copy, tmp_path), 1).notes["remarks"]) == 1
-    assert "worse than forecasting the mean" in read(saved(perceptron(), tmp_path)).notes["remarks"][1]
+    assert len(read(saved(copy, tmp_path), 1).notes["remarks"]) == 2
+    assert "worse than forecasting the mean" in read(saved(perceptron(), tmp_path)).notes["remarks"][2]
 
 
 HIDDEN = [node("MatMul", "x a", "s"), node("Relu", "s", "h")]
@@ -89,7 +89,8 @@ REFUSED = {
     "input, of shape .1, 3., is not whole rows": network([node("MatMul", "x a", "y")], [1, 3], a=(3, 2)),
     "output, of shape .1, 1., is not whole rows": network([node("MatMul", "x a", "y")], [1, 2], a=(2, 1)),
     "Only the batch's size may be open": network([node("Relu", "x", "y")], ["batch", "width"]),
-    "inputs must be from 1 to 2,048": network([node("Relu", "x", "y")], [1, 100_000]),
+    "inputs must be from 1 to 2,048": network([node("Relu", "x", "y")], [1, 3000]),
+    "past the limit of 65,536": network([node("Relu", "x", "y")], [10**9, 2]),
     "has 3,000 values": network([node("MatMul", "x a", "y")], [1, 2], a=(2, 3000)),
     "more than the limit of 500,000": network(
         [node("Add", "a b", "c"), node("Add", "x c", "y")], [1, 2], a=(100_000, 1), b=(100_000,)

@@ -1,0 +1,119 @@
+"""The example sketches, built from the zip by Arduino's own builder."""
+
+import io
+import re
+import subprocess
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from device import boards
+from export import library, reference
+from export.folder import publish
+from export.quantise import quantise
+from hil.emulators.simavr import Simavr
+from hil.image import Image
+from tests.models import random_model, waves
+from tests.tools import need
+
+UNO = boards.load("uno")
+
+
+def pin_program():
+    """A network over an ADC's counts."""
+    model = random_model(name="pin", channels=1, lags=range(4), hidden=(12, 12))
+    counts = {"offset": np.array([512.0]), "scale": np.array([512.0]), "examples": 512 + 450 * waves(1500, 1)}
+    return quantise(replace(model, **counts), 16)
+
+
+def build(files, sketch, folder):
+    need("arduino-builder", "avr-gcc", "simavr")
+    (zipped,) = (content for name, content in files.items() if name.endswith(".zip"))
+    zipfile.ZipFile(io.BytesIO(zipped)).extractall(folder / "libraries")
+    (source,) = folder.glob(f"libraries/*/examples/{sketch}/{sketch}.ino")
+    (folder / "build").mkdir()
+    command = [
+        "arduino-builder",
+        "-compile",
+        "-fqbn",
+        "arduino:avr:uno",
+        "-warnings",
+        "all",
+        "-tools",
+        "/usr/bin",
+    ]
+    command += ["-hardware", "/usr/share/arduino-builder", "-hardware", "/usr/share/arduino/hardware"]
+    command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"]  # Debian's core needs it
+    command += ["-libraries", folder / "libraries", "-build-path", folder / "build", source]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Foretick" not in done.stderr, done.stderr
+    subprocess.run(
+        ["avr-objcopy", "-Obinary", "-Reeprom", folder / f"build/{sketch}.ino.elf", folder / "firmware.bin"],
+        check=True,
+    )
+    flash, static = map(int, re.findall(r"uses? (\d+) bytes", done.stdout))
+    return Image(UNO, folder, flash, static, 0)
+
+
+def printed(image, lines):
+    """The readings and forecasts of ForecastPin. simavr feeds A0 a sine wave."""
+    with Simavr(image, {}) as board:
+        board.port.timeout = 60
+        text = b"".join(board.port.readline() for _ in range(lines)).decode()
+        assert image.static_bytes + board.peak_stack() < UNO.ram
+    return np.array(re.findall(r"reading0:(\S+) forecast0:(\S+)", text), float).T
+
+
+def test_forecast_sketch_prints_the_references_forecasts(tmp_path):
+    program = pin_program()
+    readings, forecasts = printed(build(library.files(program, dt=0.005), "ForecastPin", tmp_path), 60)
+    windows = np.lib.stride_tricks.sliding_window_view(readings, 4)[..., None]
+    expected = program.units.decode(reference.forecast(program, program.units.encode(windows), 1))
+    assert len(readings) == 60 and np.ptp(readings) > 500
+    np.testing.assert_allclose(forecasts[3:], expected.ravel(), atol=1e-3)
+
+
+def test_learner_alone_learns_a_pin_on_an_uno(tmp_path):
+    readings, forecasts = printed(build(library.files(None, dt=0.005), "ForecastPin", tmp_path), 200)
+    assert np.std(forecasts[149:-1] - readings[150:]) < 0.1 * np.std(np.diff(readings))
+
+
+@pytest.mark.parametrize("trained", [False, True])
+def test_anomaly_sketch_fits_an_uno(tmp_path, trained):
+    image = build(library.files(pin_program() if trained else None), "FlagAnomalies", tmp_path)
+    assert image.static_bytes < UNO.ram - 500
+
+
+ARDUINO = """
+#include <math.h>
+#include <stdint.h>
+#include <iostream>
+#define F(text) text
+#define __FlashStringHelper char
+enum { A0 };
+int readings;
+unsigned long micros() { static unsigned long now; return now += 1000; }
+int analogRead(int) { int n = readings++; return 500 + 300 * sin(n / 5.0) + n * n % 7 + 200 * (n == 900); }
+struct {
+    void begin(long) {}
+    template <class T> void print(T) {}
+    void println(unsigned) { std::cout << readings - 1 << "\\n"; }
+} Serial;
+#include "c/examples/FlagAnomalies/FlagAnomalies.ino"
+int main() { for (setup(); readings < 901;) loop(); }
+"""
+
+
+def test_anomaly_sketch_flags_a_spike_and_nothing_before_it(tmp_path):
+    need("cc", "c++")
+    publish(tmp_path, library.files(None))
+    (tmp_path / "main.cpp").write_text(ARDUINO)
+    subprocess.run(
+        ["cc", "main.cpp", *tmp_path.glob("c/src/*.c"), "-Ic/src", "-lstdc++", "-lm"],
+        cwd=tmp_path,
+        check=True,
+    )
+    assert subprocess.run([tmp_path / "a.out"], capture_output=True, text=True).stdout == "900\n"
