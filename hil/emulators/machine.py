@@ -4,11 +4,13 @@ The core runs from one sleep to the next, and takes its interrupts there. The ch
 while it sleeps. While it runs, an instruction takes one cycle if it is counted, and otherwise none.
 """
 
+import contextlib
 import importlib
 import statistics
 import threading
 import time
 from collections.abc import Mapping
+from concurrent import futures
 from typing import Any
 
 import unicorn
@@ -50,10 +52,8 @@ class Machine(Emulator):
         self._idle = 0.0  # the chip's seconds, without those of counted instructions
         self._due = time.monotonic()  # the real time that the last sleep should have ended
         self._turn = threading.Condition()  # one thread may send while another receives
-        self._busy: int | None = None  # for how many seconds the core has been running
-        self._closed = threading.Event()
+        self._thread = futures.ThreadPoolExecutor(1)
         self._power_on = cpu.context_save()
-        threading.Thread(target=self._watch, daemon=True).start()
         self.reset()
 
     def send(self, data: bytes) -> None:
@@ -86,7 +86,7 @@ class Machine(Emulator):
             self._run(self.chip.reset())
 
     def close(self) -> None:
-        self._closed.set()
+        self._thread.shutdown()
         self.port.close()
 
     def instructions(self, function: str) -> float | None:
@@ -131,27 +131,21 @@ class Machine(Emulator):
         self._run(self._cpu.reg_read(self._core.pc))
 
     def _run(self, address: int) -> None:
+        """The core has a thread of its own. On this one, unicorn's callbacks would swallow Ctrl-C."""
         self._counter.switch(self.counting)
-        self._busy = 0
+        running = self._thread.submit(self._cpu.emu_start, address | self._core.thumb, _NOWHERE)
         try:
-            self._cpu.emu_start(address | self._core.thumb, _NOWHERE)
+            # A second at a time, so that a computer's own sleep does not count.
+            for _ in range(self.patience * (30 if self.counting else 1)):
+                with contextlib.suppress(TimeoutError):
+                    return running.result(1)
         except unicorn.UcError as error:
             raise EmulatorError(f"the firmware faulted in {self._place()}: {error}") from None
         finally:
-            stuck, self._busy = self._stuck(), None
-        if stuck:
-            raise EmulatorError(f"the firmware is stuck in {self._place()}: it never sleeps")
-
-    def _stuck(self) -> bool:
-        return (self._busy or 0) > self.patience * (30 if self.counting else 1)
-
-    def _watch(self) -> None:
-        """Unicorn heeds nothing while it runs, not even Ctrl-C, so an endless loop is ended from here."""
-        while not self._closed.wait(1):
-            if self._busy is not None:
-                self._busy += 1
-                if self._stuck():
-                    self._cpu.emu_stop()
+            while not running.done():
+                self._cpu.emu_stop()
+                futures.wait([running], 0.01)
+        raise EmulatorError(f"the firmware is stuck in {self._place()}: it never sleeps")
 
     def _place(self) -> str:
         pc = self._cpu.reg_read(self._core.pc)

@@ -14,7 +14,7 @@ from hil import flash
 from hil.device import Device
 from hil.emulators import start
 from hil.image import build
-from hil.link import open_port
+from hil.ports import open_port
 from tests.hil.emulators.exerciser import ask, await_boot, need_for, sources
 
 PAGE = (Path(__file__).parents[2] / "docs/boards.md").read_text("utf-8")

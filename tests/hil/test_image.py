@@ -138,7 +138,9 @@ def test_the_stack_bound_covers_the_compilers_own_helpers(name, compiler):
     need_for(name, compiler)
     main = """#include "board.h"
     volatile int64_t a = -123456789012345, b = 987654321; volatile double x = 1.5, y = 7;
-    int main(void) { board_init(); a = a / b * (a % b); x = x / y * (double)a; board_write('!'); board_sleep(); }"""
+    int main(void) {
+        board_init(); a = a / b * (a % b); x = x / y * (double)a; board_write('!'); board_sleep();
+    }"""
     built = build(boards.load(name), sources(main), compiler)
     with start(built) as board:
         await_boot(board.port)

@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections import defaultdict, deque
 from collections.abc import Callable
 
-from unicorn import Uc
+from unicorn import Uc, UcError
+from unicorn.unicorn_py3 import unicorn as binding
 
 from device.boards import Board
 
@@ -25,8 +26,14 @@ class Chip(ABC):
         self.sent = bytearray()
         self.alarm: float | None = None  # when the timer will interrupt
         self._conversions = 0
+        # Uc.mmio_map puts two more Python calls around each access, which doubles the cost of a UART's byte.
+        read, write = self._callbacks = (
+            binding.MMIO_READ_CFUNC(self._read),
+            binding.MMIO_WRITE_CFUNC(self._write),
+        )
         for start, size in self.regions:
-            cpu.mmio_map(start, size, self._read, start, self._write, start)
+            if status := binding.uclib.uc_mmio_map(cpu._uch, start, size, read, start, write, start):
+                raise UcError(status)
 
     def reset(self) -> int:
         """Clear the registers and return the address of the first instruction."""
@@ -54,11 +61,11 @@ class Chip(ABC):
         self._conversions += 1
         return int((0.5 + 0.4 * math.sin(math.tau * self._conversions / 50)) * 2**self.board.adc_bits)
 
-    def _read(self, cpu: Uc, offset: int, size: int, start: int) -> int:
+    def _read(self, _: int, offset: int, size: int, start: int) -> int:
         reader = self.readers.get(start + offset)
         return reader() if reader else self.registers[start + offset]
 
-    def _write(self, cpu: Uc, offset: int, size: int, value: int, start: int) -> None:
+    def _write(self, _: int, offset: int, size: int, value: int, start: int) -> None:
         if writer := self.writers.get(start + offset):
             writer(value)
         else:

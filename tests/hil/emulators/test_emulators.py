@@ -1,6 +1,8 @@
+import _thread
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -107,7 +109,7 @@ def test_unicorn_names_the_function_that_faults_or_hangs():
     with booted("microbit") as board, pytest.raises(EmulatorError, match="faulted in main"):
         board.port.write(b"f\0")
     with booted("microbit") as board, pytest.raises(EmulatorError, match="stuck in main"):
-        board.patience = 0
+        board.patience = 1
         board.port.write(b"h\0")
 
 
@@ -147,6 +149,12 @@ def test_a_conditional_load_from_a_fresh_page_skips_no_later_instruction(countin
         board.counting = counting
         board.port.write(bytes(range(5)))
         assert board.port.read(5) == bytes([4] * 5)
+
+
+def test_ctrl_c_ends_a_run_whose_firmware_keeps_using_its_peripherals():
+    with booted("stm32f4") as board, pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, _thread.interrupt_main).start()
+        board.port.write(b"b\xff" * 100)
 
 
 def test_an_emulator_that_cannot_run_the_board_is_refused():
