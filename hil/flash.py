@@ -23,7 +23,7 @@ RESTART = 10.0  # seconds for a programmed board's port to come back
 
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="foretick-flash", description=__doc__)
-    options.add_firmware(parser)
+    options.add_firmware(parser, need_board=True)
     options.add_standalone(parser)
     group = parser.add_argument_group("flashing")
     group.add_argument(
@@ -42,8 +42,6 @@ def parser() -> argparse.ArgumentParser:
 @command
 def main(argv: Arguments) -> int:
     args = parser().parse_args(argv)
-    if not args.board:
-        raise UserError(f"say which board to flash with --board: {', '.join(options.BOARDS)}.")
     if args.board == "micropython":
         if args.gdb or args.drive or args.compiler or args.out:
             raise UserError(

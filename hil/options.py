@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 BOARDS = ("stm32f4", *(name for name in boards.NAMES if name != "stm32f4"), "micropython")
 
 
-def add_firmware(parser: argparse.ArgumentParser) -> None:
+def add_firmware(parser: argparse.ArgumentParser, need_board: bool = False) -> None:
     folder = "the folder that training wrote; without it, the learner runs alone"
     parser.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=folder)
-    parser.add_argument("--board", choices=BOARDS, help=f"default: {BOARDS[0]}")
+    board = "the kind of board" if need_board else f"default: {BOARDS[0]}"
+    parser.add_argument("--board", choices=BOARDS, required=need_board, help=board)
     parser.add_argument("--compiler", choices=("zig", "gcc"), help="default: zig, or gcc for an AVR")
     group = parser.add_argument_group("learner", "The default sizes suit the board and the signal.")
     group.add_argument("--learner", choices=("adaptive", "rlms", "off"), help="default: adaptive")
