@@ -88,8 +88,8 @@ def _spectrum(spectrum: Spectrum, recording: Recording) -> list[str]:
         )
     if (times := spectrum.oversampling) >= OVERSAMPLED:
         lines.append(
-            f"  Oversampled {times:.0f} times: one sample in {times / 2:.0f} would keep 99% of the power above "
-            "the noise,\n  and a forecast would reach as far in fewer steps."
+            f"  Oversampled {times:.0f} times: one sample in {times / 2:.0f} would keep "
+            "99% of the power above the noise,\n  and a forecast would reach as far in fewer steps."
         )
     else:
         lines.append("  Not oversampled.")

@@ -78,12 +78,11 @@ def is_named(column: Column) -> bool:
 
 
 def best(columns: list[Column], table: Table) -> Axis | None:
-    """Of the times that `columns` give, one in a known unit if possible, and then the one with the finest ticks."""
+    """The time that `columns` give: in a known unit if possible, and then with the most even steps."""
     calendar = _calendar(columns)
     axes = [_from_number(column) for column in columns if column.kind is Kind.NUMBER]
     if calendar:
-        parts = pd.DataFrame({"day": 1.0} | {part: column.values for part, column in calendar.items()})
-        ticks = dates.since_epoch(pd.to_datetime(parts.where(parts.abs() < 1e4), errors="coerce", utc=True))
+        ticks = _dated({part: column.values for part, column in calendar.items()})
         axes = [axis for axis in axes if axis.name not in {column.name for column in calendar.values()}]
         axes.append(Axis(", ".join(column.name for column in calendar.values()), ticks, 1.0))
     days = [column for column in columns if column.kind is Kind.DATE]
@@ -118,10 +117,9 @@ def _from_number(column: Column) -> Axis:
         return Axis(name, ticks, SECONDS[stated[-1]])
     timely = bool(set(said) & (TIME_WORDS | LIKELY_TIME_WORDS))
     if "date" in said and low >= 1e7 and high < 3e7:
-        days = pd.to_datetime(
-            pd.Series(ticks).round().astype("Int64"), format="%Y%m%d", errors="coerce", utc=True
+        return Axis(
+            name, _dated({"year": ticks // 10_000, "month": ticks // 100 % 100, "day": ticks % 100}), 1.0
         )
-        return Axis(name, dates.since_epoch(days), 1.0)
     for seconds, word in (
         (1.0, "seconds"),
         (1e-3, "milliseconds"),
@@ -130,18 +128,21 @@ def _from_number(column: Column) -> Axis:
     ):
         if (timely or not said) and low * seconds > 9e8 and high * seconds < 2.5e9:
             return Axis(name, ticks, seconds, remark=f"{name!r} was read as {word} since 1970.")
-    if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1] and {"date", "datum", "datetime"} & set(said):
+    # Days since 1900 look like seconds since midnight, until they step by an hour or a minute.
+    like_days, step = SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1], _usual_step(column)
+    by_the_clock = abs(step * 1440 - round(step * 1440)) < 0.01 and abs(step * 1e3 - round(step * 1e3)) > 0.1
+    if like_days and (
+        {"date", "datum", "datetime"} & set(said) or (timely and by_the_clock and step > 1 / 1500)
+    ):
         return Axis(name, ticks, DAY, remark=f"{name!r} was read as a spreadsheet's count of days.")
     if not timely and _counts(column):
         span = high - low + 1
         return Axis(name, _unwrapped(ticks, span) if span in (2**8, 2**16) else ticks, None, counts=True)
-    fractional = (present % 1).any()
-    if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
+    fractional = bool((present % 1).any())
+    if like_days:
         timely = fractional = False
     # Whole numbers that jitter come from a tick counter, which seldom counts seconds.
-    if (timely and (fractional or np.mean(_steps(column) == np.median(_steps(column))) > 0.95)) or (
-        fractional and not said
-    ):
+    if (timely and (fractional or np.mean(_steps(column) == step) > 0.95)) or (fractional and not said):
         return Axis(name, ticks, 1.0, remark=f"{name!r} has no unit, and was read as seconds.")
     return Axis(
         name, ticks, None, remark=f"{name!r} has no unit. Head it like 'time (ms)' to give the period."
@@ -156,6 +157,11 @@ def _calendar(columns: list[Column]) -> dict[str, Column]:
     )
 
 
+def _dated(parts: dict[str, Floats]) -> Floats:
+    table = pd.DataFrame({"day": 1.0} | parts)
+    return dates.since_epoch(pd.to_datetime(table.where(table.abs() < 1e4), errors="coerce", utc=True))
+
+
 def _is_only_time(column: Column) -> bool:
     said = set(words(re.sub(r"[(\[/].*", "", column.heading)))
     return bool(said & TIME_WORDS) and said <= TIME_WORDS | set(SECONDS) | {"t", "stamp"}
@@ -164,6 +170,11 @@ def _is_only_time(column: Column) -> bool:
 def _steps(column: Column) -> Floats:
     present = column.present
     return np.diff(present[np.abs(present) < 1e30])
+
+
+def _usual_step(column: Column) -> float:
+    steps = _steps(column)
+    return float(np.median(steps)) if len(steps) else 0.0
 
 
 def _rises(steps: Floats, strictly: bool = False) -> bool:

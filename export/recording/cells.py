@@ -14,12 +14,16 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
     r"(?:[A-Z][a-z]{2,8},? )??"
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{4}[-/]\d\d"
-    rf"|(?:\d\d?[- ])?{_MONTH}[- ](?:\d{{4}}|\d\d)|{_MONTH} \d\d?,? \d{{4}})"
+    rf"|(?:\d\d?[- ])?{_MONTH}[- ](?:\d{{4}}|\d\d)|{_MONTH} +\d\d?,? (?:{CLOCK} )?\d{{4}})"
     rf"(?:(?:T|_|,? +){CLOCK}(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
 )
-MISSING = re.compile(r"(?i)[-+]?(?:nan|inf|infinity)|n/?a|null|none|ovf|err|error|-+|\?|#n/a|#[\w/]+[!?]")
+MISSING = re.compile(r"(?i)[-+]?nan|n/?a|null|none|ovf|err|error|-+|\?|#n/a|#[\w/]+[!?]")
 
-_CLOCK, _DATE = re.compile(CLOCK), re.compile(DATE)
+_CLOCK, _DATE, _INFINITE = (
+    re.compile(CLOCK),
+    re.compile(DATE),
+    re.compile(r"(?i)[-+]?inf(?:inity)?", re.ASCII),
+)
 _NUMBERS = {
     mark: re.compile(
         rf"([-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"
@@ -41,7 +45,7 @@ def kind(cell: str) -> Kind:
     cell = clean(cell)
     if not cell or MISSING.fullmatch(cell):
         return Kind.EMPTY
-    if _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell):
+    if _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell) or _INFINITE.fullmatch(cell):
         return Kind.NUMBER
     return Kind.CLOCK if _CLOCK.fullmatch(cell) else Kind.DATE if _DATE.fullmatch(cell) else Kind.TEXT
 
@@ -81,7 +85,7 @@ def number(cell: str, mark: str, unit: str) -> float | None:
     found = _NUMBERS[mark].fullmatch(cell)
     if found and found[2] in (None, unit):
         return float(found[1].replace("," if mark == "." else ".", "").replace(",", "."))
-    if cell.casefold().lstrip("+-") in ("inf", "infinity"):
+    if _INFINITE.fullmatch(cell):
         return float(cell)
     return float("nan") if MISSING.fullmatch(cell) or not re.search(r"\d", cell) else None
 

@@ -11,7 +11,7 @@ from export import limits
 from export.errors import UserError
 from export.recording import axes
 from export.recording.measures import words
-from export.recording.table import Column, Kind, Table, listing
+from export.recording.table import HEAD, Column, Kind, Table, listing
 
 
 def asked_for(
@@ -85,10 +85,10 @@ def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[C
 
 def refuse_interleaving(table: Table, axis: axes.Axis | None) -> None:
     """Rows that take turns between several sensors would read as one wild signal."""
-    shared = axis is not None and np.mean(np.diff(axis.ticks[:100]) == 0) > 0.4
+    shared = axis is not None and np.mean(np.diff(axis.ticks[:HEAD]) == 0) > 0.4
     for column in table.columns:
         if shared or (axis is None and column.kind is Kind.TEXT):
-            head = column.values[:100]
+            head = column.values[:HEAD]
             turn = len(np.unique(head))
             cycles = 1 < turn <= len(head) / 3 and np.mean(head[turn:] == head[:-turn]) > 0.9
             if cycles and np.all(head[1:] != head[:-1]) and not axes.is_named(column):

@@ -1,5 +1,7 @@
 """Dates and clock times, as seconds."""
 
+import csv
+import io
 import re
 import warnings
 
@@ -15,64 +17,89 @@ from export.recording.table import Kind
 
 SAMPLE = 500
 EPOCH = pd.Timestamp(0, tz="UTC")
+_DAY_AND_CLOCK = re.compile(r"([^:]*\d)(?:,? +|[T_])(\d+:.*)|")
 
 
 def seconds(texts: pd.Series, kind: Kind, remarks: list[str]) -> Floats:
     """NaN where a cell is not a time. A date counts from 1970, and a clock from its own zero."""
-    sample = [text for text in texts.iloc[:: len(texts) // SAMPLE + 1].dropna() if cells.kind(text) is kind]
+    texts = texts.fillna("")
+    sample = [text for text in texts.iloc[:: len(texts) // SAMPLE + 1] if cells.kind(text) is kind]
     if not sample:
         return np.full(len(texts), np.nan)
     if any(text != cells.clean(text) for text in sample):
-        texts = texts.map(cells.clean, na_action="ignore")
-        sample = [cells.clean(text) for text in sample]
-    return _clock(texts, sample[0]) if kind is Kind.CLOCK else _dates(texts, _format(sample, remarks))
-
-
-def _clock(texts: pd.Series, example: str) -> Floats:
-    if example[-1].isalpha():
-        return _dates("1970-01-01 " + texts, _format(["1970-01-01 " + example], []))
-    if "," in example:
-        texts = texts.str.replace(",", ".")
-    if example.count(":") == 1:  # minutes and seconds if it has a fraction, else hours and minutes
-        texts = "0:" + texts if re.search("[.,]", example) else texts + ":00"
-    # A bare number would be taken for nanoseconds.
-    elapsed = pd.to_timedelta(texts.where(texts.str.contains(":", regex=False)), errors="coerce")
-    return np.array(elapsed.dt.total_seconds(), np.float64)
-
-
-def _dates(texts: pd.Series, form: str) -> Floats:
-    return since_epoch(pd.to_datetime(texts, format=form, errors="coerce", utc=True))
+        texts, sample = texts.map(cells.clean), [cells.clean(text) for text in sample]
+    if kind is Kind.CLOCK:
+        return _clock(texts.tolist(), sample[0])
+    if re.match(r"\d{4}-\d\d", sample[0]) and not np.isnan(_parsed(sample, "ISO8601")).any():
+        return _parsed(texts, "ISO8601")
+    days, clocks = _apart(sample)
+    if not re.fullmatch(cells.CLOCK, clocks[0]):
+        return _parsed(texts, _format(sample, remarks))
+    # Apart, each day is parsed only once.
+    all_days, all_clocks = _apart(texts.tolist())
+    return _parsed(all_days, _format([day for day in days if day], remarks)) + _clock(all_clocks, clocks[0])
 
 
 def since_epoch(dates: pd.Series) -> Floats:
     return np.array((dates - EPOCH).dt.total_seconds(), np.float64)
 
 
+def _apart(texts: list[str]) -> tuple[list[str], list[str]]:
+    parts = [found.groups("") for found in map(_DAY_AND_CLOCK.match, texts) if found]
+    return [part[0] for part in parts], [part[1] for part in parts]
+
+
+def _clock(texts: list[str], example: str) -> Floats:
+    """Two parts are minutes and seconds if there is a fraction, and otherwise hours and minutes."""
+    scales = (
+        [3600, 60, 1] if example.count(":") == 2 else [60, 1] if re.search("[.,]", example) else [3600, 60]
+    )
+    text = "\n".join(["h:m:s:half", *texts, ""]).replace(",", ".")
+    if halves := example[-1].isalpha():
+        text = text.upper().replace(" ", "").replace("AM", ":0").replace("PM", ":43200")
+    table = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=":",
+        usecols=range(len(scales) + halves),
+        index_col=False,
+        quoting=csv.QUOTE_NONE,
+        skip_blank_lines=False,
+        low_memory=False,
+    )
+    parts = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
+    parts = np.where(np.abs(parts) < 1e9, parts, np.nan)
+    return parts[:, :-1] @ scales % (DAY / 2) + parts[:, -1] if halves else parts @ scales
+
+
+def _parsed(texts: pd.Series | list[str], form: str) -> Floats:
+    return since_epoch(pd.to_datetime(pd.Series(texts, dtype=object), format=form, errors="coerce", utc=True))
+
+
 def _format(sample: list[str], remarks: list[str]) -> str:
     """The format that reads most of `sample`. Between day first and month first, the steadier one."""
-    if re.match(r"\d{4}-\d\d", sample[0]) and not np.isnan(_dates(pd.Series(sample), "ISO8601")).any():
-        return "ISO8601"
-    forms = list(dict.fromkeys(form for text in sample[:: len(sample) // 8 + 1] for form in _guesses(text)))
-    readings = {form: _dates(pd.Series(sample), form) for form in forms}
+    forms = dict.fromkeys(form for text in sample[:: len(sample) // 8 + 1] for form in _guesses(text))
+    readings = {form: _parsed(sample, form) for form in forms}
     failures = {form: int(np.isnan(times).sum()) for form, times in readings.items()}
     fewest = min(failures.values(), default=len(sample))
     if fewest > len(sample) // 20:
         raise UserError(
-            f"its dates, such as {sample[0]!r}, are not in one known form. Write 2024-01-31 23:59:00."
+            f"its dates, such as {sample[0]!r}, are in no one known form. Write them as 2024-01-31."
         )
     travel = {form: np.nansum(np.abs(np.diff(readings[form]))) for form in forms if failures[form] == fewest}
     best = min(travel, key=lambda form: travel[form])
     if max(travel.values()) > travel[best] + DAY:
-        day = pd.to_datetime(sample[-1], format=best, errors="coerce")
-        remarks.append(f"The date {sample[-1]!r} was read as {day}, which spaces the rows most evenly.")
+        first = "day" if best.startswith("%d") else "month"
+        remarks.append(
+            f"Dates such as {sample[-1]!r} were read {first} first, which spaces the rows more evenly."
+        )
     return best
 
 
 def _guesses(text: str) -> list[str]:
-    """pandas guesses no two-digit years, so it is shown the text with a century too."""
-    longer = re.sub(r"^((?:\d\d?[-/. ])?\w+[-/. ])(\d\d)(?![\d:/.-])", r"\g<1>20\2", text)
+    """pandas guesses no two-digit years, so it is shown the text with a century."""
+    longer = text if re.search(r"\d{4}", text) else re.sub(r"(?<=[-/. ])(\d\d)(?=$| \d+:)", r"20\1", text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that the order asked for is impossible
-        forms = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
-    forms = [form for form in forms if form and not re.match(r"%Y.%d", form)]
-    return [str(form) if longer == text else str(form).replace("%Y", "%y") for form in forms]
+        guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
+    forms = [form for form in guesses if form and not re.match(r"%Y.%d", form)]
+    return forms if longer == text else [form.replace("%Y", "%y") for form in forms]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from export.errors import UserError
 from export.recording import cells, measures
@@ -35,7 +36,9 @@ def find(above: list[str], first: list[str], layout: Layout) -> Header:
             _refuse_split_decimals(above[nearest[0]], nearest[0], first, layout)
         return Header()
     under = 0
-    while under + 1 < len(headings) and not _are_names(headings[under][1], layout):
+    for (index, row), (higher, _) in pairwise(headings):
+        if higher != index - 1 or _are_names(row, layout):
+            break
         under += 1
     units = max((row for _, row in headings[:under]), key=lambda row: _unit_share(row, layout), default=[])
     return Header(headings[under][1], units, [index for index, _ in headings[: under + 1]])
@@ -61,7 +64,11 @@ def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
         line = line[comment.end() :].strip(" ")
     row = _spaced(line, first, layout) if layout.separator == " " else layout.split(line)
     if len(first) == 1:
-        if (comment and " " in line) or (len(row) > 1 and any(cells.kind(cell) in VALUES for cell in row)):
+        if (
+            (comment and " " in line)
+            or re.search(r"\s\d+[.,]\d|^$", line)
+            or (len(row) > 1 and any(cells.kind(cell) in VALUES for cell in row))
+        ):
             return None
         row = [layout.separator.join(row).rstrip(layout.separator)]
     if len(row) == len(first) - 1 > 1 and first[0] == "1":  # R writes no name above its row numbers
@@ -70,6 +77,10 @@ def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
     if len(row) <= max(layout.kinds) or (comment and any(cell.count(" ") > 3 for cell in row)):  # or is prose
         return None
     over = [row[place] for place in layout.kinds]
+    if any(
+        re.search(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:", cell) for cell in over
+    ):  # a message or a setting
+        return None
     if 2 * sum(map(bool, over)) < len(over) + (len(over) == 2 and bool(over[0])):
         return None
     numeric = [cell for cell in over if cells.kind(cell) in VALUES and not measures.is_unit(cell)]
@@ -102,6 +113,8 @@ def _unit_share(row: list[str], layout: Layout) -> float:
 
 def _are_names(row: list[str], layout: Layout) -> bool:
     filled = [row[place] for place in layout.kinds if row[place]]
+    if len(layout.kinds) == 1 and re.fullmatch(r"[^\W\d]{5,}", filled[0]):  # such as volts, under a title
+        return True
     return _unit_share(row, layout) < 0.5 and len(set(filled)) == len(filled)
 
 

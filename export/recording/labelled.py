@@ -1,130 +1,139 @@
 """Serial captures that label their values: `x:1.5 y:2`, `Rs = 76.4 kΩ`, or one `label: value` a line."""
 
+import io
 import re
 from collections import Counter
-from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from export import limits
 from export.errors import UserError
-from export.recording import cells, header, layout, measures
-from export.recording.table import MOST_COLUMNS, Column, Table
+from export.model import Floats, Ints
+from export.recording import cells, header, layout, measures, pairs
+from export.recording.pairs import Shape
+from export.recording.table import Column, Table
 
-_NUMBER = r"[-+]?(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+(?![.:/-]\d|x)|(?i:nan|inf|ovf|null)\b)"
-# One or more numbers, at the start of the line or after a label. The colon in 12:30 is no label's.
-_VALUES = re.compile(rf"(?:^|=|(?<!\b\d)(?<!\b\d\d):|:(?=\s))\s*({_NUMBER}(?:[,;\s]+{_NUMBER}(?![^\W\d]))*)")
-_UNIT = re.compile(rf"\s*(?:{measures.UNIT}|\*[CF])(?=[\s,;|]|$)")
+MOST_LABELS = 128
+MESSAGE, BROKEN = -1, -2  # lines of no usual shape, without and with a usual label
+
+Key = tuple[str, int]  # a label, and which of its numbers: 0 if it has only one
 
 
 def is_labelled(sample: list[str]) -> bool:
-    labelled = [line for line in sample if any(map(_label, _VALUES.split(line)[:-1:2]))]
-    return len(labelled) > len(sample) / 2
+    """Most lines have labels, and the rest are not a table."""
+    labelled = [bool(pairs.pairs(line)) for line in sample]
+    bare = [not re.search(r"[^\W\deE]", line) for line in sample]
+    return sum(labelled) > len(sample) / 4 and sum(labelled) > sum(bare)
 
 
 def read(lines: list[str], remarks: list[str]) -> Table:
-    """A row ends where a label comes again. Labels that seldom come belong to messages, not to samples."""
-    sample = [dict(_pairs(line)) for line in layout.spread(lines, 1000) if not layout.COMMENT.match(line)]
-    counts = Counter(label for pairs in sample for label in pairs)
-    usual = {label for label, count in counts.items() if count > max(counts.values()) / 10 and count > 1}
-    if not usual:
-        raise UserError("its lines have labelled values, but no label comes twice.")
-    limits.require("the number of labels", len(usual), MOST_COLUMNS)
-    _refuse_decimal_commas(layout.sample_of_body(lines))
+    """The usual shapes of line are learned from a sample. Labels that seldom come belong to messages."""
     if _is_cut_off(lines):
         remarks.append(f"Line {len(lines):,} is cut off, and was left out.")
         lines = lines[:-1]
+    lines = [line if line[:1].isalnum() or not layout.COMMENT.match(line) else "" for line in lines]
+    counts = Counter(filter(None, map(pairs.shape, layout.spread(lines, 1000))))
+    often = max(1, max(counts.values(), default=0) / 10)
+    shapes = sorted(
+        (shape for shape in counts if counts[shape] > often), key=lambda shape: -len(_keys(shape))
+    )
+    if not shapes:
+        raise UserError("its lines have labelled values, but no two have the same labels.")
+    limits.require("the number of labelled values", sum(len(_keys(shape)) for shape in shapes), MOST_LABELS)
+    units = _units(layout.sample_of_body(lines))
 
-    rows: list[dict[str, str]] = []
-    places, others = [], []
-    opener = None
-    for place, line in enumerate(lines, 1):
-        pairs = {} if layout.COMMENT.match(line) else {k: v for k, v in _pairs(line) if k in usual}
-        if not any(label[0] != " " for label in pairs):
-            others += [place] if line.strip() else []
-            continue
-        opener = opener or next(iter(pairs))
-        if rows and opener not in pairs and rows[-1].keys().isdisjoint(pairs):
-            rows[-1] |= pairs
-        else:
-            rows.append(pairs)
-            places.append(place)
-    if others:
+    kinds, numbers = _match(lines, shapes)
+    messages = [place for place in np.flatnonzero(kinds == MESSAGE).tolist() if lines[place].strip()]
+    if messages:
         remarks.append(
-            f"Lines without the usual labels were skipped: {len(others):,}, first line {others[0]:,}."
+            f"Lines with no usual label were skipped: {len(messages):,}, first line {messages[0] + 1:,}."
+        )
+    if len(broken := np.flatnonzero(kinds == BROKEN)):
+        remarks.append(
+            f"Lines that are not whole rows were left out: {len(broken):,}, first line {broken[0] + 1:,}."
         )
 
-    order = dict.fromkeys(
-        [*max(rows[:20], key=len, default={}), *(label for label in counts if label in usual)]
-    )
-    units = _units(layout.sample_of_body(lines))
+    places = np.flatnonzero(kinds != MESSAGE)
+    kinds = kinds[places]
+    seen = [shapes[kind] for kind in dict.fromkeys(kinds[:1000].tolist()) if kind != BROKEN]
+    in_order = [*(shapes[:1] if len(set(_keys(shapes[0]))) == len(_keys(*shapes)) else seen), *shapes]
+    keys = _keys(*in_order)
+    spots = [[keys.index(key) for key in _keys(shape)] for shape in shapes]
+    # A row ends where a label comes that should have come earlier. A broken line is a row of its own.
+    firsts, lasts = np.array([*((min(spot), max(spot)) for spot in spots), (0, len(keys)), (0, 0)]).T
+    opens = np.r_[True, firsts[kinds[1:]] <= lasts[kinds[:-1]]][: len(kinds)]
+    rows = np.cumsum(opens) - 1
+    if opens.sum() < 0.9 * len(opens):
+        remarks.append(f"A row takes several lines, and was taken to start at {keys[0][0]!r}.")
+    values = np.full((len(keys), opens.sum()), np.nan)
+    for kind, spot in enumerate(spots):
+        values[np.ix_(spot, rows[kinds == kind])] = numbers[kind].T
+
     columns = [
         Column(
-            number,
-            header.tidy(label) if label[0] != " " else "",
-            _values(rows, label),
+            place + 1,
+            label and header.tidy(f"{label} {part or ''}"),
+            values[place],
             unit=units.get(label, ""),
         )
-        for number, label in enumerate(order, 1)
+        for place, (label, part) in enumerate(keys)
     ]
-    notes = [lines[place - 1] for place in others[:100]]
-    return Table(columns, np.array(places, np.int64), measures.stated_period(notes))
+    return Table(
+        columns, places[opens] + 1, measures.stated_period([lines[place] for place in messages[:100]])
+    )
 
 
-def _pairs(line: str) -> list[tuple[str, str]]:
-    """Labels and numbers. A label with several numbers is numbered, as is the lack of one at the start."""
-    parts = _VALUES.split(line)
-    pairs = []
-    for before, numbers in zip(parts[::2], parts[1::2], strict=False):
-        label, values = _label(before), numbers.replace(",", " ").replace(";", " ").split()
-        if label and len(values) == 1:
-            pairs.append((label, numbers))
-        elif label or not (before or pairs):
-            pairs += [(f"{label} {number}", value) for number, value in enumerate(values, 1)]
-    return pairs
+def _keys(*shapes: Shape) -> list[Key]:
+    parts = (
+        (label, part + (count > 1)) for shape in shapes for label, count in shape for part in range(count)
+    )
+    return list(dict.fromkeys(parts))
 
 
-@lru_cache(4096)
-def _label(before: str) -> str:
-    """The label in the text before a value, which may start with the unit of the value before that."""
-    unit = _UNIT.match(before)
-    if unit and re.search(r"\w", before[unit.end() :]):
-        before = before[unit.end() :]
-    label = re.split(r"[,;:|\t{>]|\s{2}", before.rstrip())[-1].strip(" \"'-")
-    return label if re.match(r"[^\W\d]", label) else ""
+def _match(lines: list[str], shapes: list[Shape]) -> tuple[Ints, list[Floats]]:
+    """Each line's shape, and each shape's `(lines, keys)` numbers."""
+    kinds, numbers = np.full(len(lines), MESSAGE), []
+    for kind, shape in enumerate(shapes):
+        if len(dict(shape)) < len(shape):
+            twice = Counter(label for label, _ in shape).most_common(1)[0][0]
+            raise UserError(f"the label {twice!r} comes twice on a line. Give each value its own.")
+        pattern = pairs.pattern(shape)
+        rest, rows = np.flatnonzero(kinds == MESSAGE), []
+        for place in rest.tolist():
+            match = pattern.match(lines[place])
+            rows.append(",".join(match.groups()) if match else "")
+        kinds[rest[np.array(list(map(bool, rows)), bool)]] = kind
+        text = io.BytesIO("\n".join(rows).lower().encode())
+        numbers.append(
+            pd.read_csv(text, names=range(pattern.groups), na_values=["ovf"], dtype=float).to_numpy()
+        )
+    labels = "|".join(re.escape(label) for shape in shapes for label, _ in shape if label)
+    usual = re.compile(rf"""\b(?:{labels})["'\s]*[:=]""")
+    kinds[[place for place in np.flatnonzero(kinds == MESSAGE).tolist() if usual.search(lines[place])]] = (
+        BROKEN
+    )
+    return kinds, numbers
 
 
 def _units(sample: list[str]) -> dict[str, str]:
-    """The unit after each label's value. One that changes, as on a meter that picks its range, is refused."""
-    units: dict[str, str] = {}
-    for line in sample:
-        parts = _VALUES.split(line)
-        for before, after in zip(parts[::2], parts[2::2], strict=False):
-            found, label = _UNIT.match(after), _label(before)
-            if label and found and (after is parts[-1] or after[found.end() :].strip()):
-                unit = found[0].strip()
-                if units.setdefault(label, unit) != unit and unit[1:] in units[label]:
-                    raise UserError(
-                        f"{label!r} is given in both {units[label]} and {unit}. Log it in one unit."
-                    )
-    return units
-
-
-def _values(rows: list[dict[str, str]], label: str) -> np.ndarray:
-    texts = (row.get(label, "nan") for row in rows)
-    return np.array([np.nan if text.lower().endswith(("ovf", "null")) else float(text) for text in texts])
-
-
-def _refuse_decimal_commas(sample: list[str]) -> None:
-    values = [numbers for line in sample for numbers in _VALUES.findall(line)]
-    doubtful = [numbers for numbers in values if re.fullmatch(r"-?\d+,\d+|-?\d{1,3},\d{3}\.\d+", numbers)]
+    """The unit after each label's value. Numbers that could be read in two ways are refused."""
+    found = [pair for line in sample for pair in pairs.pairs(line)]
+    doubtful = [text for _, text, _ in found if re.fullmatch(r"-?\d+,\d+|-?\d{1,3},\d{3}\.\d+", text)]
     if len(doubtful) > len(sample) / 10:
         raise UserError(
             f"{doubtful[0]!r} may be one number or two. Write decimal points, and label each value."
         )
+    units: dict[str, str] = {}
+    for label, _, unit in found:
+        first = units.setdefault(label, unit) if unit else unit
+        if first != unit and (first.endswith(unit[1:] or unit) or unit.endswith(first)):
+            raise UserError(f"{label!r} is given in both {first} and {unit}. Log it in one unit.")
+    return units
 
 
 def _is_cut_off(lines: list[str]) -> bool:
-    for label, value in _pairs(lines[-1])[-1:]:
-        return cells.is_cut_off(value, [dict(_pairs(line)).get(label, "") for line in lines[-201:-1]])
+    for label, text, _ in pairs.pairs(lines[-1])[-1:]:
+        earlier = [pair[1] for line in lines[-201:-1] for pair in pairs.pairs(line) if pair[0] == label]
+        return lines[-1].endswith(text) and cells.is_cut_off(text, earlier)
     return False

@@ -15,7 +15,7 @@ from export.recording import cells
 from export.recording.table import MOST_COLUMNS, Kind
 
 SEPARATORS = "\t;|, "  # a tie goes to the earlier; " " stands for any run of spaces and tabs
-COMMENT = re.compile(r"\s*(?:#(?!N/A|[\w/]+[!?])|%|//|```)+")
+COMMENT = re.compile(r"\s*(?:#(?!N/A|[\w/]+[!?])|%|//|```|sep=)+")
 LONGEST_PREAMBLE = 5000
 VALUES = (Kind.NUMBER, Kind.DATE, Kind.CLOCK)
 SUMMARY = re.compile(
@@ -59,9 +59,9 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
 
 
 def sample_of_body(lines: list[str]) -> list[str]:
-    """Some lines with digits from the second half of the file, where any preamble is over."""
+    """Some lines with digits from the last part of the file, where any preamble is over."""
     sample = [line for line in spread(lines, 400) if re.search(r"\d", line) and not COMMENT.match(line)]
-    sample = sample[len(sample) // 2 :]
+    sample = sample[-max(len(sample) // 4, min(len(sample) // 2, 20), 1) :]
     return spread(sample, max(5, 20_000 * len(sample) // (1 + sum(map(len, sample)))))
 
 
@@ -70,7 +70,7 @@ def find(lines: list[str]) -> Layout:
     separator = max(SEPARATORS, key=lambda separator: _fitness(sample, separator))
     layout = _usual_row(sample, separator)
     if not layout.kinds:
-        raise UserError("it has no rows of numbers.")
+        raise UserError("it has no rows of finite numbers.")
     if separator == "," and _is_one_column_with_commas(lines, sample, layout):
         return _usual_row(sample, ";")
     return layout
@@ -100,10 +100,19 @@ def _fitness(sample: list[str], separator: str) -> float:
     if not rows or (separator != "," and median_high(map(len, rows)) < 2):
         return -1
     limits.require("the number of columns", median_high(map(len, rows)), 4 * MOST_COLUMNS)
-    sizes = [(len(cell.replace(" ", "")), cells.kind(cell)) for row in rows for cell in row]
-    share = 1 - sum(size for size, kind in sizes if kind is Kind.TEXT) / (sum(size for size, _ in sizes) or 1)
+    words = [cell for row in rows for cell in row if cells.kind(cell) is Kind.TEXT]
+    if (
+        separator == " "
+        and sum(bool(re.search(r"[,;|]-?\d|\d[,;|]", word)) for word in words) > len(rows) / 2
+    ):
+        return -1  # spaces lie inside the cells of another separator
+    share = 1 - _letters(words) / (sum(map(_letters, rows)) or 1)
     alike = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
     return round(share * (0.8 + 0.2 * alike), 2)
+
+
+def _letters(row: list[str]) -> int:
+    return len("".join(row).replace(" ", ""))
 
 
 def _usual_row(sample: list[str], separator: str) -> Layout:

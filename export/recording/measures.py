@@ -29,7 +29,8 @@ _ONE_UNIT = (
 UNIT = rf"{_ONE_UNIT}(?:[/·*]{_ONE_UNIT})*"
 
 _STATED = re.compile(
-    r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)|sampl\w*[ _]?(?:interval|period)|x?increment|interval|dt)"
+    r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)"
+    r"|sampl\w*[ _]?(?:interval|period)|x?increment|interval|dt)"
     r"(?:[ _]*[(\[](?P<before>[\w/]+)[)\]])?[\s:=,;\"']+"
     r"(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?![\d:.,]*\d)[ ,;\t]*(?P<after>[^\W\d][\w/]*)?"
 )

@@ -22,7 +22,7 @@ def regularise(values: Floats, axis: Axis, table: Table, remarks: list[str]) -> 
     on_grid = np.mean((np.abs(ratio - np.rint(ratio)) < 0.2) & (ratio > 0.5)) > 0.95
 
     if odd <= 0.05 or (on_grid and (odd <= 0.3 or axis.counts)):
-        # A late stamp lengthens one step and shortens the next. Only a lost or repeated sample shifts them all.
+        # A late stamp lengthens one step and shortens its neighbour. A lost or repeated sample does not.
         shift = np.convolve(np.clip(ratio - 1, -1, 0) * (ratio > 0), [1, 0, 1])[1:-1]
         early = np.convolve(np.clip(ratio - 1, 0, 1), [1, 0, 1])[1:-1]
         breaks, repeats = (ratio + shift >= 1.5) | (ratio < 0), (ratio == 0) & (early < 0.5)

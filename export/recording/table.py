@@ -9,6 +9,7 @@ from export.model import Floats, Ints
 
 FEWEST_ROWS = 8
 MOST_COLUMNS = 1024
+HEAD = 100  # the first rows: text is kept for these only, and settings may stand beside them
 
 
 class Kind(Enum):

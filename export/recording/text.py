@@ -13,7 +13,8 @@ from export.recording.table import Column, Kind, Table
 
 LONGEST_LINE = 50_000
 
-_TIME = rf"{cells.DATE}|{cells.CLOCK}"
+COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as a terminal's log holds
+_TIME = rf"{cells.CLOCK}|{cells.DATE}"
 # What a serial monitor puts before each line: `12:00:00.000 -> ` or `[12:00:00.000] `.
 PREFIX = re.compile(rf"\[?({_TIME})(?:\]? *-?>|\](?![,;\t])) *")
 LOOSE_PREFIX = re.compile(rf"\[?({_TIME})\]?(?:[-\s,;:>|]+|$)")
@@ -28,7 +29,7 @@ def read_text(path: Path, remarks: list[str]) -> Table:
     else:
         table = delimited.read(lines, remarks)
     if stamps and table.lines is not None:
-        texts = pd.Series(stamps).iloc[table.lines - 1]
+        texts = pd.Series(stamps, dtype=object).iloc[table.lines - 1]
         kind = Kind.DATE if cells.usual_kind(texts.dropna().iloc[:20]) is Kind.DATE else Kind.CLOCK
         table.columns.insert(0, Column(0, "time", dates.seconds(texts, kind, remarks), kind))
         for column in table.columns:
@@ -45,7 +46,7 @@ def _lines(path: Path) -> list[str]:
         raise UserError("it is empty.")
     if text.count("\n") > limits.ROWS + layout.LONGEST_PREAMBLE:
         raise UserError(f"it has more than the {limits.ROWS:,} rows that can be read.")
-    lines = text.split("\n")
+    lines = COLOUR.sub("", text).split("\n")
     if len(max(lines, key=len)) > LONGEST_LINE:
         line = np.argmax([len(line) for line in lines]) + 1
         raise UserError(

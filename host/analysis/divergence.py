@@ -1,4 +1,7 @@
-"""The largest Lyapunov exponent, from how neighbours part (Rosenstein, Collins and De Luca, Physica D 65, 1993)."""
+"""The largest Lyapunov exponent, from how neighbours part.
+
+Rosenstein, Collins and De Luca, Physica D 65, 117, 1993.
+"""
 
 import numpy as np
 

@@ -37,7 +37,7 @@ class Embedding:
     def neighbours(self, references: int, count: int = 1) -> tuple[Ints, Ints]:
         """Some rows, and for each the `count` rows whose states are nearest, in no order.
 
-        Rows close in time are close only because the signal is smooth, and are passed over (Theiler's window).
+        Rows close in time are alike only because the signal is smooth, and are passed over.
         """
         rows = self.rows
         points = self.states(rows)

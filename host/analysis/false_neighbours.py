@@ -1,4 +1,7 @@
-"""The embedding dimension, from false neighbours (Kennel, Brown and Abarbanel, Phys. Rev. A 45, 3403, 1992)."""
+"""The embedding dimension, from false neighbours.
+
+Kennel, Brown and Abarbanel, Phys. Rev. A 45, 3403, 1992.
+"""
 
 import numpy as np
 

@@ -70,4 +70,4 @@ def welch(values: Floats, dt: float = 1.0, segment: int = 1024) -> Spectrum:
     transforms = np.fft.rfft((segments - segments.mean(axis=(0, 1))) * hann, axis=1)
     power = np.mean(np.abs(transforms) ** 2, axis=0) * dt / np.sum(hann**2)
     power[1:-1] *= 2  # for the negative frequencies
-    return Spectrum(np.fft.rfftfreq(segment, dt), power)
+    return Spectrum(np.arange(len(power)) / (segment * dt), power)

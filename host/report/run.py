@@ -62,7 +62,7 @@ def closing_stretch(series: Floats, origins: Ints, horizon: int) -> Ints:
     """The last of `origins` whose forecasts do not overlap, over a stretch of about twelve swings."""
     recent = series[max(0, origins[-1] - 2000) : origins[-1] + 1, 0]
     recent = recent[~np.isnan(recent)]
-    crossings = np.count_nonzero(np.diff(recent > recent.mean()))
+    crossings = int(np.count_nonzero(np.diff(recent > recent.mean())))
     span = max(min(24 * len(recent) // (crossings + 1), 800), 3 * horizon, 80)
     chosen = [origins[-1]]
     for origin in origins[-2 : -span - 1 : -1]:

@@ -1,0 +1,133 @@
+"""From the rows of a table to its columns. A sample says what each holds, and pandas reads them."""
+
+import io
+from itertools import zip_longest
+
+import numpy as np
+import pandas as pd
+
+from export import limits
+from export.errors import UserError
+from export.model import Floats
+from export.recording import cells, dates, layout
+from export.recording.header import Header
+from export.recording.layout import Layout
+from export.recording.table import HEAD, MOST_COLUMNS, Column, Kind
+
+CELLS_A_CHUNK = 100_000  # a stray word sends only its own chunk down the slow path
+
+
+class Survey:
+    """What a sample of the rows says about each column, by its place from 0."""
+
+    def __init__(self, body: list[str], usual: Layout, header: Header) -> None:
+        self.separator, self.header = usual.separator, header
+        sample = [
+            usual.split(line) for line in layout.spread(body, max(20, min(300, 40_000 // len(body[0]))))
+        ]
+        filled = sorted(map(_filled, sample))
+        self.width = max(filled[len(filled) * 9 // 10], max(usual.kinds) + 1, _filled(header.names))
+        limits.require("the number of columns", self.width, MOST_COLUMNS)
+
+        samples = self._by_column(sample)
+        self.head = self._by_column([usual.split(line) for line in body[:HEAD]])
+        self.beside = self._settings_beside(self._by_column([usual.split(line) for line in body[-3:]]), usual)
+        self.kinds = [
+            Kind.TEXT if place in self.beside else usual.kinds.get(place) or cells.usual_kind(some + first)
+            for place, (some, first) in enumerate(zip(samples, self.head, strict=True))
+        ]
+        numeric = self.places(Kind.NUMBER, Kind.EMPTY)
+        self.mark = cells.decimal_mark(
+            [cell for place in numeric for cell in samples[place]], usual.separator
+        )
+        self.units = [cells.usual_unit(some, self.mark) for some in samples]
+
+    @property
+    def settings(self) -> list[str]:
+        return [" ".join(row) for row in zip(*(self.head[place] for place in self.beside), strict=True)]
+
+    def places(self, *kinds: Kind) -> list[int]:
+        return [place for place, kind in enumerate(self.kinds) if kind in kinds]
+
+    def _by_column(self, rows: list[list[str]]) -> list[tuple[str, ...]]:
+        return [column[1:] for column in zip_longest([""] * self.width, *rows, fillvalue="")][: self.width]
+
+    def _settings_beside(self, foot: list[tuple[str, ...]], usual: Layout) -> list[int]:
+        """The columns of a list of labels and values that stands beside the first rows only."""
+        places: list[int] = []
+        for place, column in enumerate(self.head):
+            labels = [cell for cell in column if cell.strip()]
+            opens = column[0].strip() and place not in usual.kinds and cells.usual_kind(labels) is Kind.TEXT
+            ends = not "".join(foot[place] + column[HEAD - 3 :]).strip()
+            if ends and ((opens and len(set(labels)) == len(labels) > 1) or place - 1 in places):
+                places.append(place)
+        return places
+
+
+def parse(body: list[str], survey: Survey, remarks: list[str]) -> tuple[list[Column], Floats]:
+    """The columns, and each row's number beyond the last of them, which should be NaN."""
+    names, units = ([*given, *[""] * survey.width] for given in (survey.header.names, survey.header.units))
+    columns = [
+        Column(place + 1, names[place], np.full(len(body), np.nan), kind, units[place] or survey.units[place])
+        for place, kind in enumerate(survey.kinds)
+    ]
+    beyond = Column(survey.width + 1, "", np.full(len(body), np.nan))
+    stamps: dict[int, list[pd.Series]] = {place: [] for place in survey.places(Kind.DATE, Kind.CLOCK)}
+    size = max(1000, CELLS_A_CHUNK // survey.width)
+    for start in range(0, len(body), size):
+        chunk = _chunk(body[start : start + size], survey)
+        for place in survey.places(Kind.NUMBER, Kind.EMPTY):
+            _fill(columns[place], start, chunk[place], survey.mark, survey.units[place])
+        _fill(beyond, start, chunk[survey.width], survey.mark, "")
+        for place in stamps:
+            stamps[place].append(chunk[place])
+    for place, column in enumerate(columns):
+        if place in stamps:
+            column.values = dates.seconds(pd.concat(stamps[place]), column.kind, remarks)
+        elif column.kind is Kind.TEXT:
+            column.values[:HEAD] = np.unique(survey.head[place], return_inverse=True)[1]
+        else:
+            column.kind = Kind.NUMBER if len(column.present) or column.unreadable else Kind.EMPTY
+    return columns, beyond.values
+
+
+def _filled(row: list[str]) -> int:
+    """How many cells there are up to the last that is not empty."""
+    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _chunk(lines: list[str], survey: Survey) -> pd.DataFrame:
+    """All columns but those of text, and one more. Under a header that wide, rows may have any length."""
+    places, timed = range(survey.width + 1), survey.places(Kind.DATE, Kind.CLOCK)
+    lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]  # it would never close
+    try:
+        chunk = pd.read_csv(
+            io.BytesIO("\n".join([survey.separator.join(map(str, places)), *lines, ""]).encode()),
+            sep=r"\s+" if survey.separator == " " else survey.separator,
+            header=0,
+            names=places,
+            usecols=[*survey.places(Kind.NUMBER, Kind.EMPTY), *timed, survey.width],
+            index_col=False,
+            dtype=dict.fromkeys(timed, object),
+            decimal=survey.mark,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+    except (pd.errors.ParserError, OverflowError) as error:
+        raise UserError(f"the rows after {lines[0][:40]!r} cannot be read ({str(error).strip()}).") from None
+    if len(chunk) != len(lines):
+        raise UserError(f"a quotation mark in the rows after {lines[0][:40]!r} is never closed.")
+    return chunk
+
+
+def _fill(column: Column, start: int, texts: pd.Series, mark: str, unit: str) -> None:
+    rows = slice(start, start + len(texts))
+    if texts.dtype.kind in "iuf":
+        column.values[rows] = texts.to_numpy(np.float64)
+        return
+    codes, distinct = pd.factorize(texts)
+    values = [cells.number(str(text), mark, unit) for text in distinct]
+    column.values[rows] = np.array([*values, np.nan], np.float64)[codes]
+    garbled = np.flatnonzero(np.isin(codes, [code for code, value in enumerate(values) if value is None]))
+    column.unreadable += zip((start + garbled).tolist(), map(str, texts.iloc[garbled]), strict=True)

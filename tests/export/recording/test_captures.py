@@ -1,0 +1,95 @@
+"""What a serial monitor shows, copied to a file."""
+
+import numpy as np
+import pytest
+
+from export.errors import UserError
+
+VALUES = np.round(np.column_stack([20 + 3 * np.sin(np.arange(50)), 9 * np.cos(np.arange(50) * 0.7)]), 2)
+
+
+def capture(form, start=8 * 3600):
+    lines = []
+    for n, (a, b) in enumerate(VALUES):
+        minutes, seconds = divmod((start + n / 2) % 86_400, 60)
+        clock = f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        lines += form.format(n=n + 1, ms=500 * n, clock=clock, a=f"{a:.2f}", b=f"{b:.2f}").split("\n")
+    return lines
+
+
+@pytest.mark.parametrize(
+    ("form", "channels", "dt"),
+    [
+        ("a:{a},b:{b}", ("a", "b"), None),
+        ("A0:{a} A1:{b}", ("A0", "A1"), None),
+        ("x = {a}\tmax x = {b}", ("x", "max x"), None),
+        ("Humidity: {a} % Heat index: {b} °C", ("Humidity", "Heat index"), None),
+        ("X: {a} m/s^2 Y: {b} m/s^2", ("X", "Y"), None),
+        ("V: {a} A: {b}", ("V", "A"), None),
+        (">a:{a}\n>b:{b}", ("a", "b"), None),
+        ("Sensor 1: {a}\nSensor 2: {b}\n-----", ("Sensor 1", "Sensor 2"), None),
+        ("accel: {a}, {b}", ("accel 1", "accel 2"), None),
+        ('{{"millis": {ms}, "a": {a}, "b": {b}}}', ("a", "b"), 0.5),
+        ("t={ms} ms, a={a}, b={b}", ("a", "b"), 0.5),
+        ("{ms} a={a} b={b}", ("a", "b"), None),
+        ("\x1b[0;32mI ({ms}) adc: a={a} b={b}\x1b[0m", ("a", "b"), None),
+        ("{clock} -> Reading {n}/50: Rs = {a} kΩ, Rs/R0 = {b}", ("Rs", "Rs/R0"), 0.5),
+        ("{clock} -> a: {a}\n{clock} -> b: {b}", ("a", "b"), 0.5),
+        ("[2024-01-31 {clock}] a:{a} b:{b}", ("a", "b"), 0.5),
+        ("{clock} a:{a} b:{b}", ("a", "b"), 0.5),
+        ("{clock} -> {a},{b}", ("column2", "column3"), 0.5),
+        ("{clock} -> {a} {b}", ("column2", "column3"), 0.5),
+    ],
+)
+def test_values_are_found_by_their_labels(load, form, channels, dt):
+    recording = load(["ets Jun  8 2016 00:22:57", "rst:0x1 (POWERON_RESET),boot:0x13", *capture(form)])
+    assert (recording.channels, recording.dt) == (channels, dt)
+    np.testing.assert_array_equal(recording.values, VALUES)
+
+
+def test_a_header_may_have_a_time_prefix_too(load):
+    recording = load(["07:59:59.900 -> a,b", *capture("{clock} -> {a},{b}")], "3")
+    assert recording.channels == ("b",)
+
+
+def test_the_clock_may_pass_midnight(load):
+    recording = load(capture("{clock} -> a:{a} b:{b}", start=86_390))
+    assert recording.dt == 0.5 and not np.isnan(recording.values).any()
+
+
+def test_line_noise_before_the_first_sample_is_skipped(load):
+    recording = load(b"\xff\xfe\x9c\x80\n" + "\n".join(capture("a:{a} b:{b}")).encode())
+    np.testing.assert_array_equal(recording.values, VALUES)
+
+
+@pytest.mark.parametrize("line", ["a:21.0", "a:21.00 b:1.a:22.00 b:2.00", "a:nan b:ovf"])
+def test_a_damaged_line_is_a_gap(load, line):
+    lines = capture("a:{a} b:{b}")
+    lines[20] = line
+    assert np.flatnonzero(np.isnan(load(lines).values[:, 0])).tolist() == [20]
+
+
+def test_a_lost_line_does_not_shift_one_channel_against_another(load):
+    lines = capture("a: {a}\nb: {b}")
+    del lines[40]
+    expected = VALUES.copy()
+    expected[20] = np.nan
+    np.testing.assert_array_equal(load(lines).values, expected)
+
+
+def test_a_capture_may_stop_inside_a_row(load):
+    text = "\n".join(capture("a: {a}\nb: {b}"))[:-1]
+    np.testing.assert_array_equal(load(text).values, VALUES[:-1])
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["U = 1.1 V", "U = 900 mV"] * 20, "both"),
+        ([f"T: 21,{n % 10}" for n in range(40)], "one number or two"),
+        (capture("x:{a} x:{b}"), "twice"),
+    ],
+)
+def test_what_could_be_misread_is_refused(load, lines, cause):
+    with pytest.raises(UserError, match=cause):
+        load(lines)

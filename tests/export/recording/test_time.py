@@ -1,0 +1,147 @@
+"""Time columns, the period that they give, and the gaps that they show."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from export.errors import UserError
+
+
+def signal(times):
+    return np.round(np.sin(np.asarray(times) * 0.3), 4)
+
+
+def table(heading, stamps, times=None):
+    values = signal(range(len(stamps)) if times is None else times)
+    return [f"{heading},x"] * bool(heading) + [
+        f"{stamp},{x:.4f}" for stamp, x in zip(stamps, values, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%dT%H:%M:%S.%fZ",
+        "%Y-%m-%dT%H:%M:%S+01:00",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %H:%M:%S",
+        "%m/%d/%y %I:%M %p",
+        "%d.%m.%Y %H:%M:%S.%f",
+        "%d.%m.%y %H:%M",
+        "%d %b %Y %H:%M",
+        "%d-%b-%Y %H:%M:%S",
+        '"%B %d, %Y %H:%M"',
+        "%a %b %d %H:%M:%S %Y",
+        "%d.%m.%Y,%H:%M:%S",
+        "%H:%M",
+        "%I:%M:%S %p",
+        "'[%H:%M:%S.%f]'",
+    ],
+)
+@pytest.mark.parametrize("start", [datetime(2024, 3, 1, 9), datetime(2023, 12, 30, 22)])
+def test_dates_give_the_period_however_they_are_spelled(load, form, start):
+    recording = load(table("", [(start + timedelta(hours=n)).strftime(form) for n in range(100)]))
+    assert recording.dt == 3600
+    np.testing.assert_array_equal(recording.values, signal(range(100))[:, None])
+
+
+@pytest.mark.parametrize(
+    ("heading", "stamp", "dt"),
+    [
+        ("Time (s)", lambda n: n / 50, 0.02),
+        ("TIME [MS]", lambda n: 20 * n, 0.02),
+        ("Zeit t / min", lambda n: n / 2, 30),
+        ("t_us", lambda n: 250 * n, 250e-6),
+        ("millis", lambda n: 1000 + 20 * n, 0.02),
+        ("elapsedSeconds", lambda n: 2 * n, 2),
+        ("t", lambda n: n / 8, 0.125),
+        ("", lambda n: n / 8, 0.125),
+        ("timestamp", lambda n: 1_700_000_000 + 60 * n, 60),
+        ("timestamp", lambda n: 1_700_000_000_000 + 20 * n, 0.02),
+        ("Date", lambda n: 45_000 + n, 86_400),
+        ("time", lambda n: f"{45_000 + n / 24:.8f}", 3600),
+        ("date", lambda n: f"{datetime(2024, 1, 1) + timedelta(n):%Y%m%d}", 86_400),
+        ("month", lambda n: f"{2000 + n // 12}-{n % 12 + 1:02}", 30.44 * 86_400),
+        ("year,month", lambda n: f"{2000 + n // 12},{n % 12 + 1}", 30.44 * 86_400),
+        ("elapsed", lambda n: f"{n // 4 // 60}:{n / 4 % 60:06.3f}", 0.25),
+        ("sample", lambda n: n, None),
+        ("Sample Index", lambda n: n % 256, None),
+        ("", lambda n: n + 1, None),
+        ("", lambda n: 20 * n + n % 3, None),
+        ("timestamp", lambda n: 20 * n + n % 3, None),
+    ],
+)
+def test_a_time_or_index_column_is_never_a_channel(load, heading, stamp, dt):
+    recording = load(table(heading, [stamp(n) for n in range(600)]))
+    assert recording.dt == (dt and pytest.approx(dt, rel=1e-3))
+    np.testing.assert_array_equal(recording.values, signal(range(600))[:, None])
+
+
+@pytest.mark.parametrize(
+    ("heading", "value"),
+    [
+        ("T", lambda n: 20 + np.sin(n / 9)),
+        ("response time", lambda n: n % 7),
+        ("energy", lambda n: n + np.sin(n) / 2),
+    ],
+)
+def test_a_signal_is_not_taken_for_the_time(load, heading, value):
+    assert load(table(heading, [value(n) for n in range(100)])).channels == (heading, "x")
+
+
+def test_a_ramp_that_looks_like_the_time_can_be_asked_for(load):
+    lines = table("setpoint", [n / 2 for n in range(100)])
+    assert load(lines).channels == ("x",)
+    assert load(lines, "setpoint,x").channels == ("setpoint", "x")
+
+
+@pytest.mark.parametrize("heading", ["time", "index"])
+def test_lost_samples_become_rows_of_nan(load, heading):
+    kept = np.delete(np.arange(200), [50, 120, 121, 122])
+    recording = load(table(heading, kept, kept))
+    assert np.flatnonzero(np.isnan(recording.values)).tolist() == [50, 120, 121, 122]
+    np.testing.assert_array_equal(recording.values[kept, 0], signal(kept))
+
+
+def test_a_long_pause_or_a_restart_is_a_gap_of_bounded_size(load):
+    recording = load(table("time", np.r_[0:100, 10**8 : 10**8 + 100, 0:100] / 10))
+    assert recording.dt == pytest.approx(0.1) and recording.rows == 300 and len(recording.values) <= 600
+    assert np.count_nonzero(np.diff(np.isnan(recording.values[:, 0]))) == 4
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        np.arange(900) + np.random.default_rng(0).uniform(-0.2, 0.2, 900),
+        np.arange(900) + 0.7 * (np.arange(900) % 100 == 50),
+        np.arange(900) // 10 * 10,
+        np.floor(np.arange(900) * 1.4) / 1.4,
+    ],
+    ids=["jitter", "late stamps", "coarse stamps", "rounded stamps"],
+)
+def test_rough_stamps_on_a_steady_clock_leave_the_rows_as_they_are(load, stamps):
+    recording = load(table("time (s)", stamps))
+    assert recording.dt == pytest.approx(1, rel=0.02)
+    np.testing.assert_array_equal(recording.values[:, 0], signal(range(900)))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [np.random.default_rng(0).uniform(0.1, 1.9, 900), np.repeat([0.5, 1.5], 450)],
+    ids=["random", "two rates"],
+)
+def test_uneven_samples_are_interpolated_onto_a_grid(load, steps):
+    times = np.r_[0, np.cumsum(steps)]
+    recording = load(table("time (s)", times, times))
+    grid = np.arange(len(recording.values)) * recording.dt
+    assert grid[-1] == pytest.approx(times[-1], abs=1.1)
+    np.testing.assert_allclose(recording.values[:, 0], signal(grid), atol=0.05)
+    assert "interpolated" in recording.remarks[-1]
+
+
+def test_shuffled_rows_are_refused(load):
+    with pytest.raises(UserError, match="'time' goes backwards"):
+        load(table("time", np.random.default_rng(0).permutation(100) / 10))
