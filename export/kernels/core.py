@@ -57,6 +57,9 @@ class Core(ABC):
     unrolled: int  # the most products in a row without a loop
     looped: int  # the most products in a loop's body
     effort: float  # instructions for one product
+    batch = 1  # results that are stored together
+    doubles = False  # whether a monomial's second factor is held doubled
+    branches_far = False  # whether a conditional branch spans a whole block
 
     # Registers. `window` and `rows` are arguments. While summing, `base` points at inputs that are out of
     # reach, and may be one of `weights`. Afterwards `out` points at the results, and `scratch` is free.
@@ -115,8 +118,12 @@ class Core(ABC):
         """Load words, and move the pointer past them."""
 
     @abstractmethod
+    def write_words(self, registers: Sequence[str]) -> None:
+        """Store words at `out`, and move it past them."""
+
     def write(self, registers: Sequence[str]) -> None:
-        """Store values at `out`, and move it past them."""
+        """The same for values, in the form that the stack holds them in."""
+        self.write_words(registers)
 
     # Dense layers, a block of neurons at a time.
 
@@ -153,15 +160,11 @@ class Core(ABC):
         """The bytes of a block's stream that are left once `neuron` is finished."""
         return 0
 
-    @abstractmethod
-    def write_word(self, register: str) -> None:
-        """As `write`, for the 32-bit words of the forecast."""
-
     # Monomials.
 
     @abstractmethod
-    def load_factor(self, factor: str, offset: int) -> None: ...
+    def load_factor(self, factor: str, offset: int, doubled: bool) -> None: ...
 
     @abstractmethod
-    def product(self, a: str, b: str) -> str:
-        """Multiply two factors, keep both, and return the register that holds the result."""
+    def product(self, a: str, b: str, place: int) -> str:
+        """Multiply two factors, keep both, and return the register of the batch's result number `place`."""

@@ -80,7 +80,7 @@ class CortexM0(Thumb):
     def multiply(self, accumulator: str, weight: str, value: str, fresh: bool) -> None:
         self.emit(f"muls {weight}, {value}, {weight}; {'mov' if fresh else 'add'} {accumulator}, {weight}")
 
-    def load_factor(self, factor: str, offset: int) -> None:
+    def load_factor(self, factor: str, offset: int, doubled: bool) -> None:
         registers, base = factor.split(), "sp"
         if offset + self.value_bytes > self.reach:
             base = registers[-1]
@@ -142,7 +142,7 @@ class Short(CortexM0):
     def unread(self, neuron: int, neurons: int) -> int:
         return 4 * max(0, neurons - (neuron | 1) - 1)
 
-    def product(self, a: str, b: str) -> str:
+    def product(self, a: str, b: str, place: int) -> str:
         self.emit(f"movs r3, {a}; muls r3, {b}, r3; asrs r3, r3, #15")
         return "r3"
 
@@ -239,7 +239,7 @@ class Long(CortexM0):
         self.emit("muls r5, r7, r5; adds r5, r4; ldr r3, [r1, #4]; adds r5, r3")
         return "r5"
 
-    def product(self, a: str, b: str) -> str:
+    def product(self, a: str, b: str, place: int) -> str:
         (a_low, a_high), (b_low, b_high) = a.split(), b.split()
         self.emit(f"movs r4, {a_low}; muls r4, {b_low}, r4; asrs r4, r4, #16")
         for x, y in ((a_low, b_high), (a_high, b_low)):

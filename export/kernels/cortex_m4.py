@@ -16,7 +16,7 @@ class CortexM4(Thumb):
     inputs = ("r1", "r2")
     weights = ("r3", "r4", "r5", "r6", "r7")
     gathered = ("r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11")
-    factors = ("r1", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr")
+    branches_far = True
 
     def cycles(self, instruction: str) -> float:
         return 1 if instruction.startswith(("str", "beq")) else super().cycles(instruction)
@@ -46,6 +46,14 @@ class CortexM4(Thumb):
             self.emit(f"{'add' if offset > 0 else 'sub'} {register}, {source}, #{part}")
             source = register
 
+    # The wide LDM and STM are undefined for a single register.
+
+    def write_words(self, registers: Sequence[str]) -> None:
+        if len(registers) == 1:
+            self.emit(f"str {registers[0]}, [r2], #4")
+        else:
+            super().write_words(registers)
+
     def read(self, pointer: str, registers: Sequence[str]) -> None:
         if len(registers) == 1:
             self.emit(f"ldr {registers[0]}, [{pointer}], #4")
@@ -61,14 +69,15 @@ class CortexM4(Thumb):
 class Short(CortexM4):
     """Two 16-bit values a word, and two products an instruction."""
 
-    value_bytes = 2
+    value_bytes, doubles = 2, True
+    factors = ("r1", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr")
 
     def write(self, registers: Sequence[str]) -> None:
         if len(registers) == 1:
             return self.emit(f"strh {registers[0]}, [r2], #2")
         for low, high in zip(registers[::2], registers[1::2], strict=False):
             self.emit(f"pkhbt {low}, {low}, {high}, lsl #16")
-        super().write(registers[::2])
+        self.write_words(registers[::2])
 
     def layout(self, stage: Sums) -> Layout:
         before = stage.source % 2
@@ -96,18 +105,21 @@ class Short(CortexM4):
         self.emit("ldr r5, [r1, r5, lsl #1]; sub r6, r5, r5, lsl #16; smlawt r4, r4, r6, r5")
         return "r4"
 
-    def load_factor(self, factor: str, offset: int) -> None:
+    def load_factor(self, factor: str, offset: int, doubled: bool) -> None:
         self._load("ldrsh", factor, offset)
+        if doubled:
+            self.emit(f"add {factor}, {factor}")
 
-    def product(self, a: str, b: str) -> str:
-        self.emit(f"mul r3, {a}, {b}; asrs r3, r3, #15")
+    def product(self, a: str, b: str, place: int) -> str:
+        self.emit(f"smulwb r3, {b}, {a}")
         return "r3"
 
 
 class Long(CortexM4):
     """A pair of registers for each 64-bit sum."""
 
-    value_bytes = 4
+    value_bytes, batch = 4, 3
+    factors = ("r1", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr")
     accumulators = ("r8 r9", "r10 r11", "r12 lr")
 
     def layout(self, stage: Sums) -> Layout:
@@ -125,28 +137,28 @@ class Long(CortexM4):
     def finish(self, stage: Sums, neuron: int, neurons: int) -> str:
         low, high = self.accumulators[neuron].split()
         if stage.table is None:
-            self._bits("r4", high, low, stage.shift)
+            self._bits(low, high, low, stage.shift)
             self.emit(f"add r5, r1, {high}; cmp r5, r1, lsl #1")
-            self.emit(f"itt hs; eorhs r4, r7, {high}, asr #31; subhs r4, r4, {high}, asr #31")
-            return "r4"
+            self.emit(f"itt hs; eorhs {low}, r7, {high}, asr #31; subhs {low}, {low}, {high}, asr #31")
+            return low
         segment_bits = stage.shift - stage.index_bits
         self.emit(f"usat r4, #{stage.shift}, {high}")
         self._bits("r3", "r4", low, segment_bits)
         self.emit(f"eor r3, r3, #0x80000000; lsrs r4, r4, #{segment_bits}; add r4, r1, r4, lsl #4")
-        self.emit(
-            "ldmia r4, {r4, r5, r6, r7}; smlawt r6, r7, r3, r6; smlawt r5, r6, r3, r5; smmla r4, r5, r3, r4"
-        )
-        return "r4"
+        self.emit("ldmia r4, {r4, r5, r6, r7}; smlawt r6, r7, r3, r6; smlawt r5, r6, r3, r5")
+        self.emit(f"smmla {low}, r5, r3, r4")
+        return low
 
     def _bits(self, result: str, high: str, low: str, shift: int) -> None:
         if shift == 32:
             self.emit(f"mov {result}, {high}")
         else:
-            self.emit(f"lsls {result}, {high}, #{32 - shift}; orr {result}, {result}, {low}, lsr #{shift}")
+            self.emit(f"lsrs {result}, {low}, #{shift}; orr {result}, {result}, {high}, lsl #{32 - shift}")
 
-    def load_factor(self, factor: str, offset: int) -> None:
+    def load_factor(self, factor: str, offset: int, doubled: bool) -> None:
         self._load("ldr", factor, offset)
 
-    def product(self, a: str, b: str) -> str:
-        self.emit(f"smmul r3, {a}, {b}; lsls r3, r3, #1")
-        return "r3"
+    def product(self, a: str, b: str, place: int) -> str:
+        result = f"r{3 + place}"
+        self.emit(f"smmul {result}, {a}, {b}; lsls {result}, {result}, #1")
+        return result

@@ -97,77 +97,84 @@ class _Writer:
 
     def products(self, stage: Products) -> None:
         """Factors stay in registers, and the one that is needed last gives way."""
-        core, wanted = self.core, stage.pairs.ravel().tolist()
+        core = self.core
         core.emit(f"/* {len(stage.pairs)} monomials */")
         core.point(core.out, self._place(stage.target))
-        held: dict[int, str] = {}
-        for index, pair in enumerate(stage.pairs.tolist()):
-            soon = wanted[2 * index : 2 * index + 200]
-            for value in pair:
-                if value not in held:
-                    if len(held) < len(core.factors):
-                        held[value] = core.factors[len(held)]
-                    else:
-                        held[value] = held.pop(max(held, key=[*soon, *held].index))
-                    core.load_factor(held[value], self._place(value))
-            core.write([core.product(held[pair[0]], held[pair[1]])])
+        wanted = [factor for a, b in stage.pairs.tolist() for factor in ((a, False), (b, core.doubles))]
+        held: dict[tuple[int, bool], str] = {}
+        pending: list[str] = []
+        for index, pair in enumerate(_groups(wanted, 2)):
+            unwritten = stage.target + index - len(pending)
+            if len(pending) == core.batch or any(value >= unwritten for value, _ in pair):
+                core.write(pending)
+                pending = []
+            for factor in pair:
+                if factor not in held:
+                    soonest = [*wanted[2 * index : 2 * index + 200], *held]
+                    free = core.factors[len(held) :]
+                    held[factor] = free[0] if free else held.pop(max(held, key=soonest.index))
+                    core.load_factor(held[factor], self._place(factor[0]), factor[1])
+            pending.append(core.product(held[pair[0]], held[pair[1]], len(pending)))
+        core.write(pending)
 
     def sums(self, stage: Sums) -> None:
+        """Neurons share each load of an input, a block at a time. The last block may be padded."""
         core, layout = self.core, self.core.layout(stage)
-        outputs, limbs, columns = layout.weights.shape
-        sizes = range(min(outputs, len(core.accumulators) // limbs), 0, -1)
-        size = min(
-            sizes, key=lambda size: -(-outputs // size) * (columns * (size * limbs * core.effort + 1) + 8)
-        )
-        blocks, rest = -(-outputs // size), (outputs - 1) % size + 1
-        final = stage is self.program.last
+        outputs, limbs, _ = layout.weights.shape
+        size = _block_size(layout, core)
+        blocks, in_last = -(-outputs // size), (outputs - 1) % size + 1
         core.emit(f"/* dense, {stage.weight.shape[1]} to {outputs} */")
-
         if stage.table is not None:
             self.stream.append(_aligned(core.table(stage.table)))
             core.save(core.stream, TABLE)
             core.advance(core.stream, len(self.stream[-1]))
         padding = self._stream_blocks(layout, size, blocks)
 
-        def aim() -> None:
-            if final:
-                core.restore(core.out, ROWS)
-            else:
-                core.point(core.out, self._place(stage.target))
+        def accumulate() -> None:
+            core.start(stage, size, lambda offset, fresh: self._sweep(layout, size * limbs, offset, fresh))
+            core.advance(core.stream, padding)
+
+        if blocks == 1:
+            accumulate()
+            self._aim(stage)
+            core.prepare(stage)
+            return self._finish(stage, range(size), size)
 
         top, done = next(self._labels), next(self._labels)
-        if blocks > 1:
-            aim()
-            core.save(core.out, OUT)
-            core.advance(core.out, outputs * (4 if final else core.value_bytes))
-            core.save(core.out, OUT_END)
-            core.label(top)
+        self._aim(stage)
+        core.save(core.out, OUT)
+        core.advance(core.out, outputs * (4 if stage is self.program.last else core.value_bytes))
+        core.save(core.out, OUT_END)
+        core.label(top)
         core.emit.times = blocks
-        core.start(stage, size, lambda offset, fresh: self._sweep(layout, size * limbs, offset, fresh))
-        core.advance(core.stream, padding)
-        if blocks > 1:
-            core.restore(core.out, OUT)
-        else:
-            aim()
+        accumulate()
+        core.restore(core.out, OUT)
         core.prepare(stage)
-        for neuron in range(size):
-            result = core.finish(stage, neuron, size)
-            if final:
-                core.write_word(result)
-            else:
-                core.write([result])
-            if (
-                blocks > 1 and neuron == rest - 1
-            ):  # the last block is padded with neurons that are never finished
-                core.restore(core.scratch, OUT_END)
-                core.branch("eq", core.out, core.scratch, f"{done}f")
-                core.emit.times = blocks - 1
-        if blocks > 1:
+        self._finish(stage, range(in_last), size)
+        core.restore(core.scratch, OUT_END)
+        if in_last == size and core.branches_far:
+            core.save(core.out, OUT)
+            core.branch("ne", core.out, core.scratch, f"{top}b")
+        else:
+            core.branch("eq", core.out, core.scratch, f"{done}f")
+            core.emit.times = blocks - 1
+            self._finish(stage, range(in_last, size), size)
             core.save(core.out, OUT)
             core.jump_back(top)
             core.label(done)
         core.emit.times = 1
-        core.advance(core.stream, core.unread(rest - 1, size))
+        core.advance(core.stream, core.unread(in_last - 1, size))
+
+    def _aim(self, stage: Sums) -> None:
+        if stage is self.program.last:
+            self.core.restore(self.core.out, ROWS)
+        else:
+            self.core.point(self.core.out, self._place(stage.target))
+
+    def _finish(self, stage: Sums, neurons: range, size: int) -> None:
+        write = self.core.write_words if stage is self.program.last else self.core.write
+        for group in _groups(neurons, self.core.batch):
+            write([self.core.finish(stage, neuron, size) for neuron in group])
 
     def _stream_blocks(self, layout: Layout, size: int, blocks: int) -> int:
         """Add each block's biases and weights to the stream. Returns the padding that follows the weights."""
@@ -208,6 +215,16 @@ class _Writer:
         with self._loop(core.base, end, (columns - head) // body):
             run(body, core.base, 0, False)
             core.advance(core.base, body * stride)
+
+
+def _block_size(layout: Layout, core: Core) -> int:
+    """The neurons in a block that take the fewest instructions, with the padding."""
+    outputs, limbs, columns = layout.weights.shape
+
+    def instructions(size: int) -> float:
+        return -(-outputs // size) * (columns * (size * limbs * core.effort + 1) + 8)
+
+    return min(range(min(outputs, len(core.accumulators) // limbs), 0, -1), key=instructions)
 
 
 def _groups(items: Sequence[T], size: int) -> list[Sequence[T]]:

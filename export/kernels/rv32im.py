@@ -90,12 +90,9 @@ class RV32IM(Core):
         for register in registers:
             self._move("lw", register, pointer, 4)
 
-    def write(self, registers: Sequence[str]) -> None:
+    def write_words(self, registers: Sequence[str]) -> None:
         for register in registers:
-            self.write_word(register)
-
-    def write_word(self, register: str) -> None:
-        self._move("sw", register, self.out, 4)
+            self._move("sw", register, self.out, 4)
 
     def start(self, stage: Sums, neurons: int, sweep: Sweep) -> None:
         del self._behind[self.window], self._behind[self.out]
@@ -105,7 +102,7 @@ class RV32IM(Core):
     def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
         self.emit(f"lw {registers[0]}, {self._behind[base] + offset}({base})")
 
-    def load_factor(self, factor: str, offset: int) -> None:
+    def load_factor(self, factor: str, offset: int, doubled: bool) -> None:
         del self._behind[factor]
         far = max(0, offset - self.reach)
         self._add(factor, "sp", far)
@@ -158,7 +155,7 @@ class Short(RV32IM):
         self.emit("sub a3, a3, a4; mul a3, a3, a5; srai a3, a3, 16; add a3, a3, a4")
         return "a3"
 
-    def product(self, a: str, b: str) -> str:
+    def product(self, a: str, b: str, place: int) -> str:
         self.emit(f"mul a3, {a}, {b}; srai a3, a3, 15")
         return "a3"
 
@@ -205,6 +202,6 @@ class Long(RV32IM):
             self.emit(f"mulh a4, a4, {fraction}; lw a5, {coefficient}(a3); add a4, a4, a5")
         return "a4"
 
-    def product(self, a: str, b: str) -> str:
+    def product(self, a: str, b: str, place: int) -> str:
         self.emit(f"mulh a3, {a}, {b}; slli a3, a3, 1")
         return "a3"

@@ -35,11 +35,8 @@ class Thumb(Core):
     def read(self, pointer: str, registers: Sequence[str]) -> None:
         self.emit(f"ldmia {pointer}!, {listed(registers)}")
 
-    def write(self, registers: Sequence[str]) -> None:
+    def write_words(self, registers: Sequence[str]) -> None:
         self.emit(f"stmia {self.out}!, {listed(registers)}")
-
-    def write_word(self, register: str) -> None:
-        Thumb.write(self, [register])
 
     def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
         self.emit(f"{'ldrd' if len(registers) == 2 else 'ldr'} {', '.join(registers)}, [{base}, #{offset}]")

@@ -109,6 +109,8 @@ def _lay_out(model: Model, lags: tuple[int, ...]) -> tuple[list[Layer], list[tup
 
     starts, end = {}, 0  # of what each dense layer reads
     for number in dict.fromkeys([dense[0], dense[-1], *dense]):
+        if model.skip is None or number != dense[-1]:
+            end += end % 2  # a Cortex-M4 loads 16-bit values in aligned pairs
         starts[number], end = end, end + widths[number]
     starts[len(layers)] = end
     places = []

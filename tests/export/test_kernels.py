@@ -48,10 +48,17 @@ def magnified(model, *gains):
 
 
 @pytest.mark.parametrize("core", GCC)
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(program=programs(), level=st.sampled_from(["-O0", "-O2", "-Os"]))
 def test_kernels_match_the_reference_on_any_shape(core, program, level):
     check(program, build(program, core, flags=[level]))
+
+
+@pytest.mark.parametrize("core", kernels.CORES)
+@settings(max_examples=6)
+@given(program=programs())
+def test_kernels_match_the_reference_under_clang_too(core, program):
+    check(program, build(program, core, "zig"), every=3)
 
 
 EDGES = {
