@@ -9,13 +9,13 @@ import numpy as np
 from export.errors import UserError
 from export.model import Floats, Model
 from host.training.budget import Budget
+from host.training.intervals import standard_error
 from host.training.job import Progress
 from host.training.recorded.design import Design
 from host.training.recorded.split import Part, Split
 
 THRIFT = 0.005  # ten times the arithmetic has to buy 1.2% of the error
-BLOCKS = 12  # forecasts that are close in time err together, so the standard error is that of block means
-CLEAN = 1e-3  # a one-step error, over the variance, below which the chip's rounding may matter
+CLEAN = 3e-4  # a one-step error, over the variance, below which the chip's rounding may matter
 RESOLUTION = 1e-14  # and one below which nothing else does
 
 
@@ -44,8 +44,7 @@ class Trial:
     def beats(self, other: "Trial") -> bool:
         """Whether it is better by more than a standard error."""
         gains = (other.losses - self.losses).mean(axis=1)
-        blocks = np.array([block.mean() for block in np.array_split(gains, min(BLOCKS, len(gains)))])
-        return self.merit < other.merit and gains.mean() > blocks.std() / np.sqrt(max(len(blocks) - 1, 1))
+        return self.merit < other.merit and gains.mean() > standard_error(gains)
 
     def varied(self, **changes: Any) -> Design:
         return replace(self.design, **changes)
@@ -69,14 +68,20 @@ class Contest:
         rival = self.best(designs)
         return rival if rival and rival.merit < leader.merit else leader
 
+    def challenge(self, leader: Trial, designs: Iterable[Design]) -> Trial:
+        """Like `improve`, but luck is not enough to unseat the leader."""
+        rivals = [trial for trial in map(self._enter, designs) if trial and trial.beats(leader)]
+        return min(rivals, key=lambda trial: trial.merit, default=leader)
+
     def climb(
         self, start: Trial, field: str, ladder: Sequence[Any], size: Callable[[Any], int] = int
     ) -> Trial:
-        """Move one field of the design up its ladder, or else down, for as long as each rung is better."""
+        """Move one field of the design up its ladder while that clearly pays, or else down while that helps."""
         leader, now = start, size(getattr(start.design, field))
-        for rungs in ([v for v in ladder if size(v) > now], [v for v in ladder[::-1] if size(v) < now]):
+        above, below = [v for v in ladder if size(v) > now], [v for v in ladder[::-1] if size(v) < now]
+        for rungs, attempt in ((above, self.challenge), (below, self.improve)):
             for value in rungs:
-                before, leader = leader, self.improve(leader, [start.varied(**{field: value})])
+                before, leader = leader, attempt(leader, [start.varied(**{field: value})])
                 if leader is before:
                     break
             if leader is not start:

@@ -37,6 +37,7 @@ class History:
         self.drifting = levels.var(axis=0) > DRIFTING * deviation**2
         self._wander = np.ptp(levels, axis=0)
         self._examples = excerpt(values)
+        self.share = len(values) / len(recording.values)
         self.channels, self.dt, self.horizon, self.bits = recording.channels, recording.dt, horizon, bits
 
     def scale(self, headroom: float) -> Floats:

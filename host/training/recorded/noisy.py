@@ -15,8 +15,9 @@ from host.training.recorded.linear import Linear
 from host.training.recorded.soap import Soap
 
 # Weight decay, iterations and batch size. The less a network is held back, the longer it has to train.
-REGIMES = ((1.0, 600, 128), (0.3, 800, 128), (0.1, 2000, 128), (0.03, 5000, 256))
+REGIMES = ((0.6, 600, 128), (0.2, 800, 128), (0.06, 2000, 128), (0.02, 5000, 256))
 RATE = 0.01
+FADING = 8  # the age, if the horizon is shorter, at which an input counts half
 MOST_VALUES = 30_000_000  # in the examples that are held in memory
 
 
@@ -59,7 +60,7 @@ class Network(Design):
         size = max(float(np.sqrt(np.mean(residuals**2))), 1e-12)
 
         view = self._view(history, inputs)
-        weights, curve = self._train(_tensor(view(inputs)), _tensor(residuals / size))
+        weights, curve = self._train(_tensor(view(inputs)), _tensor(residuals / size), history.share)
         first, *middle, last, correction = (Dense(w[:, :-1], w[:, -1], "elu") for w in weights)
         layers = (
             Dense(first.weight @ view.weight, first.weight @ view.bias + first.bias, "elu"),
@@ -76,17 +77,23 @@ class Network(Design):
         )
 
     def _view(self, history: History, inputs: Floats) -> Dense:
-        """The map from the inputs to what the network sees, which has mean 0 and variance 1 in each channel."""
+        """The map from the inputs to what the network sees: centred, of like size, and fading with age.
+
+        Weight decay then costs old lags more than new ones, so a window that is too long does little harm.
+        """
         lags, channels = len(self.lags), len(history.channels)
         weight = np.eye(lags * channels) - self.differenced * history.level(lags, lags)
         seen = inputs[:: 1 + len(inputs) // 10_000] @ weight.T
-        deviation = np.tile(np.sqrt(seen.var(axis=0).reshape(lags, channels).mean(axis=0)), lags)
-        deviation = np.where(deviation > 1e-9, deviation, 1)
-        return Dense(weight / deviation[:, None], -seen.mean(axis=0) / deviation)
+        deviation = np.sqrt(seen.var(axis=0).reshape(lags, channels).mean(axis=0))
+        fading = 1 / (1 + np.array(self.lags) / max(history.horizon, FADING))
+        fading /= np.sqrt(np.mean(fading**2))
+        gain = np.outer(fading, 1 / np.where(deviation > 1e-9, deviation, 1)).ravel()
+        return Dense(gain[:, None] * weight, -gain * seen.mean(axis=0))
 
-    def _train(self, inputs: Tensor, targets: Tensor) -> tuple[list[Floats], list[list[float]]]:
-        """Each layer's weights with its bias as a last column, then the linear path's; and the learning curve."""
+    def _train(self, inputs: Tensor, targets: Tensor, share: float) -> tuple[list[Floats], list[list[float]]]:
+        """The layers and then the linear path, each with its bias as a last column; and the learning curve."""
         decay, iterations, batch = REGIMES[self.regime]
+        decay /= share  # a prior counts for more against fewer rows
         generator = torch.Generator().manual_seed(self.seed)
         widths = [inputs.shape[1], *self.hidden]
         weights = [torch.randn(b, a + 1, generator=generator) / a**0.5 for a, b in pairwise(widths)]
@@ -116,8 +123,8 @@ def _evaluate(weights: list[Tensor], inputs: Tensor) -> Tensor:
 
 
 def _robust(squares: Tensor) -> Tensor:
-    """The pseudo-Huber loss: square up to the batch's typical error and linear beyond, so outliers pull less."""
-    return (squares + squares.detach().median() + 1e-12).sqrt().mean()
+    """The pseudo-Huber loss: square up to twice the batch's typical error, then linear, as for outliers."""
+    return (squares + 4 * squares.detach().median() + 1e-12).sqrt().mean()
 
 
 def _tensor(array: Floats) -> Tensor:

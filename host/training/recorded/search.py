@@ -15,11 +15,12 @@ from host.training.recorded.noisy import REGIMES, Network
 LINEAR_INPUTS = 1024
 LINEAR_WEIGHTS = 30_000  # of a linear model that gives several steps a pass
 NETWORK_LAGS, NETWORK_INPUTS, NETWORK_OUTPUTS = 36, 192, 128
-NETWORK_DEPTHS = (1, 2, 4, 8, 16, 32, 48, 96, 192, 384)
+NETWORK_DEPTHS = (1, 2, 4, 8, 16, 24, 48, 64, 128, 192, 384)
 SIZES = ((8,), (16, 16), (32, 32), (64, 64))
 POLYNOMIAL_TERMS = 500
 # Lags, and the rows between them. A noise-free flow that is sampled finely needs them apart.
 EMBEDDINGS = ((1, 1), (2, 1), (3, 1), (4, 1), (6, 1), (8, 1), (12, 1), (4, 3), (7, 3), (6, 6))
+AMPLE = 20_000  # rows, from which the longest training can pay on a noisy signal
 EXACT = 1e-9  # an error that is not worth improving
 
 
@@ -91,31 +92,32 @@ def _network(contest: Contest, options: Options) -> Trial | None:
     split, channels = contest.split, len(contest.split.recording.channels)
     count = min(NETWORK_LAGS, NETWORK_INPUTS // channels)
     windows = [spread_lags(depth, count) for depth in NETWORK_DEPTHS if depth in split.depths]
+    usual = min(windows, key=lambda lags: abs(max(lags) - max(3 * split.horizon, 24)))
     passes = -(-split.horizon * channels // NETWORK_OUTPUTS)
     steps, drifting = -(-split.horizon // passes), bool(split.test.history.drifting.any())
-    first = Network(
-        (0,),
-        steps,
-        options.hidden or (32, 32),
-        options.seed,
-        differenced=drifting,
-        resizable=not options.hidden,
-    )
+    hidden, resizable = options.hidden or (32, 32), not options.hidden
 
     contest.done = 0.15
-    if not (leader := contest.best(replace(first, lags=lags) for lags in windows[2::2] or windows)):
+    first = Network(usual, steps, hidden, options.seed, differenced=drifting, resizable=resizable)
+    if not (leader := contest.best([first])):
         return None
+    leader = contest.climb(leader, "regime", range(2))
+    leader = contest.challenge(leader, [leader.varied(steps=-(-steps // 4)), leader.varied(steps=1)])
+    leader = contest.challenge(leader, [leader.varied(differenced=False)])
     contest.done = 0.3
-    leader = contest.improve(leader, [leader.varied(steps=-(-steps // 4)), leader.varied(steps=1)])
-    leader = contest.improve(leader, [leader.varied(differenced=False)])
-    leader = contest.climb(leader, "lags", windows, max)
+    others = windows[windows.index(usual) % 2 :: 2]
+    leader = contest.challenge(leader, [leader.varied(lags=lags) for lags in others])
     contest.done = 0.45
     leader = contest.climb(leader, "regime", range(len(REGIMES) - 1))
     contest.done = 0.55
-    if first.resizable:
+    if resizable:
         leader = contest.climb(leader, "hidden", SIZES, sum)
     contest.done = 0.65
-    return contest.climb(leader, "regime", range(1, len(REGIMES)))
+    if leader.design == leader.varied(regime=len(REGIMES) - 2) and (
+        leader.clean or len(split.values) > AMPLE
+    ):
+        leader = contest.challenge(leader, [leader.varied(regime=len(REGIMES) - 1)])
+    return leader
 
 
 def _converged(contest: Contest, options: Options, leader: Trial) -> Trial:
@@ -125,11 +127,8 @@ def _converged(contest: Contest, options: Options, leader: Trial) -> Trial:
     contest.done, channels = 0.7, len(contest.split.recording.channels)
     windows = [lags for lags in _embeddings(contest) if len(lags) * channels <= max(12, channels)]
     small = options.hidden or (12, 12)
-    if not (
-        scout := contest.best(
-            ConvergedNetwork(lags, 1, small, "tanh", options.seed, 0.05) for lags in windows
-        )
-    ):
+    scouts = (ConvergedNetwork(lags, 1, small, "tanh", options.seed, 0.04) for lags in windows[::-2])
+    if not (scout := contest.best(scouts)):
         return leader
     larger = scout.varied(hidden=options.hidden or (20, 20), effort=0.3)
     return contest.improve(leader, [scout.design, larger])
@@ -148,7 +147,7 @@ def _paper(contest: Contest, options: Options) -> Trial | None:
         leader := contest.best([Network(lags, 1, hidden, options.seed, linear_path=False, resizable=False)])
     ):
         return None
-    leader = contest.climb(leader, "regime", range(len(REGIMES)))
+    leader = contest.climb(leader, "regime", range(len(REGIMES) - 1))
     contest.done = 0.6
     converged = ConvergedNetwork(lags, 1, hidden, "elu", options.seed, 0.5)
     return contest.improve(leader, [converged]) if leader.clean else leader

@@ -61,7 +61,7 @@ class Split:
         if len(usable) < _fewest(horizon):
             raise _too_short(self.values, horizon)
 
-        folds = 1 if len(usable) > 6000 else 2 if len(usable) > 3000 else 3
+        folds = 1 if len(usable) > 12_000 else 2 if len(usable) > 3000 else 3
         ends = [round(len(usable) * (1 - SHARE * part)) for part in range(folds + 1, -1, -1)]
         stretches = np.split(usable, ends[:-1])
         # A part's last forecasts go, where they would reach into the next part.
