@@ -217,6 +217,6 @@ def _cost(connection: Connection, times: Times | None) -> Cost:
         flash,
         ram,
         firmware.learner.state_bytes if firmware.learner else 0,
-        times and times.mean,
-        times and times.worst,
+        times.mean if times else None,
+        times.worst if times else None,
     )

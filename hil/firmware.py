@@ -79,6 +79,8 @@ class Firmware:
 
     def build(self, compiler: str | None = None) -> image.Image:
         """Where flash is short, the model takes its compact form."""
+        if self.program:
+            image.require_room(boards.load(self.board), self.program)
         try:
             return self._build(compiler, compact=False)
         except image.TooLarge as error:

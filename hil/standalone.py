@@ -49,7 +49,7 @@ class Standalone:
         period, fraction = divmod(round(2**16 * 1e6 / self.description.rate), 2**16)
         config: dict[str, object] = {
             "HORIZON": self.description.horizon,
-            "PERIOD": f"{period}UL",
+            "PERIOD": f"UINT32_C({period})",
             "PERIOD_FRACTION": f"{fraction}u",
         }
         if not isinstance(self.source, str):

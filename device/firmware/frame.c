@@ -3,32 +3,16 @@
 #include "board.h"
 #include "ftk_crc.h"
 
-#define FLAG 0x7Eu
-#define ESCAPE 0x7Du
-#define FLIP 0x20u
-
 /* The CRC-32 of any bytes followed by their own CRC-32. */
 #define RESIDUE 0x2144DF1CUL
 
-size_t frame_decode(frame_decoder *decoder, uint8_t byte)
+size_t frame_close(frame_decoder *decoder)
 {
-    size_t size = decoder->size;
+    const size_t size = decoder->size;
 
-    if (byte == ESCAPE) {
-        decoder->flip = FLIP;
-        return 0;
-    }
-    if (byte != FLAG) {
-        if (size < sizeof decoder->bytes)
-            decoder->bytes[size] = byte ^ decoder->flip;
-        if (size <= sizeof decoder->bytes)
-            decoder->size++;
-        decoder->flip = 0;
-        return 0;
-    }
     decoder->size = 0;
     decoder->flip = 0;
-    if (size < FRAME_HEAD + FRAME_CHECKSUM || size > sizeof decoder->bytes)
+    if (size < FRAME_HEAD + FRAME_CHECKSUM || size == sizeof decoder->bytes)
         return 0;
     return ftk_crc32(0, decoder->bytes, size) == RESIDUE ? size - FRAME_CHECKSUM : 0;
 }
@@ -39,9 +23,10 @@ static void send(const uint8_t *bytes, size_t count)
         uint8_t byte = *bytes++;
 
         /* Ctrl-C and the line ends are kept off the line too, since a terminal would act on them. */
-        if (byte > '\r' ? byte == FLAG || byte == ESCAPE : byte == 3 || byte == '\n' || byte == '\r') {
-            board_write(ESCAPE);
-            byte ^= FLIP;
+        if (byte > '\r' ? byte == FRAME_FLAG || byte == FRAME_ESCAPE
+                        : byte == 3 || byte == '\n' || byte == '\r') {
+            board_write(FRAME_ESCAPE);
+            byte ^= FRAME_FLIP;
         }
         board_write(byte);
     }
@@ -53,7 +38,7 @@ uint32_t frame_begin(uint8_t kind, uint8_t sequence)
 
     head[0] = kind;
     head[1] = sequence;
-    board_write(FLAG);
+    board_write(FRAME_FLAG);
     return frame_put(0, head, sizeof head);
 }
 
@@ -66,5 +51,5 @@ uint32_t frame_put(uint32_t crc, const uint8_t *bytes, size_t count)
 void frame_end(uint32_t crc)
 {
     send((const uint8_t *)&crc, sizeof crc);
-    board_write(FLAG);
+    board_write(FRAME_FLAG);
 }

@@ -42,7 +42,7 @@ static uint8_t run(server *self, const uint8_t *payload, size_t size, server_rep
 {
     const uint8_t first = payload[0], every = payload[1], steps = payload[2];
     const size_t count = (size - 3) / ROW;
-    uint32_t needed = 2 * count;
+    uint32_t needed = 2 * (uint32_t)count;
     size_t index, due;
 
     if (!every || 3 + count * ROW != size)
@@ -124,10 +124,15 @@ static uint8_t execute(server *self, uint8_t kind, const uint8_t *payload, size_
     return ACCEPTED;
 }
 
-static void serve(server *self, uint8_t kind, uint8_t sequence, const uint8_t *payload, size_t size)
+/* Inlined, it would have server_feed save its registers for every byte. */
+__attribute__((noinline)) static void serve(server *self, size_t size)
 {
+    const uint8_t kind = self->decoder.bytes[0], sequence = self->decoder.bytes[1];
+    const uint8_t *payload = self->decoder.bytes + FRAME_HEAD;
     server_reply *reply = &self->replies[sequence & 1];
 
+    if (kind >= FRAME_REPLY)
+        return;
     if (kind == FRAME_HELLO) {
         self->greeted = 1;
         self->expected = sequence;
@@ -151,8 +156,7 @@ static void serve(server *self, uint8_t kind, uint8_t sequence, const uint8_t *p
 void server_feed(server *self, uint8_t byte)
 {
     const size_t size = frame_decode(&self->decoder, byte);
-    const uint8_t *bytes = self->decoder.bytes;
 
-    if (size && bytes[0] < FRAME_REPLY)
-        serve(self, bytes[0], bytes[1], bytes + FRAME_HEAD, size - FRAME_HEAD);
+    if (size)
+        serve(self, size - FRAME_HEAD);
 }

@@ -23,13 +23,13 @@ typedef struct {
 
 /* Starts as zeros, apart from `forecaster`. */
 typedef struct {
+    frame_decoder decoder;
     ftk_forecaster *forecaster;
     uint8_t greeted, expected;
     uint8_t holding; /* a checkpoint is on its way, so the forecaster must be left alone; clear it to give up */
     uint32_t latest; /* microseconds spent on the newest forecast */
     server_times times;
     server_reply replies[2];
-    frame_decoder decoder;
 } server;
 
 /* Take one byte from the line, and answer if it completes a request. */

@@ -13,7 +13,7 @@ def pace(size: int, rate: float) -> "tuple[int, int]":
 
 
 class Stream:
-    """Every `spacing` records, `piece` more bytes of the description follow. `export.description` sets all three."""
+    """Every `spacing` records, `piece` more bytes of the description follow. `pace` chooses both."""
 
     def __init__(self, description: bytes, piece: int, spacing: int) -> None:
         self.description, self.piece, self.spacing = description, piece, spacing

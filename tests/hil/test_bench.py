@@ -1,0 +1,171 @@
+"""The bench, through its command and its API."""
+
+import csv
+import dataclasses
+import json
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from device.foretick.forecaster import MISSING, SATURATED
+from export import modelfile, reference
+from export.bundle import load_program
+from export.errors import UserError
+from export.model import Dense
+from export.quantise import quantise
+from hil import bench, expected
+from hil.__main__ import main
+from hil.emulators import start
+from hil.emulators.server import Server
+from hil.firmware import Firmware, fit
+from tests.hil.twin import Twin
+from tests.models import random_model, waves
+from tests.tools import need
+
+MODEL = dataclasses.replace(
+    random_model(2, (8,), lags=(0, 2), name="server", bits=32), channels=("=cmd()", 'a,"b')
+)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working folder: a model, and a recording with its channels swapped and another between them."""
+    monkeypatch.chdir(tmp_path)
+    modelfile.save(MODEL, tmp_path / "my modèl")
+    with open("log.csv", "w", newline="") as file:
+        rows = [[b, a * b, a] for a, b in MODEL.examples[:300].tolist()]
+        csv.writer(file).writerows([['a,"b', "other", "=cmd()"], *rows])
+    return tmp_path / "my modèl"
+
+
+def test_the_command_saves_the_boards_forecasts_and_reports_its_costs(folder, capsys):
+    options = "--data log.csv --learner off --horizon 3 --every 7 --samples 100 --save f.csv --json"
+    assert main([str(folder), *options.split()]) == 0
+    figures = json.loads(capsys.readouterr().out)
+    assert (figures["samples"], figures["mismatches"], figures["instructions_per_update"]) == (100, 0, None)
+    assert 24 < figures["instructions_per_pass"] < 1000 < figures["ram_bytes"] < figures["flash_bytes"]
+
+    with open("f.csv", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["sample", "step", "'=cmd()", 'a,"b']
+    table = np.array(rows, float).reshape(-1, 3, 4)
+    assert table[2, :, :2].tolist() == [[14, 1], [14, 2], [14, 3]] and len(table) == 15
+    program, window = load_program(folder), MODEL.examples[None, 12:15]
+    assert (
+        table[2, :, 2:] == program.units.decode(reference.forecast(program, program.units.encode(window), 3))
+    ).all()
+    assert (folder / "bench.png").read_bytes().startswith(b"\x89PNG") and (folder / "bench.html").exists()
+
+
+def test_one_corrupt_weight_in_the_image_fails_the_bench(folder, tmp_path, capsys):
+    program = load_program(folder)
+    image = Firmware("stm32f4", 2, program).build()
+    weight = int(program.last.weight.flat[np.abs(program.last.weight).argmax()])
+    content, size = image.bin.read_bytes(), program.bits // 8
+    needle = weight.to_bytes(size, "little", signed=True)
+    assert content.count(needle) == 1
+    address = image.board.flash_origin + content.index(needle)
+    image = image.patched(
+        address, (weight ^ 1 << program.bits - 8).to_bytes(size, "little", signed=True), tmp_path
+    )
+
+    with start(image) as board, Server(board) as server:
+        options = f"--data log.csv --port {server.url} --json --junit j.xml --no-report"
+        assert main([str(folder), *options.split()]) == 1
+    out, errors = capsys.readouterr()
+    assert json.loads(out)["mismatches"] > 100 and "first at sample 0, step 1, channel" in errors
+    assert "differ" in ElementTree.parse("j.xml").find(".//testcase[@name='bit-exact']/failure").get(
+        "message"
+    )
+
+
+def test_thresholds_decide_the_exit_status_and_the_junit_cases(folder, capsys):
+    run = "--system logistic --learner rlms --board microbit --samples 2000 --no-report --junit j.xml"
+    assert main(f"{run} --min-r2 0.5 --max-nmse -10 --max-latency 5000".split()) == 0
+    assert "PASS" in capsys.readouterr().out
+    assert main(f"{run} --min-r2 1 --max-nmse -200 --max-latency 5".split()) == 1
+    failed = {case.get("name") for case in ElementTree.parse("j.xml").iter("testcase") if len(case)}
+    assert failed == {"min-r2", "max-nmse", "max-latency"}
+
+
+def test_a_line_that_fails_gives_status_1_and_a_junit_failure(folder, capsys):
+    assert main(["--system", "logistic", "--port", "loop://", "--timeout", "0.2", "--junit", "j.xml"]) == 1
+    assert "echoes" in capsys.readouterr().err and ElementTree.parse("j.xml").find(".//failure") is not None
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("", "give one signal"),
+        ("--system nope", "no system called 'nope'"),
+        ("--system logistic --learner off", "nothing forecasts"),
+        ("DIR --system lorenz", "takes 2 channels, and the signal has 3"),
+        ("DIR --system henon --learner off --lags 3", "--learner is off"),
+        ("--data log.csv --save log.csv", "would overwrite the recording"),
+        ("--data log.csv --port x --emulator qemu", "for an emulated board"),
+        ("--system logistic --samples 200000 --horizon 1000", "the limit is 100,000,000"),
+        ("--system logistic --board uno --centers 100", "bytes of RAM"),
+        ("nowhere --system logistic", "holds no model"),
+    ],
+)
+def test_bad_usage_gets_status_2_and_its_cause(folder, capsys, options, cause):
+    assert main([str(folder) if word == "DIR" else word for word in options.split()]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_gaps_and_wild_samples_are_flagged_and_left_out_of_the_score():
+    series = MODEL.examples[:300].copy()
+    series[[0, 40, 41]], series[90, 1], series[200] = np.nan, np.nan, 1e30
+    result = bench.run(series, quantise(MODEL), horizon=4)
+    assert result.mismatches == 0 and np.isfinite(result.r2).all()
+    assert np.flatnonzero(result.status & MISSING).tolist() == [0, 40, 41, 90]
+    assert np.flatnonzero(result.status & SATURATED).tolist() == [200]
+    assert result.cost.instructions_per_update > 1000
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+def test_the_batched_reference_agrees_with_the_stepwise_one_while_the_learner_corrects(steps):
+    model = random_model(2, (5,), lags=(0, 1), steps=steps)
+    program = quantise(model)
+    result = bench.run(
+        model.examples[:500], program, horizon=7, every=3, port=Twin(2, program, "adaptive").port
+    )
+    plain = expected.outputs(program.units.encode(model.examples[:500]), program, None, 7, 3)
+    assert result.mismatches == 0
+    assert (result.forecasts != program.units.decode(plain.forecasts))[:, -1].any()
+
+
+def test_accuracy_is_that_of_the_forecasts_against_the_rows_that_follow():
+    repeat = dataclasses.replace(random_model(1, ()), layers=(Dense(np.eye(1), np.zeros(1)),))
+    series = repeat.offset + repeat.scale / 2 * np.sin(np.arange(1002) * np.pi / 4)[:, None]
+    result = bench.run(series, quantise(repeat), "off", horizon=2)
+    # Repeating a sine's last value errs by 2 (1 - cos φ) times its variance.
+    assert result.r2 == pytest.approx([2 * np.cos(np.pi / 4) - 1, -1], abs=2e-3)
+    power = series.var() / np.mean(series**2)
+    assert result.nmse_db[1] == pytest.approx(10 * np.log10(2 * power), abs=0.02)
+
+
+def test_later_samples_never_change_an_earlier_forecast():
+    series = waves(400, 1)
+    other = np.concatenate([series[:200], 9 * series[200:][::-1]])
+    first, second = (bench.run(each, port=Twin().port).forecasts for each in (series, other))
+    assert (first[:200] == second[:200]).all() and (first[200:] != second[200:]).any()
+
+
+def test_a_board_that_has_run_before_starts_afresh():
+    port = Twin().port
+    first, second = (bench.run(waves(100, 1), port=port) for _ in range(2))
+    assert second.mismatches == 0 and (first.forecasts == second.forecasts).all()
+
+
+@pytest.mark.parametrize("series", [np.zeros((0, 1)), np.full((9, 1), np.nan), np.array([1, np.inf])])
+def test_a_series_with_nothing_to_send_is_refused(series):
+    with pytest.raises(UserError, match="finite numbers"):
+        bench.run(series)
+
+
+def test_the_default_learner_gives_way_where_the_model_leaves_no_room(caplog):
+    need("avr-gcc")
+    assert fit("uno", 1, quantise(random_model(1, (4,), lags=(0, 125)), 16)).learner is None
+    assert "using --learner off" in caplog.text

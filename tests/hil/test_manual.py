@@ -1,0 +1,47 @@
+"""The examples in the pages on the bench, the monitor and the protocol."""
+
+import re
+from pathlib import Path
+
+from export.description import Description
+from hil import __main__, emulate, flash, monitor, standalone
+from hil.firmware import Learner, fit
+from hil.listener import Listener
+from hil.target import emulate as start
+from tests.tools import need
+
+ROOT = Path(__file__).parents[2]
+PAGES = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("bench", "monitor", "protocol"))
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES, re.S)
+
+
+def test_the_python_examples_run():
+    assert len(blocks("python")) == 3
+    for example in blocks("python"):
+        exec(example, {})
+
+
+def test_the_commands_have_the_options_shown():
+    commands = {"hil": __main__, "hil.emulate": emulate, "hil.flash": flash, "hil.monitor": monitor}
+    lines = re.findall(r"^python -m (hil\S*) ([^#\n]*)", "".join(blocks("sh")), re.M)
+    assert len(lines) > 5
+    for name, options in lines:
+        commands[name].parser().parse_args(options.split())
+
+
+def test_the_description_is_one():
+    assert Description.unpack(blocks("json")[0]).half_widths.tolist() == [[0.01], [0.02]]
+
+
+def test_the_source_streams_from_an_uno(tmp_path):
+    need("avr-gcc", "simavr")
+    (tmp_path / "sensor.c").write_text(*blocks("c"))
+    alone = standalone.plan(str(tmp_path / "sensor.c"), "uno", rate=20)
+    listener, records = Listener(), []
+    with start(fit("uno", 1, None, Learner(), alone)) as board:
+        while len(records) < 25 and (data := board.receive(20)):
+            records += listener.feed(data)
+    assert [(record.number, record.overruns) for record in records[:25]] == [(n, 0) for n in range(25)]
