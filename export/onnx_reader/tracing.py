@@ -50,7 +50,7 @@ class Affine:
         return Affine(self.terms.swapaxes(0, 1), self.layer)
 
     def __add__(self, other: "Value") -> "Affine":
-        _require_width(math.prod(np.broadcast_shapes(self.shape, np.shape(other))))  # type: ignore[arg-type]
+        _require_width(math.prod(np.broadcast_shapes(self.shape, np.shape(other))))
         a, b = _aligned([self, other])
         return Affine(a.terms + b.terms, a.layer)
 
@@ -128,7 +128,7 @@ class Network:
             values = {
                 name: v for name, v in values.items() if name == result or last_use.get(name, 0) > number
             }
-            if sum(getattr(value, "terms", value).nbytes for value in values.values()) > _MOST_BYTES:
+            if sum((v.terms if isinstance(v, Affine) else v).nbytes for v in values.values()) > _MOST_BYTES:
                 raise UserError("it has too many wide branches to be a multilayer perceptron.")
 
         output = values[result]

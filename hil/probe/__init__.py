@@ -23,10 +23,12 @@ def build(
     compiler: str | None = None,
     flags: Sequence[str] = (),
     chip: str = "atmega2560",
+    watched: bool = True,
 ) -> Probe:
     """Compile `sources` (name: text), and link only what the functions in `entries` reach.
 
-    `chip` matters only to the `avr` core.
+    `chip` matters only to the `avr` core. The others run far faster if they are not `watched`, but then
+    count nothing, and see no stray reads or use of the stack.
     """
     tools = Toolchain(core, compiler, chip)
     if core == "avr":
@@ -39,4 +41,6 @@ def build(
         tools.link(folder, tools.compile(folder, sources, flags), linking)
 
     program = cache.cached(["probe", tools.identity, dict(sources), flags, linking], fill) / "firmware.elf"
-    return on_simavr.AvrProbe(program, chip) if core == "avr" else on_unicorn.UnicornProbe(program, core)
+    if core == "avr":
+        return on_simavr.AvrProbe(program, chip)
+    return on_unicorn.UnicornProbe(program, core, watched)

@@ -50,7 +50,8 @@ def _with_jumps(trace: Trace) -> Iterator[tuple[Instruction, bool]]:
     """Each instruction, and whether it jumped. The last one is the return."""
     for this, following in pairwise(trace):
         yield this, following.address != this.address + this.size
-    yield trace[-1], True
+    for last in trace[-1:]:
+        yield last, True
 
 
 def _words_moved(instruction: Instruction) -> int:

@@ -57,7 +57,7 @@ def support(entries: Sequence[str]) -> dict[str, str]:
 class UnicornProbe(Probe):
     int_type = np.int32
 
-    def __init__(self, program: Path, core: str) -> None:
+    def __init__(self, program: Path, core: str, watched: bool) -> None:
         super().__init__(program)
         self._name, self._core = core, CORES[core]
         self._cpu = self._core.create()
@@ -70,10 +70,11 @@ class UnicornProbe(Probe):
         self.trace: list[cycles.Instruction] = []  # what the last call executed
         self._arrays: list[range] = []
         self._lowest = _ENTRY_SP
-        access = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
-        self._cpu.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
-        self._cpu.hook_add(access, self._on_array, begin=_ARRAYS, end=_ARRAYS + _SIZE - 1)
-        self._cpu.hook_add(access, self._on_stack, begin=_STACK, end=_STACK + _SIZE - 1)
+        if watched:
+            access = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
+            self._cpu.hook_add(unicorn.UC_HOOK_BLOCK, self._on_block)
+            self._cpu.hook_add(access, self._on_array, begin=_ARRAYS, end=_ARRAYS + _SIZE - 1)
+            self._cpu.hook_add(access, self._on_stack, begin=_STACK, end=_STACK + _SIZE - 1)
 
     def read(self, address: int, size: int) -> bytes:
         return bytes(self._cpu.mem_read(address, size))
