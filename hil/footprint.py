@@ -35,16 +35,12 @@ class _Calling:
 
 _ARM_CALLS = frozenset({10, 30, 51, 102, 103})
 _ARM_INDIRECT = ((0xFF87, 0x4780), (0xFF47, 0x4700), (0xFFFF, 0x4760))  # blx rN; bx r0-r7; bx ip
+# c.jalr; c.jr s0-a5; c.jr a6-t6; c.jr t1, t2
+_RISCV_INDIRECT = ((0xF07F, 0x9002), (0xFC7F, 0x8402), (0xF87F, 0x8802), (0xFF7F, 0x8302))
 _CALLING = {
     "cortex-m0": _Calling(_ARM_CALLS, _ARM_INDIRECT, 192, 36),
     "cortex-m4": _Calling(_ARM_CALLS, _ARM_INDIRECT, 128, 108),
-    # c.jalr; c.jr a0-a5; c.jr a6-a7, t1
-    "rv32im": _Calling(
-        frozenset({16, 17, 18, 19, 44, 45}),
-        ((0xF07F, 0x9002), (0xFC7F, 0x8402), (0xFF7F, 0x8802), (0xFFFF, 0x8302)),
-        128,
-        0,
-    ),
+    "rv32im": _Calling(frozenset({16, 17, 18, 19, 44, 45}), _RISCV_INDIRECT, 128, 0),
     "avr": _Calling(frozenset({2, 3, 18}), ((0xFEEF, 0x9409),), 32, 0),  # icall, ijmp, eicall, eijmp
 }
 _INTERRUPT = re.compile(r"\w+_interrupt|__vector_\d+")
@@ -104,7 +100,7 @@ def _read(path: Path, exported: dict[str, _Section], declared: Mapping[str, int]
         if s["sh_flags"] & SH_FLAGS.SHF_ALLOC
     }
     symbols = [symbol for s in headers if isinstance(s, SymbolTableSection) for symbol in s.iter_symbols()]
-    frames = {**_frames(path.with_suffix(".su")), **declared}
+    frames = _frames(path.with_suffix(".su"), declared)
     for symbol in symbols:
         if section := sections.get(symbol["st_shndx"]):
             if symbol["st_info"]["bind"] != "STB_LOCAL":
@@ -121,9 +117,9 @@ def _read(path: Path, exported: dict[str, _Section], declared: Mapping[str, int]
     yield from sections.values()
 
 
-def _frames(path: Path) -> dict[str, int]:
+def _frames(path: Path, declared: Mapping[str, int]) -> dict[str, int]:
     """The compiler's list of stack frames. Clones of a function, such as f.part.0, take the largest."""
-    frames: dict[str, int] = {}
+    frames = dict(declared)
     for line in path.read_text("utf-8").splitlines() if path.exists() else ():
         place, size, _ = line.split("\t")
         name = place.rpartition(":")[2].split(".")[0]

@@ -7,7 +7,8 @@
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define BIT(number) (UINT32_C(1) << (number))
 
-/* The UART's interrupt hands over each byte. Name every handler `..._interrupt`, as the stack bound expects. */
+/* The UART's interrupt hands over each byte. Name every handler `..._interrupt`, as the stack bound expects.
+ */
 void board_received(uint8_t byte);
 
 void chip_mask_interrupts(void);

@@ -11,7 +11,7 @@ from serial.tools import list_ports
 
 from device import boards
 from export.errors import UserError
-from hil import flash, programmers, usb
+from hil import flash, options, programmers, usb
 from hil.emulators import start
 from hil.emulators.qemu import Qemu
 from hil.emulators.server import Server
@@ -121,6 +121,16 @@ def test_a_board_that_still_runs_something_else_fails_verification(monkeypatch, 
     with start(firmware("stm32f4", centers=3).build()) as board, Server(board) as server:
         assert run("stm32f4", "--port", server.url) == 2
     assert "failed its handshake" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("mode", [[], ["--text"]])
+def test_a_board_that_runs_on_its_own_is_verified_too(mode, monkeypatch, capsys):
+    arguments = ["--board", "stm32f4", "--learner", "rlms", "--source", "adc", *mode]
+    monkeypatch.setattr(programmers.Tool, "run", lambda *_: None)
+    built = options.firmware_from(flash.parser().parse_args(arguments)).build()
+    with start(built) as board, Server(board) as server:
+        assert flash.main([*arguments, "--port", server.url]) == 0
+    assert "Verified" in capsys.readouterr().out
 
 
 def test_with_several_candidates_all_are_listed_and_none_is_flashed(attached, monkeypatch, capsys):

@@ -13,11 +13,23 @@
 
 static volatile uint16_t overflows;
 
-ISR(USART0_RX_vect) { board_received(UDR0); }
-ISR(TIMER1_OVF_vect) { overflows++; }
-ISR(TIMER1_COMPA_vect) { TIMSK1 = _BV(TOIE1); }
+ISR(USART0_RX_vect)
+{
+    board_received(UDR0);
+}
 
-void board_init(void) {
+ISR(TIMER1_OVF_vect)
+{
+    overflows++;
+}
+
+ISR(TIMER1_COMPA_vect)
+{
+    TIMSK1 = _BV(TOIE1);
+}
+
+void board_init(void)
+{
     TCCR1A = 0;
     TCCR1B = _BV(CS11) | _BV(CS10); /* the clock / 64 */
     TIMSK1 = _BV(TOIE1);
@@ -35,37 +47,51 @@ void board_init(void) {
     sei();
 }
 
-void board_write(uint8_t byte) {
+void board_write(uint8_t byte)
+{
     loop_until_bit_is_set(UCSR0A, UDRE0);
     UDR0 = byte;
 }
 
-uint32_t board_micros(void) {
+uint32_t board_micros(void)
+{
     uint8_t status = SREG;
     cli();
     uint16_t high = overflows, low = TCNT1;
-    if (bit_is_set(TIFR1, TOV1) && low < 0x8000) high++; /* an overflow that is not yet counted */
+    if (bit_is_set(TIFR1, TOV1) && low < 0x8000)
+        high++; /* an overflow that is not yet counted */
     SREG = status;
     return ((uint32_t)high << 16 | low) * TICK_MICROS;
 }
 
 /* Two ticks more, so that the count cannot pass the compare value before that is written. A flag left from an
  * earlier match only wakes the core early. */
-void chip_alarm(uint32_t micros) {
+void chip_alarm(uint32_t micros)
+{
     uint16_t ticks = micros < 0xF000ul * TICK_MICROS ? (uint16_t)(micros / TICK_MICROS) : 0xF000u;
     OCR1A = TCNT1 + ticks + 2;
     TIMSK1 = _BV(TOIE1) | _BV(OCIE1A);
 }
 
-uint16_t board_adc(void) {
+uint16_t board_adc(void)
+{
     ADCSRA |= _BV(ADSC);
     loop_until_bit_is_clear(ADCSRA, ADSC);
     return ADC;
 }
 
-void chip_mask_interrupts(void) { cli(); }
+void chip_mask_interrupts(void)
+{
+    cli();
+}
 
-void chip_unmask_interrupts(void) { sei(); }
+void chip_unmask_interrupts(void)
+{
+    sei();
+}
 
 /* The instruction after `sei` runs before any interrupt. */
-void chip_wait(void) { __asm__ volatile("sei\n\tsleep" ::: "memory"); }
+void chip_wait(void)
+{
+    __asm__ volatile("sei\n\tsleep" ::: "memory");
+}

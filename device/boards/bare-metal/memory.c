@@ -2,15 +2,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-void *memset(void *to, int value, size_t size) {
+void *memset(void *to, int value, size_t size)
+{
     volatile uint8_t *bytes = to;
-    while (size--) *bytes++ = (uint8_t)value;
+    while (size--)
+        *bytes++ = (uint8_t)value;
     return to;
 }
 
-void *memcpy(void *to, const void *from, size_t size) {
+void *memcpy(void *to, const void *from, size_t size)
+{
     volatile uint8_t *bytes = to;
     const uint8_t *source = from;
-    while (size--) *bytes++ = *source++;
+    while (size--)
+        *bytes++ = *source++;
     return to;
 }

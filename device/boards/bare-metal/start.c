@@ -5,11 +5,14 @@
 extern uint32_t data_start[], data_end[], data_in_flash[], bss_end[];
 int main(void);
 
-void start(void) {
+void start(void)
+{
     const uint32_t *from = data_in_flash;
     volatile uint32_t *to = data_start;
-    while (to < data_end) *to++ = *from++;
-    while (to < bss_end) *to++ = 0;
+    while (to < data_end)
+        *to++ = *from++;
+    while (to < bss_end)
+        *to++ = 0;
     main();
     for (;;) {}
 }

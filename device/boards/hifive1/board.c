@@ -29,16 +29,19 @@
 #define TIMER_CAUSE 7
 #define EXTERNAL_CAUSE 11
 
-__attribute__((naked, section(".vectors"))) void reset(void) {
+__attribute__((naked, section(".vectors"))) void reset(void)
+{
     __asm__("csrci mstatus, 8; la sp, stack_top; tail start");
 }
 
-__attribute__((interrupt, aligned(4))) static void trap_interrupt(void) {
+__attribute__((interrupt, aligned(4))) static void trap_interrupt(void)
+{
     uint32_t cause;
     __asm__ volatile("csrr %0, mcause" : "=r"(cause));
     if (cause == (BIT(31) | EXTERNAL_CAUSE)) {
         uint32_t source = PLIC_CLAIM, data;
-        while (!((data = UART_RXDATA) & BIT(31))) board_received((uint8_t)data);
+        while (!((data = UART_RXDATA) & BIT(31)))
+            board_received((uint8_t)data);
         PLIC_CLAIM = source;
     } else if (cause == (BIT(31) | TIMER_CAUSE)) {
         MTIMECMP_HIGH = UINT32_MAX;
@@ -48,7 +51,8 @@ __attribute__((interrupt, aligned(4))) static void trap_interrupt(void) {
 }
 
 /* The 16 MHz crystal, / 2 * 64 / 2. The core runs on its ring oscillator while the PLL changes. */
-static void start_clocks(void) {
+static void start_clocks(void)
+{
     PRCI_HFROSCCFG |= BIT(30);
     PRCI_HFXOSCCFG |= BIT(30);
     while (!(PRCI_HFROSCCFG & PRCI_HFXOSCCFG & BIT(31))) {}
@@ -62,7 +66,8 @@ static void start_clocks(void) {
     PRCI_PLLCFG |= BIT(16);
 }
 
-void board_init(void) {
+void board_init(void)
+{
     __asm__ volatile("csrw mtvec, %0" ::"r"(trap_interrupt));
     start_clocks();
 
@@ -83,13 +88,15 @@ void board_init(void) {
     chip_unmask_interrupts();
 }
 
-void board_write(uint8_t byte) {
+void board_write(uint8_t byte)
+{
     while (UART_TXDATA & BIT(31)) {}
     UART_TXDATA = byte;
 }
 
 /* Ticks of 32,768 Hz: 15625 / 512 us each. */
-static uint64_t ticks(void) {
+static uint64_t ticks(void)
+{
     uint32_t high, low;
     do {
         high = MTIME_HIGH;
@@ -98,19 +105,30 @@ static uint64_t ticks(void) {
     return (uint64_t)high << 32 | low;
 }
 
-uint32_t board_micros(void) { return (uint32_t)(ticks() * 15625 >> 9); }
+uint32_t board_micros(void)
+{
+    return (uint32_t)(ticks() * 15625 >> 9);
+}
 
-void chip_alarm(uint32_t micros) {
+void chip_alarm(uint32_t micros)
+{
     uint64_t when = ticks() + (micros < 1000000u ? micros : 1000000u) * 512 / 15625 + 1;
     MTIMECMP_LOW = (uint32_t)when;
     MTIMECMP_HIGH = (uint32_t)(when >> 32);
 }
 
-void chip_mask_interrupts(void) { __asm__ volatile("csrci mstatus, 8" ::: "memory"); }
+void chip_mask_interrupts(void)
+{
+    __asm__ volatile("csrci mstatus, 8" ::: "memory");
+}
 
-void chip_unmask_interrupts(void) { __asm__ volatile("csrsi mstatus, 8" ::: "memory"); }
+void chip_unmask_interrupts(void)
+{
+    __asm__ volatile("csrsi mstatus, 8" ::: "memory");
+}
 
-void chip_wait(void) {
+void chip_wait(void)
+{
     __asm__ volatile("wfi" ::: "memory");
     chip_unmask_interrupts();
 }

@@ -1,4 +1,5 @@
-/* micro:bit V1. The UART on P0.24 and P0.25 is the USB serial port, and the analogue pin is ring 0 (P0.03). */
+/* micro:bit V1. The UART on P0.24 and P0.25 is the USB serial port, and the analogue pin is ring 0 (P0.03).
+ */
 #include "cortex.h"
 
 #define CLOCK_HFCLKSTART REGISTER(0x40000000u)
@@ -38,14 +39,18 @@
 #define TX_PIN 24
 #define RX_PIN 25
 
-static void uart_interrupt(void) {
+static void uart_interrupt(void)
+{
     while (UART_RXDRDY) {
         UART_RXDRDY = 0; /* first, since reading RXD raises it again for the next byte */
         board_received((uint8_t)UART_RXD);
     }
 }
 
-static void alarm_interrupt(void) { TIMER_COMPARE1 = 0; }
+static void alarm_interrupt(void)
+{
+    TIMER_COMPARE1 = 0;
+}
 
 VECTOR_TABLE static const vector vectors[] = {
     CORE_VECTORS,
@@ -53,7 +58,8 @@ VECTOR_TABLE static const vector vectors[] = {
     [IRQ_VECTOR(TIMER_IRQ)] = {.handler = alarm_interrupt},
 };
 
-void board_init(void) {
+void board_init(void)
+{
     CLOCK_HFCLKSTART = 1; /* the crystal: the internal oscillator is too coarse for a UART */
     while (!CLOCK_HFCLKSTARTED) {}
 
@@ -78,7 +84,8 @@ void board_init(void) {
 }
 
 /* This UART has no flag for "idle", only an event for "sent", so each byte waits for the one before. */
-void board_write(uint8_t byte) {
+void board_write(uint8_t byte)
+{
     static uint8_t sending;
     while (sending && !UART_TXDRDY) {}
     sending = 1;
@@ -86,15 +93,20 @@ void board_write(uint8_t byte) {
     UART_TXD = byte;
 }
 
-uint32_t board_micros(void) {
+uint32_t board_micros(void)
+{
     TIMER_CAPTURE0 = 1;
     return TIMER_CC0;
 }
 
 /* A compare value that has passed before it is written would not match for 71 minutes. */
-void chip_alarm(uint32_t micros) { TIMER_CC1 = board_micros() + (micros < 8 ? 8 : micros); }
+void chip_alarm(uint32_t micros)
+{
+    TIMER_CC1 = board_micros() + (micros < 8 ? 8 : micros);
+}
 
-uint16_t board_adc(void) {
+uint16_t board_adc(void)
+{
     ADC_CONFIG = BIT(8 + 4) | 3u << 5 | 2u << 2 | 2u; /* AIN4 / 3 against the supply / 3, in 10 bits */
     ADC_ENABLE = 1;
     ADC_END = 0;
@@ -104,7 +116,8 @@ uint16_t board_adc(void) {
 }
 
 /* Writes `value` with the flash controller in `mode`. The core halts until the flash is done. */
-static void operate(uint32_t mode, uintptr_t address, uint32_t value) {
+static void operate(uint32_t mode, uintptr_t address, uint32_t value)
+{
     NVMC_CONFIG = mode;
     while (!NVMC_READY) {}
     REGISTER(address) = value;
@@ -112,6 +125,12 @@ static void operate(uint32_t mode, uintptr_t address, uint32_t value) {
     NVMC_CONFIG = 0;
 }
 
-void chip_erase(const uint32_t *page) { operate(2, (uintptr_t)&NVMC_ERASEPAGE, (uintptr_t)page); }
+void chip_erase(const uint32_t *page)
+{
+    operate(2, (uintptr_t)&NVMC_ERASEPAGE, (uintptr_t)page);
+}
 
-void chip_program(const uint32_t *word, uint32_t value) { operate(1, (uintptr_t)word, value); }
+void chip_program(const uint32_t *word, uint32_t value)
+{
+    operate(1, (uintptr_t)word, value);
+}

@@ -33,12 +33,17 @@
 #define CORE_MHZ (BOARD_CLOCK_HZ / 1000000u)
 #define APB1_HZ (BOARD_CLOCK_HZ / 4u)
 
-static void uart_interrupt(void) {
+static void uart_interrupt(void)
+{
     /* RXNE or ORE. Reading the status and then the data clears both. */
-    while (USART_SR & (BIT(5) | BIT(3))) board_received((uint8_t)USART_DR);
+    while (USART_SR & (BIT(5) | BIT(3)))
+        board_received((uint8_t)USART_DR);
 }
 
-static void alarm_interrupt(void) { SYSTICK_CSR = 0; }
+static void alarm_interrupt(void)
+{
+    SYSTICK_CSR = 0;
+}
 
 VECTOR_TABLE static const vector vectors[] = {
     CORE_VECTORS,
@@ -47,12 +52,14 @@ VECTOR_TABLE static const vector vectors[] = {
 };
 
 /* Far longer than the hardware takes. It is bounded because QEMU has no clock controller to answer. */
-static void await(const volatile uint32_t *status, uint32_t mask, uint32_t value) {
+static void await(const volatile uint32_t *status, uint32_t mask, uint32_t value)
+{
     for (uint32_t tries = 20000; tries && (*status & mask) != value; tries--) {}
 }
 
 /* The internal 16 MHz oscillator, / 8 * 168 / 2. The regulator starts in the scale that allows this. */
-static void start_clocks(void) {
+static void start_clocks(void)
+{
     FLASH_ACR = 5u | BIT(8) | BIT(9) | BIT(10); /* five wait states, prefetch, both caches */
     await(&FLASH_ACR, 0xFu, 5u);
     RCC_PLLCFGR = (RCC_PLLCFGR & 0xF0000000u) | 7u << 24 | CORE_MHZ << 6 | 8u;
@@ -68,7 +75,8 @@ static void start_clocks(void) {
     (void)RCC_APB2ENR;               /* a peripheral wakes two cycles after its clock */
 }
 
-void board_init(void) {
+void board_init(void)
+{
     start_clocks();
 
     GPIOA_AFRL |= 7u << 12 | 7u << 8;
@@ -89,21 +97,27 @@ void board_init(void) {
     NVIC_ENABLE(USART_IRQ);
 }
 
-void board_write(uint8_t byte) {
+void board_write(uint8_t byte)
+{
     while (!(USART_SR & BIT(7))) {}
     USART_DR = byte;
 }
 
-uint32_t board_micros(void) { return TIM2_CNT; }
+uint32_t board_micros(void)
+{
+    return TIM2_CNT;
+}
 
-void chip_alarm(uint32_t micros) {
+void chip_alarm(uint32_t micros)
+{
     const uint32_t longest = 0xFFFFFFu / CORE_MHZ;
     SYSTICK_RVR = (micros < longest ? micros : longest) * CORE_MHZ;
     SYSTICK_CVR = 0;
     SYSTICK_CSR = BIT(2) | BIT(1) | BIT(0); /* count the core's clock, and interrupt */
 }
 
-uint16_t board_adc(void) {
+uint16_t board_adc(void)
+{
     ADC_CR2 |= BIT(30);
     await(&ADC_SR, BIT(1), BIT(1));
     return (uint16_t)(ADC_DR & 0xFFFu);

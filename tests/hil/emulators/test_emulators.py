@@ -41,16 +41,10 @@ def test_every_byte_value_comes_back_and_a_reset_starts_afresh(name, emulator):
         assert ask(board.port, "v") == 12345
 
 
-@pytest.mark.parametrize(("name", "emulator"), [("uno", "simavr"), ("mega", "simavr"), ("microbit", "qemu")])
-def test_no_byte_is_lost_while_the_main_loop_is_busy(name, emulator):
-    """These emulators interrupt a running core. The UARTs themselves hold no more than six bytes."""
-    with booted(name, emulator) as board:
-        board.port.write(b"b\x64" + b"".join(b"e%c" % value for value in range(64)))
-        assert board.port.read(64) == bytes(range(64))
-
-
-def test_bytes_beyond_the_queue_are_dropped_and_the_earlier_ones_kept():
-    with booted("uno") as board:
+@pytest.mark.parametrize("name", ["uno", "mega"])
+def test_while_the_main_loop_is_busy_the_interrupt_keeps_a_whole_queue_and_no_more(name):
+    """simavr holds back what a UART has not taken, so the loss of the excess proves the interrupt."""
+    with booted(name) as board:
         board.port.write(b"b\xff" + b"".join(b"e%c" % value for value in range(100)))
         assert board.port.read(64) == bytes(range(64))
         assert ask(board.port, "v") == 12345 + 1 + 64
