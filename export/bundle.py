@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from export import library, modelfile
+from export import library, micropython, modelfile
 from export import program as programfile
 from export.errors import UserError
 from export.folder import publish
@@ -38,7 +38,7 @@ def export_model(
         "model.onnx": to_onnx(model),
         programfile.FILE: programfile.pack(program),
     }
-    files |= library.files(program, learner, dt=model.dt)
+    files |= library.files(program, learner, dt=model.dt) | micropython.folder(program, learner)
     return Exported(program, loss, publish(folder, files))
 
 
@@ -48,7 +48,7 @@ def export_learner(learner: Settings, folder: Path, name: str = "learner") -> li
         raise UserError(
             f"{folder} holds a trained model, whose export this would replace. Choose another folder."
         )
-    return publish(folder, library.files(None, learner, name))
+    return publish(folder, library.files(None, learner, name) | micropython.folder(None, learner))
 
 
 def load_program(folder: Path) -> Program:

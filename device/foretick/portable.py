@@ -1,0 +1,82 @@
+"""The predictor's loops in plain Python, whose integers have no width. Their fields start at `plan[at]`."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+
+
+def move(memory: "array[int]", target: int, source: int, count: int) -> None:
+    for index in range(count):
+        memory[target + index] = memory[source + index]
+
+
+def scale(plan: "array[int]", at: int, memory: "array[int]", place: int, row: "list[int]", way: int) -> int:
+    """Turn a sample (way 0) or a forecast (1) in `row` into words, or words into a forecast (2).
+
+    A missing sample leaves its word as it is. Returns the status flags.
+    """
+    status = 0
+    for channel in range(plan[1]):
+        low, high, middle, gain, shift, offset = plan[at : at + 6]
+        at += 6
+        value = memory[place + channel] if way == 2 else row[channel]
+        if not low <= value <= high:
+            if value == -2147483648 and not way:
+                status |= 4
+                continue
+            status |= 1
+            value = low if value < low else high
+        value = offset + ((value - middle) * gain + (1 << shift >> 1) >> shift)
+        if way == 2:
+            row[channel] = value
+        else:
+            memory[place + channel] = value
+    return status
+
+
+def gather(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
+    """Fields: a count, then where each input lies in the window."""
+    for index in range(plan[at]):
+        memory[index] = memory[plan[at + 1 + index]]
+
+
+def products(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
+    """Fields: the first target and the one after the last, then pairs of factors."""
+    narrow = plan[0] == 16
+    for target in range(plan[at], plan[at + 1]):
+        at += 2
+        product = memory[plan[at]] * memory[plan[at + 1]]
+        memory[target] = product >> 15 if narrow else product >> 32 << 1
+
+
+def dense(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
+    """The biases follow the fields: at 32 bits, each as a low and a high word. No table is -1."""
+    source, inputs, target, outputs, weight, shift, table, segment_bits = plan[at : at + 8]
+    at += 8
+    narrow = plan[0] == 16
+    limit = 32767 << plan[0] - 16
+    values = memory[source : source + inputs]
+    for output in range(target, target + outputs):
+        total = plan[at] if narrow else plan[at + 1] << 32 | plan[at] & 0xFFFFFFFF
+        at += 1 if narrow else 2
+        for value in values:
+            total += words[weight] * value
+            weight += 1
+        if table < 0:
+            memory[output] = min(max(total >> shift, -limit), limit)
+        elif narrow:
+            position = min(max(total, 0), (1 << shift) - 1) >> segment_bits - 16
+            knot = table + (position >> 16)
+            memory[output] = words[knot] + ((words[knot + 1] - words[knot]) * (position & 0xFFFF) >> 16)
+        else:
+            position = (min(max(total >> 32, 0), (1 << shift) - 1) << 32 | total & 0xFFFFFFFF) >> segment_bits
+            memory[output] = _cubic(words, table + 4 * (position >> 32), (position & 0xFFFFFFFF) - (1 << 31))
+
+
+def _cubic(words: "array[int]", at: int, fine: int) -> int:
+    coarse = fine >> 16
+    slope = words[at + 1] + ((words[at + 2] + (words[at + 3] * coarse >> 16)) * coarse >> 16)
+    return words[at] + (slope * fine >> 32)
+
+
+LOOPS = move, scale, (gather, products, dense, dense)

@@ -1,0 +1,31 @@
+"""The functions of `checkpoint`, for a forecaster that runs the C runtime."""
+
+from .thumb import Forecaster, call
+
+REFUSALS = {
+    2: "is damaged",
+    3: "is from a newer Foretick",
+    4: "was saved with another model, learner or settings",
+}
+
+
+class CheckpointError(ValueError):
+    code = 0
+
+
+def size(forecaster: Forecaster) -> int:
+    return call(forecaster.image, 8, 0, 0)
+
+
+def save(forecaster: Forecaster) -> bytes:
+    data = bytearray(size(forecaster))
+    forecaster.control(9, data)
+    return bytes(data)
+
+
+def restore(forecaster: Forecaster, data: bytes) -> None:
+    code = forecaster.control(10, bytearray(data))
+    if code:
+        error = CheckpointError("The checkpoint " + REFUSALS[code] + ".")
+        error.code = code
+        raise error

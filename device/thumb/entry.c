@@ -1,0 +1,92 @@
+/* The C runtime as MicroPython calls it: one function of four words, which is all that asm_thumb can pass. */
+#include "ftk_checkpoint.h"
+
+/* What export puts before the code of an image: the runtime's, a learner's or a model's. The runtime's header
+ * collects what the others hold. Offsets count from the start of a header. */
+typedef struct {
+    uint32_t entry; /* the offset of ftk_entry */
+    const ftk_model *model;
+    ftk_learner learner;
+    uint32_t words; /* of the learner's memory */
+    ftk_forecaster *forecaster;
+    uint32_t places[]; /* offsets of the words that hold offsets, and are to hold addresses; then 0 */
+} header;
+
+typedef struct {
+    ftk_forecaster forecaster;
+    ftk_predictor predictor;
+    int32_t memory[]; /* the learner's, and then the predictor's */
+} state;
+
+enum { PUSH, NEXT, REWIND, THAW, FREEZE, RESET, ATTACH, START, SIZE, SAVE, RESTORE };
+
+/* Once for each image, and first for the runtime's own: until then no constant has its address.
+ * Returns the bytes of state to allocate. */
+static uint32_t attach(header *runtime, header *image)
+{
+    const ftk_model *model;
+    uint32_t words;
+
+    for (const uint32_t *place = image->places; *place; place++)
+        ((uint32_t *)image)[*place / 4] += (uint32_t)(uintptr_t)image;
+    if (image->model)
+        runtime->model = image->model;
+    if (image->learner.method) {
+        runtime->learner = image->learner;
+        runtime->words = image->words;
+    }
+    model = runtime->model;
+    words = model ? FTK_PREDICTOR_MEMORY(model->channels, (uint32_t)model->depth, model->steps) : 0;
+    return (uint32_t)sizeof(state) + 4 * (runtime->words + words);
+}
+
+static void start(header *runtime, state *own)
+{
+    if (runtime->model)
+        ftk_predictor_init(&own->predictor, runtime->model, own->memory + runtime->words);
+    runtime->forecaster = &own->forecaster;
+    ftk_forecaster_init(&own->forecaster, runtime->model ? &own->predictor : NULL,
+                        runtime->learner.method ? &runtime->learner : NULL, own->memory);
+}
+
+/* ATTACH and SIZE return bytes. The rest return a status or a restoration in bits 0-6, `frozen` in bit 7 and the
+ * anomaly score above. That is below 2^30, so MicroPython need not allocate it. */
+uint32_t ftk_entry(header *runtime, uint32_t call, void *buffer, uint32_t size)
+{
+    ftk_forecaster *forecaster = runtime->forecaster;
+    uint32_t result = 0;
+
+    switch (call) {
+    case PUSH:
+        result = ftk_forecaster_push(forecaster, buffer);
+        break;
+    case NEXT:
+        ftk_forecaster_next(forecaster, buffer);
+        break;
+    case REWIND:
+        ftk_forecaster_rewind(forecaster);
+        break;
+    case THAW:
+    case FREEZE:
+        ftk_forecaster_freeze(forecaster, call == FREEZE);
+        break;
+    case RESET:
+        ftk_forecaster_reset(forecaster);
+        break;
+    case ATTACH:
+        return attach(runtime, buffer);
+    case START:
+        start(runtime, buffer);
+        break;
+    case SIZE:
+        return (uint32_t)ftk_checkpoint_size(forecaster);
+    case SAVE:
+        ftk_checkpoint_save(forecaster, 0, buffer, size);
+        break;
+    case RESTORE:
+        result = ftk_checkpoint_restore(forecaster, buffer, size);
+        break;
+    }
+    forecaster = runtime->forecaster;
+    return result | (uint32_t)(forecaster->frozen != 0) << 7 | (uint32_t)forecaster->anomaly << 8;
+}

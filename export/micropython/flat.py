@@ -1,0 +1,51 @@
+"""The package for a micro:bit, which has no folders and must compile each module in a few KB of heap."""
+
+import ast
+from collections.abc import Mapping
+
+import python_minifier
+
+PREFIX = "ftk_"
+
+
+def flatten(modules: Mapping[str, str]) -> dict[str, str]:
+    """From the package's sources by file name, to small top-level modules."""
+    return {
+        "foretick.py" if name == "__init__.py" else PREFIX + name: _shrink(source)
+        for name, source in modules.items()
+    }
+
+
+def _shrink(source: str) -> str:
+    """The same module in as few characters as may be, in the syntax of MicroPython 1.9."""
+    plain = ast.unparse(_Flattener().visit(ast.parse(source)))
+    kept = {"hoist_literals": False, "remove_annotations": False, "constant_folding": False}
+    return python_minifier.minify(plain, remove_literal_statements=True, **kept)
+
+
+class _Flattener(ast.NodeTransformer):
+    """Makes imports absolute, and drops what only a type checker reads."""
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
+        if not node.level:
+            return node
+        if node.module:
+            return ast.ImportFrom(PREFIX + node.module, node.names, 0)
+        return ast.Import([ast.alias(PREFIX + name.name, name.asname or name.name) for name in node.names])
+
+    def visit_If(self, node: ast.If) -> ast.AST | None:
+        return None if ast.unparse(node.test) == "TYPE_CHECKING" else self.generic_visit(node)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+        return None if ast.unparse(node.targets[0]) == "TYPE_CHECKING" else self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+        return node.value and ast.copy_location(ast.Assign([node.target], node.value), node)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        if any("asm_thumb" in ast.unparse(decorator) for decorator in node.decorator_list):
+            return node  # its return type is not a hint
+        node.returns = None
+        for argument in node.args.args + node.args.kwonlyargs:
+            argument.annotation = None
+        return self.generic_visit(node)

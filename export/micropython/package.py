@@ -1,0 +1,62 @@
+"""The package `foretick`, with a model's tables and machine code."""
+
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
+
+from export import kernels
+from export.learner import Settings
+from export.micropython.images import CORES, Builder
+from export.micropython.settings import WINDOW, Contents, assignments
+from export.micropython.tables import tables
+from export.program import Program, Sums
+
+Files = dict[str, bytes | str]
+
+PACKAGE = "foretick"
+MOST_STACK = 3072  # of the 8 KB that a Pico has
+MOST_WEIGHTS = 100_000  # as machine code, more would not fit the heap of any Arm board
+_CUT = "# ----\n"
+
+
+def modules() -> dict[str, str]:
+    """The sources of the package, by file name."""
+    found = sorted((resources.files("device") / PACKAGE).iterdir(), key=lambda source: source.name)
+    return {source.name: source.read_text("utf-8") for source in found if source.name.endswith(".py")}
+
+
+def files(program: Program | None, learner: Settings | None, channels: int, embedded: bool = True) -> Files:
+    """The folder `foretick`, which goes on a board. Unless `embedded`, it has no machine code."""
+    contents = Contents(program, learner, channels)
+    embedded = embedded and embeddable(program)
+    package: Files = {name: source for name, source in modules().items() if name != "tiny.py"}
+    head = modules()["settings.py"].partition(_CUT)[0]
+    constants = assignments(contents.constants(contents.learners, WINDOW))
+    package["settings.py"] = f"{head}{_CUT}ENGINE = fastest({embedded})\n{constants}"
+    if program:
+        package |= {"tables.bin": tables(program), **intervals(program)}
+
+    def images(core: str) -> Files:
+        builder = Builder(core)
+        built = {name: builder.learner(own) for name, own in contents.learners.items() if own}
+        built |= {"runtime": builder.runtime()}
+        built |= {"model": builder.model(program)} if program else {}
+        return {f"{name}-{core}.bin": image for name, image in built.items()}
+
+    if embedded:
+        with ThreadPoolExecutor() as pool:
+            for built in pool.map(images, CORES):
+                package |= built
+    return {f"{PACKAGE}/{name}": content for name, content in package.items()}
+
+
+def embeddable(program: Program | None) -> bool:
+    """Whether its machine code would fit an Arm board. It runs on the interpreter's stack."""
+    if not program:
+        return True
+    stack = max(kernels.stack_bytes(program, core) for core in CORES.values())
+    weights = sum(stage.weight.size for stage in program.stages if isinstance(stage, Sums))
+    return stack <= MOST_STACK and weights <= MOST_WEIGHTS
+
+
+def intervals(program: Program) -> Files:
+    return {} if program.interval is None else {"interval.bin": program.interval.astype("<i4").tobytes()}

@@ -1,0 +1,67 @@
+"""A program as the two arrays that `device.foretick.predictor` runs."""
+
+import struct
+
+import numpy as np
+
+from export.model import Ints
+from export.program import Products, Program, Sums
+from export.units import LARGEST
+
+GATHER, PRODUCTS, DENSE_16, DENSE_32 = range(4)  # places in the last of `LOOPS`
+FIELDS = 9
+
+
+def tables(program: Program) -> bytes:
+    """The sizes in bytes of the plan and of the words, and then both, little-endian."""
+    channels, scaling = len(program.channels), program.scaling
+    window = program.values + channels * program.depth
+    rows = window + channels * program.depth
+    places = rows - channels * (np.array(program.lags)[:, None] + 1) + np.arange(channels)
+
+    words = _Pool()
+    stages = [np.r_[GATHER, program.inputs, places.ravel()]]
+    for stage in program.stages:
+        if isinstance(stage, Products):
+            stages.append(np.r_[PRODUCTS, stage.target, stage.target + len(stage.pairs), stage.pairs.ravel()])
+        else:
+            stages.append(_dense(stage, rows if stage is program.last else stage.target, program.bits, words))
+
+    zero = np.zeros(channels, np.int64)
+    to_words = np.c_[scaling.low, scaling.high, scaling.middle, scaling.gain, scaling.shift, zero]
+    to_samples = np.c_[
+        zero - LARGEST, zero + LARGEST, zero, scaling.span, zero + program.bits - 1, scaling.middle
+    ]
+    plan = _Pool(FIELDS + len(stages))
+    header = [program.bits, channels, program.depth, program.steps, program.values]
+    header += [plan.add(to_words), plan.add(to_samples), program.id, len(stages)]
+    header += [plan.add(stage) for stage in stages]
+    parts = [np.array(header, "<u4").tobytes() + plan.packed(32), words.packed(program.bits)]
+    return struct.pack("<II", *map(len, parts)) + b"".join(parts)
+
+
+class _Pool:
+    """Arrays laid end to end from `start`, equal ones only once."""
+
+    def __init__(self, start: int = 0) -> None:
+        self._end = start
+        self._places: dict[bytes, int] = {}
+
+    def add(self, numbers: Ints) -> int:
+        content = numbers.astype(np.int64).tobytes()
+        if content not in self._places:
+            self._places[content] = self._end
+            self._end += numbers.size
+        return self._places[content]
+
+    def packed(self, bits: int) -> bytes:
+        return np.frombuffer(b"".join(self._places), np.int64).astype(f"<i{bits // 8}").tobytes()
+
+
+def _dense(stage: Sums, target: int, bits: int, words: _Pool) -> Ints:
+    outputs, inputs = stage.weight.shape
+    table = [-1, 0] if stage.table is None else [words.add(stage.table), stage.shift - stage.index_bits]
+    kind, bias = (DENSE_16, stage.bias) if bits == 16 else (DENSE_32, stage.bias.astype("<i8").view("<i4"))
+    return np.r_[
+        kind, stage.source, inputs, target, outputs, words.add(stage.weight), stage.shift, table, bias
+    ]

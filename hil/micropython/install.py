@@ -1,0 +1,114 @@
+"""Installing the package on a board."""
+
+import dataclasses
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+from export.errors import UserError
+from export.learner import METHODS
+from export.micropython import Contents, Files, microbit
+from hil import usb
+from hil.device import Device
+from hil.firmware import Firmware
+from hil.micropython.programs import MAIN, is_ours, main_program, package
+from hil.micropython.repl import TIMEOUT, Repl, connect
+
+Say = Callable[[str], object]
+FIRST_MICROBIT_HEAP = 16_384
+
+
+class _Kind(NamedTuple):
+    name: str = "MicroPython board"
+    # MicroPython's own, Raspberry Pi's, Espressif's, a micro:bit, and the serial bridges on ESP32 boards.
+    usb: tuple[str, ...] = ("f055:", "2e8a:0005", "303a:", "0d28:0204", "10c4:ea60", "1a86:", "0403:")
+
+
+def flash(
+    firmware: Firmware,
+    port: str | None = None,
+    dry_run: bool = False,
+    replace_main: bool = False,
+    say: Say = print,
+) -> None:
+    """Copy the files that suit the board, and check by handshake that it runs the right model."""
+    attached = usb.choose(_Kind(), port)
+    if dry_run:
+        say(f"Would copy with mpremote to {attached.port if attached else 'the board'}:")
+        for name, content in package(firmware).items():
+            say(f"  {name}  {len(content):,} bytes")
+        say(f"  {MAIN}  {'in place of any other' if replace_main else 'unless the board has its own'}")
+        return
+    if not attached:
+        raise UserError("no MicroPython board is attached. Plug one in, or name its port with --port.")
+    with connect(attached.port) as board:
+        files, firmware = _suitable(board, firmware, say)
+        _copy(board, files)
+        say(f"Copied    {len(files)} files, {sum(map(len, files.values())):,} bytes, to {attached.port}")
+        serves, streams = (any(name.endswith(end) for name in files) for end in ("service.py", "sampling.py"))
+        if firmware.standalone and not streams:
+            raise UserError(
+                "this micro:bit has no room for --source. Write a main.py that calls foretick.load."
+            )
+        board.begin()
+        say(f"Verified  {_handshake(board, firmware) if serves else _trial(board, firmware)}")
+        if serves and _write_main(board, main_program(firmware), replace_main, say) and board.restarts:
+            board.exit_raw_repl()
+            board.serial.write(b"\x04")  # a soft reset, which runs it
+
+
+def _suitable(board: Repl, firmware: Firmware, say: Say) -> tuple[Files, Firmware]:
+    """The files for this board, and what they hold."""
+    if board.platform != "microbit":
+        return package(firmware), firmware
+    contents = Contents(firmware.program, firmware.learner, firmware.channels)
+    if board.eval("__import__('gc').mem_free()") > FIRST_MICROBIT_HEAP:
+        files = microbit.second_files(contents)
+        learner = next((method for method in METHODS if f"{method}-m0.bin" in files), "off")
+    else:
+        files, learner = microbit.first_files(contents), "off" if firmware.program else "rlms"
+    if not files:
+        raise UserError(
+            "this is too large for MicroPython on this micro:bit. Choose a smaller model or learner."
+        )
+    if learner != next(iter(contents.learners)):
+        say(f"Learner   {learner}, since this micro:bit has no room for more")
+    return files, dataclasses.replace(firmware, learner=contents.learners[learner])
+
+
+def _copy(board: Repl, files: Files) -> None:
+    """The first module that a user imports comes last, so that an install which was cut short cannot run."""
+    first = "foretick.py" if "foretick.py" in files else "foretick/__init__.py"
+    board.put({first: "raise ImportError('the install was cut short')"})
+    board.put({name: content for name, content in files.items() if name != first} | {first: files[first]})
+
+
+def _handshake(board: Repl, firmware: Firmware) -> str:
+    board.exec("import foretick;foretick.core()")  # on its own, so that an error such as a full heap is seen
+    board.exec_raw_no_follow("foretick.serve()")
+    try:
+        device = Device(board.serial, TIMEOUT)
+        device.require(dataclasses.replace(firmware, standalone=None).identity)
+    finally:
+        board.serial.timeout = TIMEOUT
+        board.serial.write(b"\r\x03\r")
+    board.follow(TIMEOUT)
+    return str(device.identity)
+
+
+def _trial(board: Repl, firmware: Firmware) -> str:
+    board.exec(f"import foretick;foretick.load({'' if firmware.program else 'limit=1'}).forecast()")
+    return "that it loads and forecasts. The bench's server does not fit."
+
+
+def _write_main(board: Repl, program: str, replace: bool, say: Say) -> bool:
+    if MAIN in board.listdir() and not is_ours(found := bytes(board.fs_readfile(MAIN))):
+        if not replace:
+            say(f"Kept      the board's own {MAIN}. To replace it, give --replace-main.")
+            return False
+        backup = f"main-{zlib.crc32(found):08x}.py"
+        board.put({backup: found})
+        say(f"Kept      the board's own {MAIN} as {backup}")
+    board.put({MAIN: program})
+    say(f"Wrote     {MAIN}")
+    return True

@@ -1,0 +1,56 @@
+"""What a MicroPython board holds for a `Firmware`: the package, and a main.py."""
+
+import textwrap
+import zlib
+
+from export import micropython
+from hil.firmware import Firmware
+
+MAIN = "main.py"
+_MARK = "# Written by Foretick, which replaces this file unless it has been edited. {:08x}\n"
+
+_DEMO = """\
+from array import array
+
+SIGNAL = array("f", (
+{values}
+))
+at = 0
+
+
+def sample():
+    global at
+    at = at % len(SIGNAL) + {channels}
+    return SIGNAL[at - {channels} : at]
+"""
+
+
+def package(firmware: Firmware, embedded: bool = True) -> micropython.Files:
+    return micropython.files(firmware.program, firmware.learner, firmware.channels, embedded)
+
+
+def main_program(firmware: Firmware) -> str:
+    body = "import foretick\n" + (_sampling(firmware) if firmware.standalone else "\nforetick.serve()\n")
+    return _MARK.format(zlib.crc32(body.encode())) + body
+
+
+def is_ours(program: bytes) -> bool:
+    """Whether `main_program` wrote this, and nobody has changed it."""
+    mark, _, body = program.partition(b"\n")
+    return mark + b"\n" == _MARK.format(zlib.crc32(body)).encode()
+
+
+def _sampling(firmware: Firmware) -> str:
+    alone = firmware.standalone
+    assert alone
+    description, source = alone.description, alone.source
+    if not isinstance(source, str):
+        values = ", ".join(f"{value:.7g}" for value in description.units.decode(source).ravel())
+        source = _DEMO.format(
+            values=textwrap.indent(textwrap.fill(values, 100), "    "), channels=firmware.channels
+        )
+    limit = "" if firmware.program else f"limit={2.0 ** (29 - int(description.units.fraction_bits.min()))!r}"
+    options = f"rate={description.rate!r}, horizon={description.horizon}, text={alone.text}"
+    if firmware.learner:  # under another model or learner, an old checkpoint would be refused
+        options += f', checkpoint="learned-{zlib.crc32(firmware.identity.pack() + limit.encode()):08x}"'
+    return f"{source}\n\nforetick.stream(foretick.load({limit}), sample, {options})\n"

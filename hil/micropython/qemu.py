@@ -1,0 +1,32 @@
+"""The first micro:bit's own MicroPython, under QEMU: a real 32-bit interpreter with 9 KB of heap."""
+
+import contextlib
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+
+from export.errors import UserError
+from export.installed import install_command, require
+
+FIRMWARE = Path("/usr/share/firmware-microbit-micropython/firmware.hex")
+NANOSECONDS = 64  # that one instruction takes on its clock
+
+
+@contextlib.contextmanager
+def microbit() -> Iterator[str]:
+    """Yields its serial port's name. Its files last until the `with` ends."""
+    if not FIRMWARE.exists():
+        raise UserError(f"{FIRMWARE} is missing: {install_command('firmware-microbit-micropython')}")
+    command = [sys.executable, "-I", str(files("hil.emulators") / "tether.py"), require("qemu-system-arm")]
+    command += ["-M", "microbit", "-nodefaults", "-display", "none", "-serial", "pty"]
+    command += ["-icount", f"shift={NANOSECONDS.bit_length() - 1}", "-device", f"loader,file={FIRMWARE}"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as process:
+        assert process.stdout
+        said = process.stdout.readline()
+        if not (port := re.search(r"/dev/\S+", said)):
+            raise UserError(f"QEMU has stopped: {said.strip()}")
+        yield port[0]
