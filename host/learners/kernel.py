@@ -1,7 +1,7 @@
 """Kernel adaptive filters with a Gaussian kernel, and a dictionary of at most `size` inputs.
 
-Each takes `inputs`, `(samples, features)`, and `targets`, `(samples, outputs)`. It returns the forecast of each
-target, made before that target was learned.
+Each takes `inputs`, `(samples, features)`, and `targets`, `(samples, outputs)`. It returns the forecast of
+each target, made before that target was learned.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def qklms(
 
 
 def krls(inputs: Floats, targets: Floats, size: int, width: float, threshold: float) -> Floats:
-    """Kernel RLS: an input joins if the entries' span, in feature space, misses it by more than `threshold`."""
+    """Kernel RLS: an input joins if it lies over `threshold` from the entries' span in feature space."""
     entries, weights = inputs[:1], targets[:1].astype(float)
     inverse, covariance, forecasts = np.eye(1), np.eye(1), np.zeros(targets.shape)
     for t in range(1, len(inputs)):

@@ -1,4 +1,4 @@
-"""Hostile stretches, each followed by a signal that must be learned again. ENDURANCE_SAMPLES sets the length."""
+"""Hostile stretches, each followed by a signal to learn again. ENDURANCE_SAMPLES sets the total length."""
 
 import os
 

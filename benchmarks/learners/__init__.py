@@ -1,0 +1,1 @@
+"""The on-chip learners: accuracy beside their peers, drift, anomalies and cost."""

@@ -1,0 +1,31 @@
+"""Measure the on-chip learners. Each part prints a Markdown table."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.learners import accuracy, anomalies, cost, drift
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.learners", description=__doc__)
+    parts = parser.add_subparsers(dest="part", required=True)
+    for name in ("accuracy", "anomalies"):
+        parts.add_parser(name).add_argument("data", type=Path, help="a folder of CSV recordings")
+    parts.add_parser("mackey-glass")
+    parts.add_parser("drift").add_argument("model", type=Path, help="a folder that holds a Lorenz model")
+    parts.add_parser("cost")
+    args = parser.parse_args()
+    rows = {
+        "mackey-glass": accuracy.mackey_glass,
+        "accuracy": lambda: accuracy.recordings(args.data),
+        "anomalies": lambda: anomalies.table(args.data),
+        "drift": lambda: drift.table(args.model),
+        "cost": cost.table,
+    }[args.part]()
+    for number, row in enumerate(rows):
+        print("|", " | ".join(row), "|", flush=True)
+        if number == 0:
+            print("|---" * len(row) + "|")
+
+
+main()
