@@ -91,4 +91,6 @@ def _interpret(
         if axis.remark and not table.dt:
             remarks.append(axis.remark)
     series = values.trimmed(series, remarks)
-    return Recording(channels.names(chosen), series, dt and float(f"{dt:.9g}"), tuple(remarks))
+    return Recording(
+        channels.names(chosen), series, float(f"{dt:.9g}") if dt and dt > 1e-18 else None, tuple(remarks)
+    )

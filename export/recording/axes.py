@@ -30,6 +30,8 @@ COUNT_WORDS = {
 }
 COUNT_WORDS |= {"n", "i", "k", "no", "nr", "id", "step", "record", "tick", "ticks", "number", "unnamed"}
 CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+LATEST = 1e30
+UNIX_SECONDS = 9e8, 2.5e9  # 1998 and 2049
 SPREADSHEET_DAYS = 25_569, 73_051  # 1970 and 2100
 
 
@@ -52,21 +54,11 @@ def find(table: Table) -> list[Column]:
     found += _calendar(table.columns).values()
     numeric = [column for column in table.columns if column.kind is Kind.NUMBER]
     for column in numeric:
-        if column in found:
-            continue
-        steps = _steps(column)
-        if is_named(column) and (_is_only_time(column) or _rises(steps) or _rises(-steps, strictly=True)):
+        # It leads if there is no time yet, and only an index stands before it.
+        leads = all(other in found and _is_index(other) for other in found + numeric[: numeric.index(column)])
+        by_shape = len(numeric) > 1 and _looks_like_time(column, leads)
+        if column not in found and (by_shape or _is_called_time(column, leads)):
             found.append(column)
-        elif len(numeric) > 1 and len(steps) and np.mean(steps > 0) > 0.99:
-            # By its shape alone: a counter anywhere, or even steps with only counters before them.
-            leads = all(
-                other in found and _counts(other) for other in table.columns if other.number < column.number
-            )
-            leads = leads or (column is numeric[0] and not found)
-            slack = 0.02 if column.heading and column.heading.casefold() != "x" else 0.5
-            even = np.mean(np.abs(steps / np.median(steps) - 1) < slack) > 0.9
-            if _counts(column) or (leads and even):
-                found.append(column)
     return sorted(found, key=lambda column: column.number)
 
 
@@ -79,6 +71,12 @@ def is_named(column: Column) -> bool:
 
 def best(columns: list[Column], table: Table) -> Axis | None:
     """The time that `columns` give: in a known unit if possible, and then with the most even steps."""
+    for column in columns:
+        if (wild := np.abs(column.values) > LATEST).any():
+            row = int(wild.argmax())
+            raise UserError(
+                f"{column.name!r} is {column.values[row]:g} at {table.place(row)}, which is no time."
+            )
     calendar = _calendar(columns)
     axes = [_from_number(column) for column in columns if column.kind is Kind.NUMBER]
     if calendar:
@@ -100,53 +98,68 @@ def best(columns: list[Column], table: Table) -> Axis | None:
         return bool(steps.any()), axis.seconds is not None, round(float(even), 1), not axis.counts
 
     axis = max(axes, key=merit, default=None)
-    if axis is None or not merit(axis)[0]:
-        return None
-    if np.isinf(axis.ticks).any() or np.nanmax(np.abs(axis.ticks)) > 1e30:
-        raise UserError(f"{table.place(int(np.nanargmax(np.abs(axis.ticks))))} has no finite {axis.name!r}.")
-    return axis
+    return axis if axis and merit(axis)[0] else None
+
+
+def _is_called_time(column: Column, leads: bool) -> bool:
+    """A column headed just `time` is the time. Under a name that only hints at it, the values must agree."""
+    bare = set(words(re.sub(r"[(\[/].*", "", column.heading)))
+    if bare & TIME_WORDS and bare <= TIME_WORDS | set(SECONDS) | {"t", "stamp"}:
+        return True
+    steps = _steps(column)
+    rises = np.sum(steps < 0) < np.sum(steps > 0) / 20  # a restart or two is allowed
+    terse = len(column.heading) == 1  # such as T, I or h
+    return is_named(column) and bool(_is_even(steps, 0.5) or (rises and (leads or not terse)))
+
+
+def _looks_like_time(column: Column, leads: bool) -> bool:
+    """A counter anywhere, or even steps in the leading column. A name of its own calls for very even ones."""
+    steps = _steps(column)
+    slack = 0.5 if column.heading.casefold() in ("", "x") else 0.02
+    rises = bool(np.sum(steps > 0) > 0.99 * len(steps))
+    return rises and (_counts(column) or (leads and _is_even(steps, slack)))
 
 
 def _from_number(column: Column) -> Axis:
-    name, ticks, present = column.name, column.values, column.present
-    said = words(column.heading)
-    low, high = (present.min(), present.max()) if len(present) else (0, 0)
-    unit = column.unit.strip("()[] ").casefold()
-    stated = [word for word in [*said, unit] if word in SECONDS]
-    if stated:
+    name, ticks, said = column.name, column.values, words(column.heading)
+    if stated := [word for word in [*said, column.unit.strip("()[] ").casefold()] if word in SECONDS]:
         return Axis(name, ticks, SECONDS[stated[-1]])
-    timely = bool(set(said) & (TIME_WORDS | LIKELY_TIME_WORDS))
-    if "date" in said and low >= 1e7 and high < 3e7:
-        return Axis(
-            name, _dated({"year": ticks // 10_000, "month": ticks // 100 % 100, "day": ticks % 100}), 1.0
-        )
-    for seconds, word in (
-        (1.0, "seconds"),
-        (1e-3, "milliseconds"),
-        (1e-6, "microseconds"),
-        (1e-9, "nanoseconds"),
-    ):
-        if (timely or not said) and low * seconds > 9e8 and high * seconds < 2.5e9:
-            return Axis(name, ticks, seconds, remark=f"{name!r} was read as {word} since 1970.")
-    # Days since 1900 look like seconds since midnight, until they step by an hour or a minute.
-    like_days, step = SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1], _usual_step(column)
-    by_the_clock = abs(step * 1440 - round(step * 1440)) < 0.01 and abs(step * 1e3 - round(step * 1e3)) > 0.1
-    if like_days and (
-        {"date", "datum", "datetime"} & set(said) or (timely and by_the_clock and step > 1 / 1500)
-    ):
-        return Axis(name, ticks, DAY, remark=f"{name!r} was read as a spreadsheet's count of days.")
-    if not timely and _counts(column):
-        span = high - low + 1
+    if "date" in said and _within(column, 1e7, 3e7):
+        parts = {"year": ticks // 10_000, "month": ticks // 100 % 100, "day": ticks % 100}
+        return Axis(name, _dated(parts), 1.0)
+    if guess := _guess_unit(column):
+        return Axis(name, ticks, guess[0], remark=f"{name!r} has no unit, and was read as {guess[1]}.")
+    if _counts(column):
+        span = np.ptp(column.present) + 1
         return Axis(name, _unwrapped(ticks, span) if span in (2**8, 2**16) else ticks, None, counts=True)
-    fractional = bool((present % 1).any())
-    if like_days:
-        timely = fractional = False
+    return Axis(name, ticks, None, remark=f"{name!r} has no unit. A heading like 'time (ms)' would give one.")
+
+
+def _guess_unit(column: Column) -> tuple[float, str] | None:
+    """The seconds in one tick of a time that states no unit, and that unit in words."""
+    said, steps = set(words(column.heading)), _steps(column)
+    timely = bool(said & (TIME_WORDS | LIKELY_TIME_WORDS))
+    if not len(steps) or (said and not timely):
+        return None
+    for unit in "seconds", "milliseconds", "microseconds", "nanoseconds":
+        if _within(column, *(end / SECONDS[unit] for end in UNIX_SECONDS)):
+            return SECONDS[unit], f"{unit} since 1970"
+    step = float(np.median(steps))
+    if _within(column, *SPREADSHEET_DAYS):
+        # These look like seconds since midnight, unless they step by whole minutes and by no round number.
+        minutes = step * 1440
+        by_the_clock = (
+            minutes > 0.9 and abs(minutes - round(minutes)) < 0.01 and abs(step - round(step, 3)) > 1e-4
+        )
+        return (DAY, "a spreadsheet's days") if by_the_clock or said & {"date", "datum", "datetime"} else None
     # Whole numbers that jitter come from a tick counter, which seldom counts seconds.
-    if (timely and (fractional or np.mean(_steps(column) == step) > 0.95)) or (fractional and not said):
-        return Axis(name, ticks, 1.0, remark=f"{name!r} has no unit, and was read as seconds.")
-    return Axis(
-        name, ticks, None, remark=f"{name!r} has no unit. Head it like 'time (ms)' to give the period."
+    return (
+        (1.0, "seconds") if (column.present % 1).any() or (timely and np.mean(steps == step) > 0.95) else None
     )
+
+
+def _within(column: Column, low: float, high: float) -> bool:
+    return bool(len(column.present) and low < column.present.min() and column.present.max() < high)
 
 
 def _calendar(columns: list[Column]) -> dict[str, Column]:
@@ -162,27 +175,18 @@ def _dated(parts: dict[str, Floats]) -> Floats:
     return dates.since_epoch(pd.to_datetime(table.where(table.abs() < 1e4), errors="coerce", utc=True))
 
 
-def _is_only_time(column: Column) -> bool:
-    said = set(words(re.sub(r"[(\[/].*", "", column.heading)))
-    return bool(said & TIME_WORDS) and said <= TIME_WORDS | set(SECONDS) | {"t", "stamp"}
-
-
 def _steps(column: Column) -> Floats:
     present = column.present
-    return np.diff(present[np.abs(present) < 1e30])
+    return np.diff(present[np.abs(present) <= LATEST])
 
 
-def _usual_step(column: Column) -> float:
-    steps = _steps(column)
-    return float(np.median(steps)) if len(steps) else 0.0
+def _is_even(steps: Floats, slack: float) -> bool:
+    usual = np.median(steps) if len(steps) else 0
+    return bool(np.sum(np.abs(steps - usual) < slack * abs(usual)) > 0.9 * len(steps))
 
 
-def _rises(steps: Floats, strictly: bool = False) -> bool:
-    """A restart or two is allowed. A slow signal that wanders is not."""
-    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if strictly:
-        return ups == len(steps) > 0 and bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.1) > 0.9)
-    return bool(ups > 0 and downs <= ups / 20)
+def _is_index(column: Column) -> bool:
+    return _counts(column) and not TIME_WORDS & set(words(column.heading))
 
 
 def _counts(column: Column) -> bool:

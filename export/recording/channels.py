@@ -108,7 +108,7 @@ def names(columns: list[Column]) -> tuple[str, ...]:
 
 
 def varies(values: np.ndarray) -> bool:
-    return bool((values != values[:1]).any())
+    return bool(len(values) and values.max() > values.min() + 1e-100)  # less would underflow when squared
 
 
 def _may_be_signal(column: Column) -> bool:

@@ -16,7 +16,7 @@ from export.recording.measures import DAY
 from export.recording.table import Kind
 
 SAMPLE = 500
-EPOCH = pd.Timestamp(0, tz="UTC")
+EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
 _DAY_AND_CLOCK = re.compile(r"([^:]*\d)(?:,? +|[T_])(\d+:.*)|")
 
 
@@ -54,7 +54,7 @@ def _clock(texts: list[str], example: str) -> Floats:
     scales = (
         [3600, 60, 1] if example.count(":") == 2 else [60, 1] if re.search("[.,]", example) else [3600, 60]
     )
-    text = "\n".join(["h:m:s:half", *texts, ""]).replace(",", ".")
+    text = "\n".join(["h:m:s:half", *(text[:30] for text in texts), ""]).replace(",", ".")
     if halves := example[-1].isalpha():
         text = text.upper().replace(" ", "").replace("AM", ":0").replace("PM", ":43200")
     table = pd.read_csv(

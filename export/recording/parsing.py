@@ -126,7 +126,7 @@ def _fill(column: Column, start: int, texts: pd.Series, mark: str, unit: str) ->
     if texts.dtype.kind in "iuf":
         column.values[rows] = texts.to_numpy(np.float64)
         return
-    codes, distinct = pd.factorize(texts)
+    codes, distinct = pd.factorize(texts.to_numpy(object))
     values = [cells.number(str(text), mark, unit) for text in distinct]
     column.values[rows] = np.array([*values, np.nan], np.float64)[codes]
     garbled = np.flatnonzero(np.isin(codes, [code for code, value in enumerate(values) if value is None]))

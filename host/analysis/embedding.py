@@ -59,7 +59,7 @@ class Embedding:
 
 def standardised(values: Floats) -> Floats:
     """The channels that vary, with unit variance, dithered by their resolution so that no two states tie."""
-    values = values[:, np.nanmax(values, axis=0) > np.nanmin(values, axis=0)]
+    values = values[:, np.nanmax(values, axis=0) > np.nanmin(values, axis=0) + 1e-100]
     values = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
     resolution = [np.nanmin(np.diff(np.unique(channel))) for channel in values.T]
     return values + np.maximum(resolution, TIE / 10) * np.random.default_rng(0).uniform(

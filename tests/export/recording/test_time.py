@@ -92,6 +92,11 @@ def test_a_signal_is_not_taken_for_the_time(load, heading, value):
     assert load(table(heading, [value(n) for n in range(100)])).channels == (heading, "x")
 
 
+def test_a_temperature_that_only_rises_is_a_signal(load):
+    lines = ["time,T", *(f"{n},{80 - 60 * 0.98**n:.1f}" for n in range(200))]
+    assert load(lines).channels == ("T",)
+
+
 def test_a_ramp_that_looks_like_the_time_can_be_asked_for(load):
     lines = table("setpoint", [n / 2 for n in range(100)])
     assert load(lines).channels == ("x",)
