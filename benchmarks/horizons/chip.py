@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.horizons.store import Store
 from benchmarks.horizons.trial import trial
 from export import scoring
-from export.model import Model
+from export.model import Floats, Model
 from export.quantise import quantise
 from hil import bench
 from host.systems import SYSTEMS
@@ -31,20 +31,23 @@ def measured(store: Store, name: str, options: Options) -> dict[str, Any]:
 def _measure(model: Model, name: str, options: Options) -> dict[str, Any]:
     test, program = trial(name, options.noise), quantise(model)
     windows = scoring.windows(test.series, test.origins, model.depth)
-    exact = test.score(model.forecast(windows, test.steps(45)))["horizon"]
-    steps = test.steps(min(exact, 23) + 1.5)
-    board = model.notes["board"]
-    series = test.series[: test.origins[-1] + 1]
-    result = bench.run(series, program, "off", horizon=steps, every=test.every, board=board)
-    if result.mismatches:
-        raise RuntimeError(result.first_mismatch)
-    return test.score(result.forecasts[np.isin(result.origins, test.origins)]) | {
+    exact = test.score(lambda steps: model.forecast(windows, steps))["horizon"]
+    series, board, runs = test.series[: test.origins[-1] + 1], model.notes["board"], []
+
+    def on_the_chip(steps: int) -> Floats:
+        result = bench.run(series, program, "off", horizon=steps, every=test.every, board=board)
+        if result.mismatches:
+            raise RuntimeError(result.first_mismatch)
+        runs.append(result.cost)
+        return result.forecasts[np.isin(result.origins, test.origins)]
+
+    return test.score(on_the_chip, min(exact, 22) + 0.5) | {
         "float horizon": exact,
         "model": model.notes["chosen"],
-        "instructions": result.cost.instructions_per_pass,
+        "instructions": runs[0].instructions_per_pass,
         "cycles": Budget(options).cost(program).cycles,
-        "flash": result.cost.flash_bytes,
-        "ram": result.cost.ram_bytes,
+        "flash": runs[0].flash_bytes,
+        "ram": runs[0].ram_bytes,
         "samples": model.notes["samples"],
         "seconds": model.notes["seconds"],
     }

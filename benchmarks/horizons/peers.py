@@ -26,8 +26,7 @@ Setting = dict[str, Any]
 
 UNITS, DRAWS = 500, 16
 MOST_FEATURES = 700  # of an NVAR
-RIDGES = (1e-22, 1e-18, 1e-14, 1e-10, 1e-6, 1e-4, 1e-2, 1.0)
-FINALISTS = 2  # settings that are tried with every ridge
+RIDGES = (1e-22, 1e-18, 1e-14, 1e-10, 1e-6, 1e-4, 1e-2, 1.0)  # each is tried on the best setting
 WASHOUT = 30  # rows after a gap, in which a node still remembers the stretch before
 
 
@@ -46,12 +45,11 @@ def measure(method: str, name: str, noise: float) -> dict[str, Any]:
 
     settings = _reservoirs() if method == "ESN" else _autoregressions(len(system.channels))
     first = 1e-2 if noise else 1e-14
-    finalists = sorted(settings, key=lambda setting: error(_Peer(setting, training, first)))[:FINALISTS]
-    best = min((_Peer(setting, training, ridge) for setting, ridge in product(finalists, RIDGES)), key=error)
-    forecasts = best.forecast(
-        (test.series - offset) / scale, test.origins, test.steps(45 if name != "liley" else 15)
-    )
-    return test.score(forecasts * scale + offset) | {"setting": best.setting | {"ridge": best.readout.ridge}}
+    setting = min(settings, key=lambda setting: error(_Peer(setting, training, first)))
+    best = min((_Peer(setting, training, ridge) for ridge in RIDGES), key=error)
+    series = (test.series - offset) / scale
+    score = test.score(lambda steps: best.forecast(series, test.origins, steps) * scale + offset)
+    return score | {"setting": best.setting | {"ridge": best.readout.ridge}}
 
 
 def _reservoirs() -> Iterator[Setting]:

@@ -14,7 +14,7 @@ class Published:
 
     @property
     def lyapunov_time(self) -> float:
-        """In samples. Every horizon in this benchmark is in this unit, so that it compares with the paper's."""
+        """In samples. It is the unit of every horizon in this benchmark, as it is of the paper's."""
         return 1 / (self.exponent * self.sampling_time)
 
 

@@ -1,6 +1,7 @@
 """The trajectory that every method is scored on, and the score."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -26,16 +27,18 @@ class Trial:
     origins: Ints
     lyapunov_time: float
 
-    def steps(self, lyapunov_times: float) -> int:
-        return math.ceil(lyapunov_times * self.lyapunov_time)
+    def score(self, forecast: Callable[[int], Floats], enough: float = 13) -> dict[str, float]:
+        """The horizons, in Lyapunov times, of a method that gives `(origins, steps, channels)` forecasts.
 
-    def score(self, forecasts: Floats) -> dict[str, float]:
-        """The horizons of `(origins, steps, channels)` forecasts, in Lyapunov times."""
-        truth = scoring.futures(self.clean, self.origins, forecasts.shape[1])
-        zero, good = (metrics.horizon(forecasts, truth, level) for level in (0.0, 0.9))
-        if zero is None or good is None:
-            raise RuntimeError(f"R² is still above 0 after {forecasts.shape[1]} steps: forecast further")
-        return {"horizon": zero / self.lyapunov_time, "horizon at 0.9": good / self.lyapunov_time}
+        It is asked for `enough` Lyapunov times, and for more only if it has not lost the signal by then.
+        """
+        for span in (enough, 22, 45):
+            steps = math.ceil(span * self.lyapunov_time)
+            forecasts, truth = forecast(steps), scoring.futures(self.clean, self.origins, steps)
+            zero, good = (metrics.horizon(forecasts, truth, level) for level in (0.0, 0.9))
+            if zero and good:
+                return {"horizon": zero / self.lyapunov_time, "horizon at 0.9": good / self.lyapunov_time}
+        raise RuntimeError(f"R² is still above 0 after {span} Lyapunov times")
 
 
 @cache

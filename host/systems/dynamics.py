@@ -41,9 +41,7 @@ class System(ABC):
         try:
             shapes = [np.shape(part) for part in self._apply(np.column_stack([self.start, self.start]) + 0.0)]
         except (TypeError, ValueError, IndexError) as error:
-            raise UserError(
-                f"the rule of {self.name} fails on {size} arrays of two values: {error}"
-            ) from error
+            raise UserError(f"the rule of {self.name} fails on {size} arrays: {error}") from error
         if shapes != [(2,)] * size:
             raise UserError(f"given {size} arrays of two values, the rule of {self.name} returned {shapes}.")
 

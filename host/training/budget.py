@@ -11,9 +11,10 @@ from export.quantise import quantise
 from host.training.job import Options
 
 DEFAULT_BOARD = "stm32f4"
-# What the rest of a firmware image takes: the runtime, the link and the smallest useful learner.
-OTHER_FLASH = 24 * 1024
-OTHER_RAM = 1536
+# What the rest of a firmware image takes: the runtime, the link and a learner. AVR's code is the longest.
+OTHER_FLASH = 25 * 1024
+OTHER_TABLES = 2048
+OTHER_RAM = 1536  # or a quarter of a larger board's, whose buffers and stack are larger too
 
 
 def over_budget(excess: str) -> UserError:
@@ -35,8 +36,10 @@ class Budget:
         self.board = boards.load(named or DEFAULT_BOARD)
         self.max_cycles = options.max_cycles
         self.limited = bool(named or options.max_cycles)
-        self.flash = (self.board.tables or self.board.flash) - OTHER_FLASH
-        self.ram = self.board.ram - OTHER_RAM
+        self.flash = min(
+            self.board.flash - OTHER_FLASH, (self.board.tables or self.board.flash) - OTHER_TABLES
+        )
+        self.ram = self.board.ram - max(OTHER_RAM, self.board.ram // 4)
 
     def cost(self, program: Program) -> Cost:
         """Of the tuned form, or of the compact one where flash is too short for that."""

@@ -14,12 +14,13 @@ Curve = dict[str, list[list[float]]]  # [round, mean squared error], for trainin
 
 RESOLUTION = 10  # the paper's r
 RIDGE = {16: 1e-9, 32: 1e-14}  # large weights that cancel would amplify the rounding of such words
+FLOOR = 2.0**-40  # of the squared error over the variance: gains below it are lost in 32-bit rounding
 MOST_FREE = 2400  # weights that one round moves: the time for their curvature grows with the cube
 DAMPING = 3.0  # times the loss
 # L-BFGS iterations on one curvature. A round that moves only some of the weights has less to find.
 SEARCHES, PARTIAL_SEARCHES = 80, 12
-WORK = 5e11  # operations, at an effort of 1
-PATIENCE = 4  # rounds
+WORK = 4e11  # operations, at an effort of 1
+PATIENCE = 3  # rounds
 
 
 def paper_hidden(inputs: int, dimension: float) -> tuple[int, ...]:
@@ -40,23 +41,23 @@ def fit(
 ) -> tuple[tuple[Layer, ...], Curve]:
     """The layers of the round with the least error, on `validation` if it is given; and the learning curve.
 
-    Training ends when that error stops falling, or after a number of rounds that `effort` and the network's
-    size decide. It never looks at the clock.
+    Training ends when that error stops falling or reaches the floor, or after a number of rounds that
+    `effort` and the network's size decide. It never looks at the clock.
     """
     rng = np.random.default_rng(seed)
     network = Perceptron(inputs, targets, hidden, activation, rng)
     free = min(len(network.weights), MOST_FREE)
     searches = SEARCHES if free == len(network.weights) else PARTIAL_SEARCHES
     work = 3 * free**3 + searches * len(inputs) * (6 * len(network.weights) + 500 * sum(hidden))
-    rounds = math.ceil(effort * np.clip(WORK / work, 12, 50))
+    rounds = math.ceil(effort * np.clip(WORK / work, 10, 50))
 
     sets = {"training": (inputs, targets)} | ({"validation": validation} if validation else {})
     curve: Curve = {label: [] for label in sets}
-    loss, least = network.loss(network.weights, 1e-6)[0], [math.inf]
+    residual, least = network.loss(network.weights, 1e-6)[0], [math.inf]
     for number in range(1, rounds + 1):
         # The second term is the ridge of a Gaussian prior on the weights, were the residual all noise.
-        ridge = RIDGE[bits] + 0.01 * loss / len(inputs)
-        loss = _descend(network, ridge, searches, rng)
+        ridge = RIDGE[bits] + 0.01 * residual / len(inputs)
+        residual = _descend(network, ridge, searches, rng)
         layers = network.layers(ridge)
         for label, (x, y) in sets.items():
             error = _error(layers, x, y)
@@ -65,13 +66,13 @@ def fit(
             best = layers
         least.append(min(error, least[-1]))
         progress(number / rounds)
-        if number > PATIENCE and least[-1] > 0.98 * least[-1 - PATIENCE]:
+        if residual < FLOOR or (number > PATIENCE and least[-1] > 0.95 * least[-1 - PATIENCE]):
             break
     return best, curve
 
 
 def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Generator) -> float:
-    """One round; returns the loss. Its first step is Levenberg and Marquardt's.
+    """One round; returns the error. Its first step is Levenberg and Marquardt's.
 
     The curvature costs as much as dozens of gradients, so it then serves as L-BFGS's preconditioner, which
     follows a bending valley much further than the one step does.
@@ -81,28 +82,40 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     free = [torch.tensor(np.sort(rng.permutation(size)[:each])) for size in sizes]
     places = torch.cat([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
 
-    before = network.loss(start, ridge)[0]
+    before = network.loss(start, ridge)[1]
     curvature = network.curvature(free, ridge, rng)
     curvature[np.diag_indices_from(curvature)] += DAMPING * before + 1e-13 * curvature.diagonal().max()
     # Scaled so that a step of length 1, which L-BFGS tries first, is worth a tenth of the loss.
     factor = linalg.cholesky(curvature.T, overwrite_a=True, check_finite=False) / math.sqrt(0.1 * before)
     factor = factor.astype(np.float32, order="F")
 
+    errors: list[float] = []
+
+    def stop_at_floor(_: Floats) -> None:
+        if errors[-1] < FLOOR:
+            raise StopIteration
+
     def moved(step: Floats) -> torch.Tensor:
         return start.index_add(0, places, torch.tensor(linalg.blas.strsv(factor, step)).double())
 
     def relative_loss(step: Floats) -> tuple[float, Floats]:
-        loss, gradient = network.loss(moved(step), ridge)
+        error, loss, gradient = network.loss(moved(step), ridge)
+        errors.append(error)
         return loss / before, linalg.blas.strsv(factor, gradient[places].numpy() / before, trans=1).astype(
             float
         )
 
     options = {"maxiter": searches, "maxcor": searches, "ftol": 0, "gtol": 0}
     found = optimize.minimize(
-        relative_loss, np.zeros(len(places)), jac=True, method="L-BFGS-B", options=options
+        relative_loss,
+        np.zeros(len(places)),
+        jac=True,
+        method="L-BFGS-B",
+        callback=stop_at_floor,
+        options=options,
     )
     network.weights = moved(found.x)
-    return float(found.fun * before)
+    return errors[-1]
 
 
 def _error(layers: tuple[Dense, ...], inputs: Floats, targets: Floats) -> float:

@@ -42,8 +42,8 @@ class Perceptron:
         self.shapes = [(b, a + 1) for a, b in pairwise((self.inputs.shape[1], *hidden))]  # the bias is last
         self.weights = self._initial_weights(rng)
 
-    def loss(self, weights: Tensor, ridge: float) -> tuple[float, Tensor]:
-        """The squared error over the targets' variance, plus `ridge * |all weights|²`; and its gradient."""
+    def loss(self, weights: Tensor, ridge: float) -> tuple[float, float, Tensor]:
+        """The squared error over the targets' variance; that plus `ridge * |weights|²`; and its gradient."""
         blocks = [self._forward(weights, block) for block in self.inputs.split(BLOCK)]
         readout, misses = _regress(torch.cat([values[-1] for values in blocks]), self.targets, ridge)
         gradient = ridge * weights
@@ -52,8 +52,8 @@ class Perceptron:
             for part, slope, value in zip(self._matrices(gradient), slopes, values, strict=False):
                 part[:, :-1] += slope.T @ value
                 part[:, -1] += slope.sum(0)
-        loss = misses.square().sum() / len(misses) + ridge * (weights @ weights + readout.square().sum())
-        return float(loss), 2 * gradient
+        error = float(misses.square().sum() / len(misses))
+        return error, error + ridge * float(weights @ weights + readout.square().sum()), 2 * gradient
 
     def curvature(self, free: list[Tensor], ridge: float, rng: np.random.Generator) -> Floats:
         """Gauss-Newton's JᵀJ for the weights that `free` picks in each layer, estimated on a sample of rows.

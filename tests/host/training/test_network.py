@@ -31,8 +31,8 @@ def test_the_papers_rule_gives_its_networks(inputs, dimension, hidden):
 def test_the_gradient_is_that_of_finite_differences(activation):
     problem = Perceptron(X, smooth(X), (5, 4), activation, np.random.default_rng(1))
     weights, direction = (torch.tensor(RNG.normal(size=len(problem.weights))) for _ in range(2))
-    above, below = (problem.loss(weights + step * direction, 1e-4)[0] for step in (1e-6, -1e-6))
-    assert float(problem.loss(weights, 1e-4)[1] @ direction) == pytest.approx(
+    above, below = (problem.loss(weights + step * direction, 1e-4)[1] for step in (1e-6, -1e-6))
+    assert float(problem.loss(weights, 1e-4)[2] @ direction) == pytest.approx(
         (above - below) / 2e-6, rel=1e-5
     )
 
