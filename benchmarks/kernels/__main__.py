@@ -3,9 +3,12 @@
 import argparse
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from benchmarks.kernels.contender import Figures
 from benchmarks.kernels.race import Race, Row
 from export.atomic import write_file
 from tests.models import random_model
@@ -33,17 +36,31 @@ def table(header: str, rows: Iterable[Sequence[object]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def details(rows: list[Row]) -> str:
+    cells = [[row.who, *astuple(row.figures)[:-1], f"{row.figures.error:.1e}", row.how] for row in rows]
+    return table(";Instructions;Cycles;Flash;RAM;Error;Built as", cells)
+
+
 def leads(ours: Row, peers: list[Row]) -> list[object]:
-    """Our figures, and how many times more the best peer of at least that word length needs."""
-    rivals = [row for row in peers if row.bits >= ours.bits]
-    as_libraries = [row for row in rivals if "inlined" not in row.who and "plain" not in row.who]
+    """Our figures; how many times more the best peer of at least that word length needs; and our flash
+    over that of the library with the fewest instructions."""
+    rivals = [row.figures for row in peers if row.bits >= ours.bits]
+    libraries = [row.figures for row in peers if row.bits >= ours.bits and row.is_library]
+    mine = ours.figures
 
-    def lead(rows: list[Row], figure: str) -> str:
-        best = min((getattr(row.figures, figure) for row in rows), default=None)
-        return f"{best / getattr(ours.figures, figure):.2f}×" if best else ""
+    def lead(others: list[Figures]) -> str:
+        instructions, cycles = min(f.instructions for f in others), min(f.cycles for f in others)
+        return f"{instructions / mine.instructions:.2f} / {cycles / mine.cycles:.2f}"
 
-    ratios = [lead(rows, figure) for rows in (as_libraries, rivals) for figure in ("instructions", "cycles")]
-    return [ours.bits, ours.figures.instructions, ours.figures.cycles, *ratios]
+    flash = mine.flash / min(libraries or rivals, key=lambda figures: figures.instructions).flash
+    return [
+        ours.bits,
+        mine.instructions,
+        mine.cycles,
+        lead(libraries or rivals),
+        lead(rivals),
+        f"{flash:.2f}",
+    ]
 
 
 def main() -> None:
@@ -55,26 +72,17 @@ def main() -> None:
     )
     args = parser.parse_args()
 
-    summary, details = [], ""
-    for core in args.core:
-        for shape in args.shape:
-            race = Race(random_model(**SHAPES[shape]), core)
-            if core == "avr" and race.model.weights > UNO_WEIGHTS:
-                continue
+    summary, sections = [], ""
+    for core, shape in product(args.core, args.shape):
+        race = Race(random_model(**SHAPES[shape]), core)
+        if core != "avr" or race.model.weights <= UNO_WEIGHTS:
             print(f"{shape} on {core}", file=sys.stderr)
             ours, peers = list(race.ours()), list(race.rivals())
             summary += [[core, shape, *leads(row, peers)] for row in ours if "compact" not in row.who]
-            rows = [
-                [row.who, f.instructions, f.cycles, f.flash, f.ram, f"{f.error:.1e}", row.how]
-                for row in ours + peers
-                for f in [row.figures]
-            ]
-            details += f"\n## {shape} on {core}\n\n" + table(
-                ";Instructions;Cycles;Flash;RAM;Error;Built as", rows
-            )
-    header = "Core;Network;Bits;Instructions;Cycles;Lead over libraries;in cycles;Lead over all;in cycles"
-    write_file(args.out, table(header, summary) + details)
-    print(table(header, summary))
+            sections += f"\n## {shape} on {core}\n\n{details(ours + peers)}"
+    overview = table("Core;Network;Bits;Instructions;Cycles;Lead over libraries;Lead over all;Flash", summary)
+    write_file(args.out, overview + sections)
+    print(f"{overview}\nA lead is in instructions / in cycles. Every contender's figures are in {args.out}.")
 
 
 if __name__ == "__main__":

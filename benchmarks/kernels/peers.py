@@ -1,7 +1,7 @@
 """The same network for each peer. Their code comes from their PyPI packages when the benchmark runs.
 
-Where there is a choice it goes the peer's way. Fixed-point formats are the finest that hold the examples, with
-no proof against overflow. ELU is a table, not a call to libm, and outputs are not clipped.
+Where there is a choice it goes the peer's way. Fixed-point formats are the finest that hold the examples,
+with no proof against overflow. ELU is a table, not a call to libm, and outputs are not clipped.
 """
 
 import functools
@@ -49,7 +49,7 @@ F32 = Word("f32", "float", 0, 8, "{} * {}", ("mat_vec_mult", "mat_mult", "dot_pr
 def cmsis(
     model: Model, inputs: Floats, word: Word, inlined: bool, routine: str, build: tuple[str, ...]
 ) -> Contender:
-    """`inlined` compiles the routine into the network, where it sees the sizes, as link-time optimisation may."""
+    """`inlined` compiles the routine into the network, with its sizes, as link-time optimisation might."""
     function = f"arm_{routine}_{word.name}"
     group = "BasicMathFunctions" if routine == "dot_prod" else "MatrixFunctions"
     source = str(_cmsis_folder() / "Source" / group / f"{function}.c")
@@ -148,10 +148,7 @@ def _cmsis_folder() -> Path:
         options = ["--quiet", "--no-deps", "--no-binary", "cmsisdsp", "--no-build-isolation"]
         subprocess.run([sys.executable, "-m", "pip", "download", *options, CMSIS], cwd=folder, check=True)
         with tarfile.open(next(folder.glob("*.tar.gz"))) as archive:
-            for member in archive:
-                if member.isfile() and member.name.endswith((".c", ".h")) and ".." not in member.name:
-                    write_to = folder / "cmsis" / member.name.partition("/")[2]
-                    write_to.parent.mkdir(parents=True, exist_ok=True)
-                    write_to.write_bytes(archive.extractfile(member).read())  # type: ignore[union-attr]
+            archive.extractall(folder, filter="data")
+        (folder / CMSIS.replace("==", "-")).rename(folder / "cmsis")
 
     return cache.cached(CMSIS, fetch) / "cmsis"

@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.kernels import peers
 from benchmarks.kernels.contender import Contender, Figures
-from export import c, reference, scoring
+from benchmarks.kernels.ours import foretick
+from export import scoring
 from export.model import Floats, Model, Monomials, lagged
-from export.quantise import quantise
 
 Builds = Sequence[tuple[str, ...]]
 
@@ -34,6 +34,11 @@ class Row:
     how: str
     figures: Figures
 
+    @property
+    def is_library(self) -> bool:
+        """Whether its routines were compiled without knowing the network's sizes."""
+        return "inlined" not in self.who and "plain" not in self.who
+
 
 @dataclass(frozen=True)
 class Race:
@@ -48,32 +53,14 @@ class Race:
     @property
     def windows(self) -> Floats:
         """All of the examples, which set the peers' formats. The first few are the trials."""
-        ends = scoring.origins(self.model.examples, self.model.depth, 1)
-        return scoring.windows(
-            self.model.examples, np.random.default_rng(0).permutation(ends), self.model.depth
-        )
+        examples, depth = self.model.examples, self.model.depth
+        ends = np.random.default_rng(0).permutation(scoring.origins(examples, depth, 1))
+        return scoring.windows(examples, ends, depth)
 
     def ours(self) -> Iterator[Row]:
-        """As the bench builds it, with no search."""
-        model = self.model
-        expected = model.evaluate(lagged(model.scaled(self.windows), model.lags))
         for bits, compact in [(16, False), (16, True), (32, False)]:
-            program = quantise(model, bits)
-            words = reference.to_words(program.scaling, program.units.encode(self.windows)).reshape(
-                len(expected), -1
-            )
-            sources = {
-                name: text for name, text in c.runtime_sources().items() if name.endswith((".h", "layers.c"))
-            }
-            sources |= c.model_sources(program, compact)
-            build = ("gcc" if self.core == "avr" else "zig", "-O2")
-            entry, unit = f"{c.identifier(model.name)}_pass", program.scaling.span[0] / 2 ** (bits - 1)
-            unit = np.ldexp(unit, -program.units.fraction_bits[0]) / model.scale[0]
-            contender = Contender(
-                " ".join(build), sources, entry, build, words.astype(np.int32), unit, expected
-            )
-            who = f"Foretick {bits}-bit{', compact' * compact}"
-            yield Row(who, bits, contender.label, contender.measure(self.core, self.counted))
+            contender = foretick(self.model, self.windows, self.core, bits, compact)
+            yield from self._best(f"Foretick {bits}-bit{', compact' * compact}", bits, [contender])
 
     def rivals(self) -> Iterator[Row]:
         model, inputs = self.model, lagged(self.model.scaled(self.windows), self.model.lags)
@@ -95,9 +82,8 @@ class Race:
         """Every routine with the flags that CMSIS-DSP recommends, then the leaders with every build."""
         make = partial(peers.cmsis, self.model, inputs, word, inlined)
         routines = {make(routine, builds[0]): routine for routine in word.routines}
-        built = [
-            make(routines[leader], build) for leader in self._leaders(list(routines)) for build in builds
-        ]
+        leaders = [routines[leader] for leader in self._leaders(list(routines))]
+        built = [make(routine, build) for routine in leaders for build in builds]
         yield from self._best(f"CMSIS-DSP {word.name}{', inlined' * inlined}", word.bits or 32, built)
 
     def _leaders(self, contenders: Sequence[Contender]) -> dict[Contender, Figures]:

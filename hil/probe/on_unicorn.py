@@ -67,6 +67,7 @@ class UnicornProbe(Probe):
         for address, content in elf.segments(program):
             self.write(address, content)
         self._blocks: dict[tuple[int, int], list[cycles.Instruction]] = {}
+        self._instructions: dict[int, cycles.Instruction] = {}
         self.trace: list[cycles.Instruction] = []  # what the last call executed
         self._arrays: list[range] = []
         self._lowest = _ENTRY_SP
@@ -115,6 +116,7 @@ class UnicornProbe(Probe):
             return
         if (address, size) not in self._blocks:
             block = list(cycles.decode(self._name, self.read(address, size), address))
+            self._instructions |= {instruction.address: instruction for instruction in block}
             if sum(instruction.size for instruction in block) != size:
                 raise Fault(f"it ran into something other than code after {address:#x} in {self.program}")
             self._blocks[address, size] = block
@@ -135,8 +137,7 @@ class UnicornProbe(Probe):
     ) -> None:
         self._core.mend(self._cpu)
         if address < self._stack_pointer():
-            at = cpu.reg_read(self._core.pc)
-            instruction = next(cycles.decode(self._name, self.read(at, 4), at))
+            instruction = self._instructions[cpu.reg_read(self._core.pc)]
             # A push stores first and then moves the pointer, which no interrupt can come between.
             if not (
                 "push" in instruction.name or ("sp" in instruction.operands and "!" in instruction.operands)
