@@ -1,7 +1,7 @@
 """Other online learners, in float64. Each gives the one-step errors for every setting in a small grid.
 
-They have two advantages over the chip: the series is standardised by its whole mean and variance, and the best
-setting is picked on the samples that are scored.
+They have two advantages over the chip: the series is standardised by its whole mean and variance, and the
+best setting is picked on the samples that are scored.
 """
 
 from collections.abc import Iterator

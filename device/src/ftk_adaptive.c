@@ -1,6 +1,6 @@
 /* The default learner: a bias, a linear path and an RBF network, whose weights recursive least squares finds
- * together. Each centre has a width for each axis. Centres and widths follow the gradient of the error, measured
- * against its usual size so that one step suits every signal, and idle centres relocate as in RLMS. */
+ * together. Each centre has a width for each axis. Centres and widths follow the gradient of the error,
+ * measured against its usual size so that one step suits every signal. Idle centres relocate as in RLMS. */
 #include "ftk_centers.h"
 #include "ftk_rls.h"
 
@@ -11,6 +11,7 @@
 #define FASTEST FTK_BIT(20)
 #define SLOWEST FTK_BIT(16)
 
+/* As in RLMS, but slower: a centre that serves a rare event may wait 1,024 samples for it. */
 #define MU 32
 #define NU 256
 
@@ -38,7 +39,8 @@ static network unpack(const ftk_learner *learner, int32_t *state)
 static size_t lasting(const ftk_learner *learner)
 {
     size_t inputs = (size_t)learner->channels * learner->lags, centers = learner->centers;
-    return 1 + centers * (2 * FTK_AXES(inputs) + 2) + ftk_rls_lasting(1 + inputs + centers, 1 + inputs, learner->channels);
+    return 1 + centers * (2 * FTK_AXES(inputs) + 2) +
+           ftk_rls_lasting(1 + inputs + centers, 1 + inputs, learner->channels);
 }
 
 static void start(const ftk_learner *learner, int32_t *state)
@@ -81,22 +83,26 @@ static void predict(const ftk_learner *learner, const ftk_lesson *lesson)
     ftk_rls_predict(&net.rls, lesson->outputs);
 }
 
-/* Only a weight's sign counts: overlapping bases take large weights that cancel, and say little by their size. */
+/* Only a weight's sign counts: overlapping bases take large weights that cancel, so size says little. */
 static void move(const network *net, int center, const ftk_lesson *lesson)
 {
     int32_t *position = net->positions + center * net->axes, *sharpness = net->sharpness + center * net->axes;
     const int32_t *weight = net->rls.weights + net->rls.linear + center;
     int32_t pace = net->paces[center], pull = 0;
+    int stride = net->rls.count + net->rls.linear;
     for (int c = 0; c < net->rls.outputs; c++)
-        pull += weight[c * (net->rls.count + net->rls.linear)] < 0 ? -lesson->surprises[c] : lesson->surprises[c];
+        pull += weight[c * stride] < 0 ? -lesson->surprises[c] : lesson->surprises[c];
     if (!pull) /* nothing to learn, so the centre stays as ready to move as it was */
         return;
-    pull = ftk_round(ftk_saturate(pull, 7) * ftk_slope(net->radii2[center]) * (pace >> 8), 15); /* Q10, under 24 */
+    /* Q10, under 24. */
+    pull = ftk_round(ftk_saturate(pull, 7) * ftk_slope(net->radii2[center]) * (pace >> 8), 15);
     for (int k = 0; k < net->axes; k++) {
         int32_t offset = ftk_offset(lesson->inputs[k], position[k]), knots = ftk_knots(offset, sharpness[k]);
         int32_t swell = ftk_round(pull * (knots * knots >> 12), 8 + WIDTH_STEP); /* Q14, under 1 */
-        position[k] = ftk_saturate(position[k] + ftk_round(pull * offset, 2 + CENTER_STEP), FTK_POSITION_BITS);
-        sharpness[k] = ftk_within(sharpness[k] - (swell * (sharpness[k] >> 11) >> 3), FTK_BLUNTEST, FTK_SHARPEST);
+        int32_t moved = position[k] + ftk_round(pull * offset, 2 + CENTER_STEP);
+        int32_t sharpened = sharpness[k] - (swell * (sharpness[k] >> 11) >> 3);
+        position[k] = ftk_saturate(moved, FTK_POSITION_BITS);
+        sharpness[k] = ftk_within(sharpened, FTK_BLUNTEST, FTK_SHARPEST);
     }
     pace -= (pace >> 8) * (pace >> 8) >> (4 + SETTLING);
     net->paces[center] = pace < SLOWEST ? SLOWEST : pace;
@@ -106,7 +112,7 @@ static void relocate(const network *net, int chosen, const int32_t *inputs)
 {
     int32_t *sharpness = net->sharpness + chosen * net->axes;
     int32_t sharp = ftk_relocate(net->positions, net->centers, net->axes, chosen, inputs);
-    /* Nobody knows how many lags matter, so centres differ in how many of the newest they begin to attend to. */
+    /* How many lags matter is unknown, so centres differ in how many of the newest they start sharp on. */
     for (int k = 0; k < net->axes; k++)
         sharpness[k] = k < 3 + (chosen & 7) ? sharp : sharp >> 2;
     net->paces[chosen] = FASTEST;

@@ -42,12 +42,13 @@ static inline int32_t ftk_basis(int32_t radius2)
 }
 
 /* Count one sample: `counters[0]` is the random generator, and one probability counter a centre follows it.
- * Those of the centres that the sample missed rise by `mu`. Returns the centre to relocate, having lowered the
- * other counters by `nu`, or -1. An `eagerness` under 256 makes that less likely. */
+ * Those of the centres that the sample missed rise by `mu`. Returns the centre to relocate, having lowered
+ * the other counters by `nu`, or -1. An `eagerness` under 256 makes that less likely. */
 int ftk_choose_idle(int32_t *counters, const int32_t *radii2, int centers, int32_t mu, int32_t nu,
                     int32_t eagerness);
 
-/* Move centre `chosen` to the inputs. Returns the sharpness that puts its first knot at its nearest neighbour. */
+/* Move centre `chosen` to the inputs. Returns the sharpness that puts its first knot at its nearest
+ * neighbour. */
 int32_t ftk_relocate(int32_t *positions, int centers, int axes, int chosen, const int32_t *inputs);
 
 #endif

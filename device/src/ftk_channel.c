@@ -31,10 +31,12 @@ FTK_SHARED int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample)
 FTK_SHARED int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change)
 {
     int shift = (int)channel->shift;
-    int32_t moved = ftk_narrow(base + (shift > 0 ? (int64_t)change * FTK_BIT(shift) : ftk_round(change, -shift)));
+    int64_t step = shift > 0 ? (int64_t)change * FTK_BIT(shift) : ftk_round(change, -shift);
+    int32_t moved = ftk_narrow(base + step);
     if (moved < channel->low || moved > channel->high) {
         int32_t margin = (int32_t)(span(channel->low, channel->high) >> 1);
-        int32_t low = ftk_narrow((int64_t)channel->low - margin), high = ftk_narrow((int64_t)channel->high + margin);
+        int32_t low = ftk_narrow((int64_t)channel->low - margin);
+        int32_t high = ftk_narrow((int64_t)channel->high + margin);
         moved = ftk_within(moved, base < low ? base : low, base > high ? base : high);
     }
     return moved == FTK_NO_SAMPLE ? moved + 1 : moved;
@@ -53,7 +55,8 @@ FTK_SHARED int ftk_channel_review(ftk_channel *channel)
 {
     uint32_t recent = span(channel->recent_low, channel->recent_high);
     /* A flat line is a pause, and what was learned may serve again after it. */
-    int shrunk = recent && recent < span(channel->low, channel->high) >> 3 && shift_for(recent) < channel->shift - 1;
+    int shrunk =
+        recent && recent < span(channel->low, channel->high) >> 3 && shift_for(recent) < channel->shift - 1;
     if (shrunk) {
         channel->low = channel->recent_low;
         channel->high = channel->recent_high;
@@ -69,7 +72,8 @@ FTK_SHARED int32_t ftk_channel_surprise(const ftk_channel *channel, int32_t *usu
     if (channel->shift < -9)
         least = FTK_BIT(-1 - channel->shift);
     if (rate) {
-        int32_t after = before + (((size < FTK_OUTLIER * before ? size : FTK_OUTLIER * before) - before) >> rate);
+        int32_t counted = size < FTK_OUTLIER * before ? size : FTK_OUTLIER * before;
+        int32_t after = before + ((counted - before) >> rate);
         *usual = after < least ? least : after;
     }
     size = size * 16 / before;

@@ -23,8 +23,8 @@ static inline int32_t ftk_word(int32_t sample, int32_t middle, int32_t shift)
 
 int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample);
 
-/* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range beyond
- * either end of the range, which bounds forecasts however long they are fed back. */
+/* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range
+ * beyond either end of the range, which bounds forecasts however long they are fed back. */
 int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change);
 
 /* Widen the ranges to hold `sample`. */
@@ -46,11 +46,11 @@ void ftk_channel_frame(ftk_channel *channel);
 /* Begin the next epoch. If the last one took under an eighth of the range, adopt its range and return 1. */
 int ftk_channel_review(ftk_channel *channel);
 
+/* An error of this many times the usual one is an anomaly, and counts as no more in the mean. */
+#define FTK_OUTLIER 8
+
 /* `error` over its usual size, in Q4. Moves `*usual` 2^-rate of the way to it, unless `rate` is 0. */
 int32_t ftk_channel_surprise(const ftk_channel *channel, int32_t *usual, int32_t error, int rate);
-
-/* An error counts as at most this many times the usual one. From there on it is an anomaly. */
-#define FTK_OUTLIER 8
 
 void ftk_channel_confine(ftk_channel *channel);
 

@@ -23,7 +23,8 @@ static void lay_out(layout *parts, const ftk_forecaster *forecaster)
     size_t learned = 0;
     if (learner) {
         ftk_student_view(student, learner, forecaster->memory, predictor != NULL);
-        learned = (size_t)(student->lesson.state - (int32_t *)student->progress) + learner->method->lasting(learner);
+        learned = (size_t)(student->lesson.state - (int32_t *)student->progress) +
+                  learner->method->lasting(learner);
     }
     parts->forecaster = forecaster;
     parts->history = predictor ? (size_t)predictor->model->depth * predictor->model->channels : 0;
@@ -86,7 +87,8 @@ static uint32_t checksum(const layout *parts)
     uint32_t crc = 0;
     for (size_t index = 0; index < parts->covered / 4; index++) {
         uint32_t word = get_word(parts, index);
-        uint8_t bytes[4] = {(uint8_t)word, (uint8_t)(word >> 8), (uint8_t)(word >> 16), (uint8_t)(word >> 24)};
+        uint8_t bytes[4] = {(uint8_t)word, (uint8_t)(word >> 8), (uint8_t)(word >> 16),
+                            (uint8_t)(word >> 24)};
         crc = ftk_crc32(crc, bytes, 4);
     }
     return crc;
@@ -98,10 +100,11 @@ static ftk_restoration check_header(const layout *parts, size_t offset, uint8_t 
         return FTK_INCOMPLETE;
     if (offset > 4 * VERSION)
         return FTK_CHECKPOINT_MISMATCH;
-    return offset == 4 * VERSION && byte > FTK_CHECKPOINT_VERSION ? FTK_CHECKPOINT_NEWER : FTK_CHECKPOINT_DAMAGED;
+    return offset == 4 * VERSION && byte > FTK_CHECKPOINT_VERSION ? FTK_CHECKPOINT_NEWER
+                                                                  : FTK_CHECKPOINT_DAMAGED;
 }
 
-/* A CRC shows only that nothing changed by accident. Whatever the words hold, make them safe to compute with. */
+/* A CRC shows only that nothing changed by accident. Make any words safe to compute with. */
 static ftk_restoration resume(ftk_forecaster *forecaster, const layout *parts)
 {
     ftk_predictor *predictor = forecaster->predictor;
@@ -124,7 +127,8 @@ FTK_SHARED size_t ftk_checkpoint_size(const ftk_forecaster *forecaster)
     return parts.covered + 4;
 }
 
-FTK_SHARED void ftk_checkpoint_save(const ftk_forecaster *forecaster, size_t offset, uint8_t *bytes, size_t count)
+FTK_SHARED void ftk_checkpoint_save(const ftk_forecaster *forecaster, size_t offset, uint8_t *bytes,
+                                    size_t count)
 {
     layout parts;
     lay_out(&parts, forecaster);
@@ -134,7 +138,8 @@ FTK_SHARED void ftk_checkpoint_save(const ftk_forecaster *forecaster, size_t off
         *bytes++ = (uint8_t)(crc >> offset++ % 4 * 8);
 }
 
-FTK_SHARED ftk_restoration ftk_checkpoint_restore(ftk_forecaster *forecaster, const uint8_t *bytes, size_t size)
+FTK_SHARED ftk_restoration ftk_checkpoint_restore(ftk_forecaster *forecaster, const uint8_t *bytes,
+                                                  size_t size)
 {
     ftk_restoration header = FTK_INCOMPLETE;
     layout parts;
@@ -154,8 +159,8 @@ FTK_SHARED ftk_restoration ftk_checkpoint_restore(ftk_forecaster *forecaster, co
     return resume(forecaster, &parts);
 }
 
-FTK_SHARED ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, size_t offset, const uint8_t *bytes,
-                                                  size_t count)
+FTK_SHARED ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, size_t offset,
+                                                  const uint8_t *bytes, size_t count)
 {
     ftk_restoration result = FTK_INCOMPLETE;
     layout parts;

@@ -82,7 +82,8 @@ FTK_SHARED void ftk_forecaster_rewind(ftk_forecaster *forecaster)
 }
 
 /* Write each channel's guess where it is trusted, and its base elsewhere. */
-static void choose(const ftk_student *student, const int32_t *base, const int32_t *guess, int later, int32_t *row)
+static void choose(const ftk_student *student, const int32_t *base, const int32_t *guess, int later,
+                   int32_t *row)
 {
     for (int c = 0; c < student->count; c++)
         row[c] = ftk_student_trusted(student, c, later) ? guess[c] : base[c];

@@ -26,15 +26,16 @@ typedef struct {
 #define FTK_MOST_FEATURES 127
 
 /* The number of int32_t that ftk_forecaster_init needs for each method. */
-#define FTK_RLMS_MEMORY(channels, lags, delay, centers)                                                        \
+#define FTK_RLMS_MEMORY(channels, lags, delay, centers) \
     (FTK_WINDOW_MEMORY(channels, lags, delay) + 1 + (channels) + (centers) * ((channels) * ((lags) + 1) + 3))
-#define FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers)                                                    \
-    (FTK_WINDOW_MEMORY(channels, lags, delay) + 1 + (centers) * (2 * FTK_AXES((channels) * (lags)) + 3) +      \
+#define FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers)                                               \
+    (FTK_WINDOW_MEMORY(channels, lags, delay) + 1 + (centers) * (2 * FTK_AXES((channels) * (lags)) + 3) + \
      FTK_RLS_MEMORY(1 + (channels) * (lags) + (centers), 1 + (channels) * (lags), channels))
 
 /* Their parts. */
 #define FTK_WINDOW_MEMORY(channels, lags, delay) (6 + (channels) * (15 + (lags) + 2 * ((lags) - 1) * (delay)))
-#define FTK_RLS_MEMORY(count, linear, channels) (1 + (count) * ((count) + 7) / 2 + ((count) + (linear) + 2) * (channels))
+#define FTK_RLS_MEMORY(count, linear, channels) \
+    (1 + (count) * ((count) + 7) / 2 + ((count) + (linear) + 2) * (channels))
 #define FTK_AXES(inputs) ((inputs) < 8 ? (inputs) : 8) /* the inputs that adaptive's centres span */
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
 /* Relocating LMS (Saranli and Baykal): an RBF network whose weights, centres and widths all follow the
- * gradient of the squared error, and whose idle centres jump to the newest input. No product needs 32 bits. */
+ * gradient of the squared error, and whose idle centres jump to the newest input. All products fit 31 bits. */
 #include "ftk_centers.h"
 
 /* Step sizes, as 2^-n. */
@@ -8,11 +8,13 @@
 #define CENTER_STEP 2
 #define WIDTH_STEP 3
 
+/* The paper's mu and nu, out of FTK_CERTAIN. A centre may go after 256 misses in a row. */
 #define MU 128
 #define NU 512
+
 #define WEIGHT_BITS 23 /* weights are Q20 */
 
-/* The default shape is one channel and four lags, and loops that short would take a third of the time. So
+/* The default shape is one channel and four lags, and loops that short would take a quarter of the time. So
  * unless the build is for size, the compiler makes a second copy of the hot code for that shape. */
 #if (__GNUC__ >= 8 || __clang_major__ >= 12) && !defined(__OPTIMIZE_SIZE__) && !defined(__AVR__)
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -70,7 +72,8 @@ static void confine(const ftk_learner *learner, int32_t *state)
     ftk_confine(state, net.radii2, -FTK_BIT(WEIGHT_BITS), FTK_BIT(WEIGHT_BITS) - 1);
 }
 
-SPECIALISED int32_t squared_radius(const int32_t *inputs, const int32_t *position, int axes, int32_t sharpness)
+SPECIALISED int32_t squared_radius(const int32_t *inputs, const int32_t *position, int axes,
+                                   int32_t sharpness)
 {
     int32_t radius2 = 0;
     UNROLLED
@@ -86,11 +89,12 @@ SPECIALISED int32_t squared_radius(const int32_t *inputs, const int32_t *positio
 SPECIALISED void predict_for(const ftk_learner *learner, const ftk_lesson *lesson, int channels, int lags)
 {
     network net = unpack(learner, lesson->state, channels, lags);
-    const int32_t *inputs = lesson->inputs, *position = net.positions, *weight = net.weights;
+    const int32_t *inputs = lesson->inputs, *position = net.positions, *sharpness = net.sharpness;
+    const int32_t *weight = net.weights;
     int32_t *restrict outputs = lesson->outputs, *restrict radii2 = net.radii2;
     for (int c = 0; c < channels; c++)
         outputs[c] = *weight++; /* Q20, and under 2^23 a term */
-    for (const int32_t *sharpness = net.sharpness; sharpness != net.weights; position += net.axes, weight += channels) {
+    for (; sharpness != net.weights; position += net.axes, weight += channels) {
         int32_t radius2 = *radii2++ = squared_radius(inputs, position, net.axes, *sharpness++);
         if (radius2 < FTK_SUPPORT) {
             int32_t basis = ftk_basis(radius2);
@@ -103,14 +107,14 @@ SPECIALISED void predict_for(const ftk_learner *learner, const ftk_lesson *lesso
 }
 
 /* Step a centre's position and width. `pull` is the Q15 error times its weight times the basis's slope. */
-SPECIALISED void reshape(const int32_t *inputs, int32_t *restrict position, int axes, int32_t *sharpness, int32_t radius2,
-                           int32_t pull)
+SPECIALISED void reshape(const int32_t *inputs, int32_t *restrict position, int axes, int32_t *sharpness,
+                         int32_t radius2, int32_t pull)
 {
     int32_t sharp = *sharpness >> 10;
     /* Over the knot length, times the squared radius, it is the knot length's gradient... */
     pull = ftk_saturate(ftk_round(pull * sharp, 10), 13);
-    *sharpness = ftk_within(*sharpness - (ftk_saturate((pull * (radius2 >> 12) >> 12) * sharp >> 10, 15) * sharp >> (5 + WIDTH_STEP)),
-                            FTK_BLUNTEST, FTK_SHARPEST);
+    int32_t swell = ftk_saturate((pull * (radius2 >> 12) >> 12) * sharp >> 10, 15);
+    *sharpness = ftk_within(*sharpness - (swell * sharp >> (5 + WIDTH_STEP)), FTK_BLUNTEST, FTK_SHARPEST);
     /* ...and over the knot length again, times an offset, it is a coordinate's. */
     pull = ftk_saturate(pull * sharp >> 10, 15);
     UNROLLED
@@ -124,18 +128,20 @@ SPECIALISED void descend(const ftk_learner *learner, const ftk_lesson *lesson, i
 {
     network net = unpack(learner, lesson->state, channels, lags);
     const int32_t *inputs = lesson->inputs, *radii2 = net.radii2;
-    int32_t *restrict errors = lesson->outputs, *position = net.positions, *weight = net.weights;
+    int32_t *restrict errors = lesson->outputs, *position = net.positions, *sharpness = net.sharpness;
+    int32_t *weight = net.weights;
     for (int c = 0; c < channels; c++, weight++) {
         errors[c] = ftk_saturate(ftk_round(errors[c], 8), 15); /* Q14 */
         *weight = ftk_saturate(*weight + errors[c] * FTK_BIT(6 - BIAS_STEP), WEIGHT_BITS);
     }
-    for (int32_t *sharpness = net.sharpness; sharpness != net.weights; sharpness++, position += net.axes, weight += channels) {
+    for (; sharpness != net.weights; sharpness++, position += net.axes, weight += channels) {
         int32_t radius2 = *radii2++, pull = 0;
         if (radius2 < FTK_SUPPORT) {
             int32_t basis = ftk_basis(radius2), slope = ftk_slope(radius2);
             for (int c = 0; c < channels; c++) {
+                int32_t step = ftk_round(errors[c] * basis, 9 + WEIGHT_STEP);
                 pull += errors[c] * (weight[c] >> 10) >> 9;
-                weight[c] = ftk_saturate(weight[c] + ftk_round(errors[c] * basis, 9 + WEIGHT_STEP), WEIGHT_BITS);
+                weight[c] = ftk_saturate(weight[c] + step, WEIGHT_BITS);
             }
             reshape(inputs, position, net.axes, sharpness, radius2, ftk_saturate(pull, 13) * slope >> 9);
         }

@@ -52,7 +52,8 @@ static int32_t magnitude(int32_t value)
 FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
 {
     ftk_fill(rls->weights, rls->features, 0);
-    ftk_fill(ftk_fill(rls->deviations, rls->deviations + rls->linear, LINEAR_CEILING), rls->factor, OTHER_CEILING);
+    ftk_fill(rls->deviations, rls->deviations + rls->linear, LINEAR_CEILING);
+    ftk_fill(rls->deviations + rls->linear, rls->factor, OTHER_CEILING);
 }
 
 FTK_SHARED void ftk_rls_confine(const ftk_rls *rls)
@@ -92,9 +93,9 @@ FTK_SHARED void ftk_rls_predict(const ftk_rls *rls, int32_t *outputs)
     }
 }
 
-/* Along features that are nearly dependent, U would grow until it saturates. Inspect one row. If it has grown,
- * spend this sample on a measurement of that feature alone, with no error: it shrinks the row, as a ridge
- * would, and moves no weight. */
+/* Along features that are nearly dependent, U would grow until it saturates. Inspect one row. If it has
+ * grown, spend this sample on a measurement of that feature alone, with no error: it shrinks the row, as a
+ * ridge would, and moves no weight. */
 static int regularise(const ftk_rls *rls)
 {
     int i = (int)*rls->turn;
@@ -109,8 +110,8 @@ static int regularise(const ftk_rls *rls)
     return 1;
 }
 
-/* Leave f = U' x in `steps` (Q22, within +-4) and S f in `gains` (Q20). Returns n such that the sample, weighted
- * by 4^-n, has a leverage x' P x of at most 16. That cap is what bounds the rest of the update. */
+/* Leave f = U' x in `steps` (Q22, within +-4) and S f in `gains` (Q20). Returns n such that the sample,
+ * weighted by 4^-n, has a leverage x' P x of at most 16. That cap is what bounds the rest of the update. */
 static int whiten(const ftk_rls *rls)
 {
     const int32_t *features = rls->features;

@@ -1,8 +1,8 @@
 /* Internal: recursive least squares in 32-bit fixed point, for several outputs of the same features.
  *
  * The covariance is kept as U S^2 U', with U unit upper triangular and S diagonal, and updated by Bierman's
- * method. Any U and S make a valid covariance, so no rounding or saturation can make it indefinite. Forgetting
- * raises S up to a ceiling, so a flat input cannot wind it up.
+ * method. Any U and S make a valid covariance, so no rounding or saturation can make it indefinite.
+ * Forgetting raises S up to a ceiling, so a flat input cannot wind it up.
  *
  * The leading block of U and S is the covariance of the first `linear` features alone. So a second fit, to
  * those only, costs no more than its weights. Each output uses the fit that has lately done better. */

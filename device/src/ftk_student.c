@@ -1,14 +1,15 @@
 #include "ftk_student.h"
 
 #define EPOCH 1024
-#define YOUNG_REACH (3 * FTK_BIT(21))               /* a young learner starts again for any word past 1.5 */
-#define REACH (FTK_WORD_LIMIT - FTK_BIT(18) - 1)    /* words past this were clipped */
-#define STRAY 16                                    /* what a clipped sample adds to `outside` */
-#define STRAYS 8                                    /* that many close together are no glitch */
+#define YOUNG_REACH (3 * FTK_BIT(21))            /* a young learner starts again for any word past 1.5 */
+#define REACH (FTK_WORD_LIMIT - FTK_BIT(18) - 1) /* words past this were clipped */
+#define STRAY 16                                 /* what a clipped sample adds to `outside` */
+#define STRAYS 8                                 /* that many close together are no glitch */
 
 enum { INSIDE_RANGE = 1, OUTSIDE_RANGE = 2 }; /* the flags of `doubt` */
 
-FTK_SHARED void ftk_student_view(ftk_student *student, const ftk_learner *learner, int32_t *memory, int corrects)
+FTK_SHARED void ftk_student_view(ftk_student *student, const ftk_learner *learner, int32_t *memory,
+                                 int corrects)
 {
     int count = learner->channels, depth = 1 + (learner->lags - 1) * learner->delay;
     student->learner = learner;
@@ -52,7 +53,8 @@ FTK_SHARED void ftk_student_confine(const ftk_student *student)
     student->learner->method->confine(student->learner, student->lesson.state);
 }
 
-FTK_SHARED void ftk_student_guess(const ftk_student *student, const int32_t *window, int32_t *base, int32_t *guess)
+FTK_SHARED void ftk_student_guess(const ftk_student *student, const int32_t *window, int32_t *base,
+                                  int32_t *guess)
 {
     const ftk_learner *learner = student->learner;
     const ftk_channel *channels = student->channels;
@@ -106,8 +108,8 @@ static void change_view(const ftk_student *student)
 }
 
 /* Was the last sample's anomaly real, or a glitch that its forecast should replace? Ask which view foretold
- * this sample better. Inside the range, the glitch must win by 16 times, since a chaotic signal's real surprises
- * often come close. Outside it, the glitch has the benefit of the doubt. */
+ * this sample better. Inside the range, the glitch must win by 16 times, since a chaotic signal's real
+ * surprises often come close. Outside it, the glitch has the benefit of the doubt. */
 static void settle_doubt(const ftk_student *student, const int32_t *sample)
 {
     const ftk_progress *progress = student->progress;
@@ -115,7 +117,8 @@ static void settle_doubt(const ftk_student *student, const int32_t *sample)
     misses[progress->spiky != 0] = miss(student, sample);
     change_view(student);
     misses[progress->spiky] = miss(student, sample);
-    if (progress->spiky != (progress->doubt & OUTSIDE_RANGE ? misses[1] >> 1 < misses[0] : misses[1] < misses[0] >> 4))
+    int glitch = progress->doubt & OUTSIDE_RANGE ? misses[1] >> 1 < misses[0] : misses[1] < misses[0] >> 4;
+    if (glitch != progress->spiky)
         change_view(student);
 }
 
@@ -140,7 +143,7 @@ static int32_t assess(const ftk_student *student, int c, int32_t reading, int ra
     return surprise < 0 ? -surprise : surprise;
 }
 
-/* Move the learner's age on by a sample. Returns whether the signal has left its range, or shrunk within it. */
+/* Age the learner by a sample. Returns whether the signal has left its range, or shrunk within it. */
 static int outgrown(const ftk_student *student, int stray)
 {
     ftk_progress *progress = student->progress;
@@ -162,7 +165,7 @@ FTK_SHARED ftk_status ftk_student_take(const ftk_student *student, const int32_t
     ftk_progress *progress = student->progress;
     int32_t *row = student->ahead, score = 0;
     int young = progress->age < FTK_YOUTH, held = progress->hold > 0, stray = 0, fresh = 0, missing = 0;
-    /* The usual error is a mean over 2^rate samples. After an anomaly it moves faster, in case of a change. */
+    /* The usual error is a mean over 2^rate samples. After an anomaly it hastens, in case of a change. */
     int rate = frozen || held ? 0 : young ? 4 : progress->doubt ? 5 : 7, count = student->count;
     if (progress->doubt)
         settle_doubt(student, sample);
@@ -189,7 +192,8 @@ FTK_SHARED ftk_status ftk_student_take(const ftk_student *student, const int32_t
                 score = surprise;
             if (surprise >= 16 * FTK_OUTLIER) {
                 (progress->spiky ? row : student->other)[c] = forecast;
-                progress->doubt |= reading < channel->low || reading > channel->high ? OUTSIDE_RANGE : INSIDE_RANGE;
+                int inside = channel->low <= reading && reading <= channel->high;
+                progress->doubt |= inside ? INSIDE_RANGE : OUTSIDE_RANGE;
             }
             /* A lone anomaly says nothing about the range. */
             if (!frozen && (surprise < 16 * FTK_OUTLIER || progress->outside > STRAY))

@@ -49,8 +49,8 @@ void ftk_student_extend(const ftk_student *student, int32_t *window, const int32
 static inline int ftk_student_trusted(const ftk_student *student, int c, int later)
 {
     const ftk_channel *channel = student->channels + c;
-    return !student->corrects ||
-           (student->progress->age >= FTK_YOUTH && channel->usual * (later ? 12 : 5) < channel->usual_base * 4);
+    return !student->corrects || (student->progress->age >= FTK_YOUTH &&
+                                  channel->usual * (later ? 12 : 5) < channel->usual_base * 4);
 }
 
 #endif

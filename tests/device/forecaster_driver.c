@@ -1,7 +1,8 @@
 /* Runs one forecaster on commands from standard input, and answers on standard output. Both are int32_t.
  *
  * The first five words are the method (0 none, 1 rlms, 2 adaptive), channels, lags, delay and centres. With
- * -DWITH_MODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the sanitisers. */
+ * -DWITH_MODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the
+ * sanitisers. */
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -25,8 +25,8 @@ static void set_up(subject *it, int kind)
     it->bytes = 4 * (size_t)(kind & 1 ? FTK_ADAPTIVE_MEMORY(1, 2, 1, 2) : FTK_RLMS_MEMORY(1, 2, 2, 2));
     it->memory = calloc(it->bytes, 1);
     ftk_predictor_init(&it->predictor, &model_model, malloc(4 * MODEL_MEMORY));
-    ftk_forecaster_init(&it->forecaster, kind < 2 ? NULL : &it->predictor,
-                        kind == 4 ? NULL : kind & 1 ? &adaptive : &rlms, it->memory);
+    const ftk_learner *learners[KINDS] = {&rlms, &adaptive, &rlms, &adaptive, NULL};
+    ftk_forecaster_init(&it->forecaster, kind < 2 ? NULL : &it->predictor, learners[kind], it->memory);
     for (int i = 0; i < 7; i++)
         ftk_forecaster_push(&it->forecaster, samples + i);
     it->size = ftk_checkpoint_size(&it->forecaster);
@@ -60,7 +60,8 @@ static ftk_restoration in_pieces(subject *it, const uint8_t *data, size_t size, 
 {
     ftk_restoration result = FTK_INCOMPLETE;
     for (size_t at = 0; at < size && result == FTK_INCOMPLETE; at += piece)
-        result = ftk_checkpoint_receive(&it->forecaster, at, data + at, size - at < piece ? size - at : piece);
+        result =
+            ftk_checkpoint_receive(&it->forecaster, at, data + at, size - at < piece ? size - at : piece);
     return result;
 }
 
