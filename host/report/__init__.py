@@ -8,10 +8,14 @@ from export.errors import UserError
 from export.model import Floats, Ints, Model
 from export.program import Program
 from export.quantise import quantise
+from export.recording import Recording
 from host.report import page
 from host.report.page import Section
 from host.report.run import Run, affordable, closing_stretch
+from host.training.recorded.history import History
+from host.training.recorded.linear import autoregression
 
+HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32
 TOO_SHORT = "No forecast is followed by enough samples to be compared with the truth."
 
 
@@ -35,10 +39,9 @@ def write_training_report(
     if len(origins):
         spread = scoring.origins(test, depth, horizon, affordable(model, horizon))
         run = Run.of(model, test, spread, horizon)
-        rivals = {label: Run.of(rival, test, spread, horizon).forecasts for label, rival in baselines.items()}
         parts += [
             sections.forecast(Run.of(model, test, closing_stretch(test, origins, horizon), horizon)),
-            sections.error_by_step(run, "model", rivals),
+            sections.error_by_step(run, "model", baselines),
             sections.attractor(run),
         ]
     else:
@@ -81,7 +84,7 @@ def write_bench_report(
     if len(run.origins):
         parts += [
             sections.forecast(run.at(closing_stretch(series, run.origins, run.horizon)), picture),
-            sections.error_by_step(run, "device", {}),
+            sections.error_by_step(run, "device", _hindsight(run)),
             sections.attractor(run),
             sections.error_over_time(run),
         ]
@@ -90,6 +93,16 @@ def write_bench_report(
     if model:
         parts += _about(model, program, series, run.horizon)
     page.write(path, title, passed, facts or {}, remarks, parts)
+
+
+def _hindsight(run: Run) -> dict[str, Model]:
+    """A linear autoregression that is fitted to the very samples that it is scored on, which flatters it."""
+    series = run.series[-HINDSIGHT_ROWS:]
+    depth = max(4, HINDSIGHT_INPUTS // len(run.channels))
+    if len(scoring.origins(series, depth, run.horizon)) < max(len(series) / 2, 10 * HINDSIGHT_INPUTS):
+        return {}
+    history = History(Recording(run.channels, series))
+    return {"linear, in hindsight": autoregression(history, depth).fit(history)}
 
 
 def _about(model: Model, program: Program | None, series: Floats, horizon: int) -> list[Section | None]:

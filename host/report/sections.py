@@ -15,6 +15,7 @@ from host.report.page import Section
 from host.report.run import WORK, Run, affordable
 from host.training.budget import DEFAULT_BOARD, Budget
 from host.training.job import Options
+from host.training.recorded.history import thinned
 
 PLOTTED_CHANNELS = 4
 POINTS = 1200  # in each cloud of the attractor
@@ -29,8 +30,16 @@ def forecast(run: Run, picture: Path | None = None) -> Section:
     return Section("Forecast against truth", caption, figures.forecast(run, shown, picture), wide=True)
 
 
-def error_by_step(run: Run, label: str, baselines: Mapping[str, Floats]) -> Section | None:
-    rivals = {label: run.forecasts, **baselines, "last value": run.last_value}
+def error_by_step(run: Run, label: str, baselines: Mapping[str, Model]) -> Section | None:
+    """All are scored on the same forecasts: those that every baseline has a whole window for."""
+    for model in baselines.values():
+        origins = np.intersect1d(run.origins, scoring.origins(run.series, model.depth, run.horizon))
+        run = run.at(thinned(origins, affordable(model, run.horizon)))
+    if not len(run.origins):
+        return None
+    others = {name: Run.of(model, run.series, run.origins, run.horizon) for name, model in baselines.items()}
+    rivals = {label: run.forecasts} | {name: other.forecasts for name, other in others.items()}
+    rivals["last value"] = run.last_value
     errors = {name: run.error(forecasts) for name, forecasts in rivals.items()}
     if np.isnan(errors[label]).all():
         return None
