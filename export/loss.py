@@ -60,13 +60,13 @@ def measure(model: Model, program: Program) -> Loss:
 
 
 def negligible(model: Model, program: Program) -> bool:
-    """Whether fixed point costs under 0.15 Lyapunov times or, without those, 0.5% in squared error."""
+    """Whether fixed point costs under 0.1 Lyapunov times or, without those, 0.5% in squared error."""
     exact, fixed, truth = _forecasts(model, program, model.horizon)
     float_error, fixed_error = (
         np.mean(((f - truth) / _spread(model)) ** 2, axis=(1, 2)) for f in (exact, fixed)
     )
     if model.lyapunov_time:  # an error that is e times larger reaches any bound one Lyapunov time sooner
-        return bool(np.mean(np.log((fixed_error + 1e-30) / (float_error + 1e-30))) / 2 < 0.15)
+        return bool(np.mean(np.log((fixed_error + 1e-30) / (float_error + 1e-30))) / 2 < 0.1)
     return bool(fixed_error.mean() <= 1.005 * float_error.mean())
 
 

@@ -3,6 +3,10 @@
 #define LIMIT16 INT32_C(32767)
 #define LIMIT32 (LIMIT16 << 16)
 
+#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(FTK_PORTABLE)
+#define AVR_KERNELS
+#endif
+
 /* An AVR shifts one bit at a time, but moves whole bytes for nothing. */
 #ifdef __AVR__
 #define SHIFT_BYTES(value, operator, count)                                                                    \
@@ -42,7 +46,7 @@ static int16_t interpolate16(const int16_t *table, int32_t position)
 /* Add to `sum` the products of the values, of which there is at least one, and their weights. */
 static int32_t dot16(int32_t sum, const int16_t *weight, const int16_t *value, const int16_t *end)
 {
-#if defined(__AVR_HAVE_MUL__) && defined(__AVR_HAVE_LPMX__) && !defined(FTK_PORTABLE)
+#ifdef AVR_KERNELS
     int16_t w, x;
     uint8_t zero;
     /* Four products of bytes. MULSU leaves the sign of its product in the carry. */
@@ -102,23 +106,68 @@ static int32_t interpolate32(const int32_t *cubic, uint32_t fraction)
     return ftk_rom32(cubic) + high_product(value, fine);
 }
 
+typedef struct {
+    uint32_t low;
+    int32_t high;
+} long_sum;
+
+/* The next byte of the weight times the value, in the four bytes of t and in r1. A negative value was read as
+ * 2^32 more than it is, so the byte is taken from the top again, and r0 extends the sign of the result. */
+#define AVR_ROW                                                                                                \
+    "lpm %[w], Z+ $ mul %[w], %A[x] $ movw %A[t], r0 $ mul %[w], %C[x] $ movw %C[t], r0\n"                     \
+    "mul %[w], %B[x] $ add %B[t], r0 $ adc %C[t], r1 $ adc %D[t], %[zero]\n"                                   \
+    "mul %[w], %D[x] $ add %D[t], r0 $ adc r1, %[zero] $ sbrc %D[x], 7 $ sub r1, %[w] $ sbc r0, r0\n"
+
+/* As dot16. */
+static void dot32(long_sum *sum, const int32_t *weight, const int32_t *value, const int32_t *end)
+{
+#ifdef AVR_KERNELS
+    uint32_t x, t;
+    uint8_t w, zero;
+    __asm__("clr %[zero]\n"
+            "1: ld %A[x], X+ $ ld %B[x], X+ $ ld %C[x], X+ $ ld %D[x], X+\n" AVR_ROW
+            "add %A[l], %A[t] $ adc %B[l], %B[t] $ adc %C[l], %C[t] $ adc %D[l], %D[t] $ adc %A[h], r1\n"
+            "adc %B[h], r0 $ adc %C[h], r0 $ adc %D[h], r0\n" AVR_ROW
+            "add %B[l], %A[t] $ adc %C[l], %B[t] $ adc %D[l], %C[t] $ adc %A[h], %D[t] $ adc %B[h], r1\n"
+            "adc %C[h], r0 $ adc %D[h], r0\n" AVR_ROW
+            "add %C[l], %A[t] $ adc %D[l], %B[t] $ adc %A[h], %C[t] $ adc %B[h], %D[t] $ adc %C[h], r1\n"
+            "adc %D[h], r0\n" AVR_ROW
+            "add %D[l], %A[t] $ adc %A[h], %B[t] $ adc %B[h], %C[t] $ adc %C[h], %D[t] $ adc %D[h], r1\n"
+            /* A negative weight was read as 2^32 more too. */
+            "tst %[w] $ brpl 2f $ sub %A[h], %A[x] $ sbc %B[h], %B[x] $ sbc %C[h], %C[x] $ sbc %D[h], %D[x]\n"
+            "2: cp r26, %A[end] $ cpc r27, %B[end] $ breq 3f $ rjmp 1b\n"
+            "3: clr __zero_reg__"
+            : [l] "+&r"(sum->low), [h] "+&r"(sum->high), "+&z"(weight), "+&x"(value), [x] "=&r"(x), [t] "=&r"(t),
+              [w] "=&r"(w), [zero] "=&r"(zero)
+            : [end] "r"(end)
+            : "memory");
+#else
+    int64_t total = sum->high * (INT64_C(1) << 32) + sum->low;
+    do {
+        total += (int64_t)ftk_rom32(weight) * *value;
+        weight++;
+    } while (++value != end);
+    sum->low = (uint32_t)total;
+    sum->high = (int32_t)(total >> 32);
+#endif
+}
+
 FTK_SHARED void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t *out)
 {
-    const int32_t *weight = layer->weights, *bias = layer->biases, *table = layer->table, *end = in + layer->inputs;
+    const int32_t *weights = layer->weights, *bias = layer->biases, *table = layer->table;
     uint8_t shift = (uint8_t)(layer->shift - layer->index_bits);
     /* Of the high word. */
     int32_t bound = (int32_t)(table ? up(1, layer->shift) : up(LIMIT16, (uint8_t)(shift - 16)));
 
-    for (uint16_t i = 0; i < layer->outputs; i++, bias += 2) {
-        int64_t sum = ftk_rom32(bias + 1) * (INT64_C(1) << 32) + (uint32_t)ftk_rom32(bias);
-        for (const int32_t *value = in; value != end; value++, weight++)
-            sum += (int64_t)ftk_rom32(weight) * *value;
-        int32_t high = (int32_t)(sum >> 32);
+    for (uint16_t i = 0; i < layer->outputs; i++, bias += 2, weights += layer->inputs) {
+        long_sum sum = {(uint32_t)ftk_rom32(bias), ftk_rom32(bias + 1)};
+        dot32(&sum, weights, in, in + layer->inputs);
+        int32_t high = sum.high;
         if (table) {
             high = clamp(high, 0, bound - 1);
-            out[i] = interpolate32(table + 4 * down(high, shift), bits_from(high, (uint32_t)sum, shift));
+            out[i] = interpolate32(table + 4 * down(high, shift), bits_from(high, sum.low, shift));
         } else {
-            out[i] = high >= bound ? LIMIT32 : high < -bound ? -LIMIT32 : (int32_t)bits_from(high, (uint32_t)sum, shift);
+            out[i] = high >= bound ? LIMIT32 : high < -bound ? -LIMIT32 : (int32_t)bits_from(high, sum.low, shift);
         }
     }
 }

@@ -15,6 +15,13 @@ from export.units import LARGEST, Units
 MARGIN = 1.15  # room beyond the largest value that a hidden layer was seen to take
 
 
+@dataclass(frozen=True)
+class Precision:
+    bits: int
+    limbs: int  # the half words that a core without a long multiply cuts each weight into
+    table_error: float  # what is not worth a larger table, as a share of the output's range
+
+
 @dataclass
 class _Values:
     """A pass's values on every example. One count of value `i`'s word is worth `step[i]`.
@@ -23,59 +30,44 @@ class _Values:
     that only set the ranges.
     """
 
-    bits: int
     words: Ints
     exact: Floats
     step: Floats
 
 
-def compile_chain(model: Model, bits: int) -> Program:
+def compile_chain(model: Model, precision: Precision) -> Program:
+    bits, lags = precision.bits, tuple(sorted(model.lags, reverse=True))
     units = Units.covering(model.offset - model.scale, model.offset + model.scale)
     scaling = _scaling(model, units, bits)
-    lags = tuple(sorted(model.lags, reverse=True))
     layers, places = _lay_out(model, lags)
-    size = places[-1][1] + model.widths[-1]
+    words = reference.to_words(scaling, units.encode(model.examples))
+    values = _inputs(model, words, lags, places[-1][1] + model.widths[-1], bits)
 
-    rows = scoring.origins(model.examples, model.depth, 1, most=min(20_000, 2**21 // size + 1000))
-    if not rows.size:
-        raise UserError(
-            f"quantising needs {model.depth + 1} rows of the signal without a gap, and the model has none."
-        )
-    words = lagged(
-        scoring.windows(reference.to_words(scaling, units.encode(model.examples)), rows, model.depth), lags
-    )
-    inputs = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
-    inputs = np.concatenate([inputs, inputs / np.maximum(np.abs(inputs).max(axis=0), 0.5)])
-    spare = ((0, 0), (0, size - inputs.shape[1]))
-    values = _Values(bits, np.pad(words, spare), np.pad(inputs, spare), np.full(size, 1 / word_limit(bits)))
-
-    # Long weights cost a Cortex-M0 half as much again, and only polynomials are accurate enough to need them.
-    short_weights = any(isinstance(layer, Dense) and layer.activation for layer in layers)
     stages: list[Sums | Products] = []
     for layer, following, (source, target) in zip(layers, [*layers[1:], None], places, strict=True):
         if isinstance(layer, Dense):
-            stages.append(_sums(layer, following, source, target, values, short_weights))
+            stages.append(_sums(layer, following, source, target, values, precision))
         elif len(layer.pairs):
-            stages.append(_products(layer, source, target, values))
+            stages.append(_products(layer, source, target, values, bits))
 
     interval = None
     if model.interval is not None:
-        interval = np.minimum(np.ceil(np.ldexp(model.interval, units.fraction_bits)), LARGEST).astype(
-            np.int64
-        )
-    source_model = modelfile.fingerprint(model)
-    return Program(
-        model.name,
-        model.channels,
-        bits,
-        lags,
-        units,
-        scaling,
-        tuple(stages),
-        model.horizon,
-        interval,
-        source_model,
-    )
+        counts = np.ceil(np.ldexp(model.interval, units.fraction_bits))
+        interval = np.minimum(counts, LARGEST).astype(np.int64)
+    name, channels, digest = model.name, model.channels, modelfile.fingerprint(model)
+    return Program(name, channels, bits, lags, units, scaling, tuple(stages), model.horizon, interval, digest)
+
+
+def _inputs(model: Model, words: Ints, lags: tuple[int, ...], size: int, bits: int) -> _Values:
+    """`size` values on a spread of the examples, of which only the inputs are filled in."""
+    rows = scoring.origins(model.examples, model.depth, 1, most=min(20_000, 2**21 // size + 1000))
+    if not rows.size:
+        raise UserError(f"quantising needs {model.depth + 1} rows of the signal without a gap.")
+    words = lagged(scoring.windows(words, rows, model.depth), lags)
+    exact = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
+    exact = np.concatenate([exact, exact / np.maximum(np.abs(exact).max(axis=0), 0.5)])
+    rest = ((0, 0), (0, size - exact.shape[1]))
+    return _Values(np.pad(words, rest), np.pad(exact, rest), np.full(size, 1 / word_limit(bits)))
 
 
 def _scaling(model: Model, units: Units, bits: int) -> Scaling:
@@ -129,19 +121,19 @@ def _lay_out(model: Model, lags: tuple[int, ...]) -> tuple[list[Layer], list[tup
     return layers, places
 
 
-def _products(layer: Monomials, source: int, target: int, values: _Values) -> Products:
+def _products(layer: Monomials, source: int, target: int, values: _Values, bits: int) -> Products:
     stage = Products(target, layer.pairs + source)
     for start, stop, a, b in stage.waves:
-        values.words[:, start:stop] = reference.product(values.words[:, a], values.words[:, b], values.bits)
+        values.words[:, start:stop] = reference.product(values.words[:, a], values.words[:, b], bits)
         values.exact[:, start:stop] = values.exact[:, a] * values.exact[:, b]
-        values.step[start:stop] = values.step[a] * values.step[b] * 2.0 ** (values.bits - 1)
+        values.step[start:stop] = values.step[a] * values.step[b] * 2.0 ** (bits - 1)
     return stage
 
 
 def _sums(
-    layer: Dense, following: Layer | None, source: int, target: int, values: _Values, short: bool
+    layer: Dense, following: Layer | None, source: int, target: int, values: _Values, precision: Precision
 ) -> Sums:
-    bits, (outputs, inputs) = values.bits, layer.weight.shape
+    bits, (outputs, inputs) = precision.bits, layer.weight.shape
     reads, writes = slice(source, source + inputs), slice(target, target + outputs)
     words, weight = values.words[:, reads], layer.weight * values.step[reads]
     exact = values.exact[:, reads] @ layer.weight.T + layer.bias
@@ -150,10 +142,9 @@ def _sums(
     def with_table(kind: str, room: float) -> Sums | None:
         spare_bits = 16 if bits == 16 else 4  # a table's segment spans at least this many bits of a sum
         slack = (MARGIN - 1) * np.ptp(exact) / 2
+        span = exact.min() - slack, exact.max() + slack
         for most in range(tables.MOST_INDEX_BITS, tables.FEWEST_INDEX_BITS - 1, -1):
-            table = tables.fit(
-                kind, exact.min() - slack, exact.max() + slack, bits, isinstance(following, Dense), most
-            )
+            table = tables.fit(kind, span, bits, isinstance(following, Dense), most, precision.table_error)
             wanted = (exact[: len(words)] - table.low) / table.width
             unit = 2.0 ** (2 * bits - 32)  # at 32 bits, the table spans high words
             shifts = range(30, table.index_bits + spare_bits - 1, -1)
@@ -171,7 +162,7 @@ def _sums(
         fitted = _fit(rounder, range(2 * bits - 32 or 15, bits - 17, -1), bits, room)
         return fitted and Sums(source, target, *fitted)
 
-    for room in _rooms(bits, inputs, short):
+    for room in _rooms(precision, inputs):
         values.step[writes] = 1 / word_limit(bits)
         if stage := with_table(layer.activation, room) if layer.activation else linear(room):
             values.words[:, writes] = reference.dense(stage, words, bits)
@@ -180,11 +171,11 @@ def _sums(
     raise UserError(f"the model's weights are too large for {bits}-bit arithmetic. {way_out}")
 
 
-def _rooms(bits: int, inputs: int, short: bool) -> list[float]:
-    """The bounds to try for a sum's magnitude. At 32 bits: what two limbs of weights can hold, then three."""
-    if bits == 16:
+def _rooms(precision: Precision, inputs: int) -> list[float]:
+    """The bounds to try for a sum's magnitude. Two limbs leave a wide layer's weights too few bits."""
+    if precision.bits == 16:
         return [2.0**31 - 1]
-    limbs = (2, 3) if short and inputs <= 128 else (3,)
+    limbs = range(precision.limbs if inputs <= 128 else 3, 4)
     return [0.9 * 2.0 ** (46 + min(16, (count - 1) * limb_bits(inputs))) for count in limbs]
 
 

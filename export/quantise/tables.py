@@ -8,8 +8,6 @@ from export.model import ACTIVATIONS, Floats, Ints
 from export.program import word_limit
 
 FEWEST_INDEX_BITS, MOST_INDEX_BITS = 3, 8
-# The error that is not worth a larger table, as a share of the output's range.
-TOLERANCE = {16: 2.0**-17, 32: 2.0**-26}
 # Where each activation is within 2^-16 of flat. It is within 2^-32 at twice that.
 FLAT = {"elu": (-11, np.inf), "relu": (0, np.inf), "tanh": (-6, 6), "sigmoid": (-11, 11)}
 
@@ -26,13 +24,15 @@ class Table:
     error: float
 
 
-def fit(kind: str, low: float, high: float, bits: int, centred: bool, most_index_bits: int) -> Table:
-    """The smallest table that is accurate enough. Unless it is `centred`, word 0 stands for 0."""
-    low, high = np.clip([low, high], *np.multiply(FLAT[kind], bits // 16)).tolist()
+def fit(
+    kind: str, span: tuple[float, float], bits: int, centred: bool, most_index_bits: int, error: float
+) -> Table:
+    """The smallest table within `error`. Unless it is `centred`, word 0 stands for 0."""
+    low, high = np.clip(span, *np.multiply(FLAT[kind], bits // 16)).tolist()
     high = max(high, low + 2.0**-10)
     for index_bits in range(FEWEST_INDEX_BITS, most_index_bits + 1):
         table = _tabulate(kind, low, high, bits, centred, index_bits)
-        if table.error <= TOLERANCE[bits]:
+        if table.error <= error:
             break
     return table
 
