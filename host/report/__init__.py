@@ -40,7 +40,9 @@ def write_training_report(
         spread = scoring.origins(test, depth, horizon, affordable(model, horizon))
         run = Run.of(model, test, spread, horizon)
         parts += [
-            sections.forecast(Run.of(model, test, closing_stretch(test, origins, horizon), horizon)),
+            sections.forecast(
+                Run.of(model, test, closing_stretch(test, origins, horizon), horizon), "the held-out part"
+            ),
             sections.error_by_step(run, "model", baselines),
             sections.attractor(run),
         ]
@@ -50,7 +52,7 @@ def write_training_report(
         program = program or quantise(model)
     except UserError as error:
         remarks = [*remarks, f"The model has no fixed-point form: {error}"]
-    parts += _about(model, program, test, horizon)
+    parts += _about(model, program, test, horizon, sections.candidates(model))
     page.write(path, f"Training: {model.name}", None, facts or {}, remarks, parts)
 
 
@@ -83,7 +85,9 @@ def write_bench_report(
     parts: list[Section | None] = []
     if len(run.origins):
         parts += [
-            sections.forecast(run.at(closing_stretch(series, run.origins, run.horizon)), picture),
+            sections.forecast(
+                run.at(closing_stretch(series, run.origins, run.horizon)), "the stream", picture
+            ),
             sections.error_by_step(run, "device", _hindsight(run)),
             sections.attractor(run),
             sections.error_over_time(run),
@@ -91,7 +95,7 @@ def write_bench_report(
     else:
         remarks = [*remarks, TOO_SHORT]
     if model:
-        parts += _about(model, program, series, run.horizon)
+        parts += _about(model, program, series, max(run.horizon, model.horizon))
     page.write(path, title, passed, facts or {}, remarks, parts)
 
 
@@ -105,13 +109,15 @@ def _hindsight(run: Run) -> dict[str, Model]:
     return {"linear, in hindsight": autoregression(history, depth).fit(history)}
 
 
-def _about(model: Model, program: Program | None, series: Floats, horizon: int) -> list[Section | None]:
+def _about(
+    model: Model, program: Program | None, series: Floats, horizon: int, more: Section | None = None
+) -> list[Section | None]:
     """The sections on the predictor itself, which both reports have."""
     from host.report import sections
 
     return [
         sections.fixed_point(model, program, series, horizon) if program else None,
         sections.learning_curve(model),
-        sections.candidates(model),
+        more,
         sections.boards(program) if program else None,
     ]

@@ -100,8 +100,9 @@ def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None
     figure, (axes,) = _figure(HALF, 3.2)
     for order, (label, (x, y)) in enumerate(lines.items()):
         marker = "o" if np.size(x) <= 30 else ""
+        colour = GREY if label == "last value" else f"C{order}"
         dashes = "--" if order % 2 else "-"  # so that a line shows through another that it coincides with
-        axes.plot(x, y, dashes + marker, markersize=3, label=_short(label, 28))
+        axes.plot(x, y, dashes + marker, markersize=3, color=colour, label=_short(label, 28))
     if level is not None:
         axes.axhline(level, color=INK, linestyle=":", linewidth=1)
     axes.set(xlabel=x_label, ylabel=y_label)

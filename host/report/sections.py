@@ -19,12 +19,13 @@ from host.training.recorded.history import thinned
 
 PLOTTED_CHANNELS = 4
 POINTS = 1200  # in each cloud of the attractor
+LISTED = 5  # candidates, the nearest to the chosen one
 ERROR = "error / variance"
 
 
-def forecast(run: Run, picture: Path | None = None) -> Section:
+def forecast(run: Run, what: str, picture: Path | None = None) -> Section:
     shown = min(len(run.channels), PLOTTED_CHANNELS)
-    caption = f"The end of the series. Each forecast looks {_count(run.horizon, 'step')} ahead."
+    caption = f"The end of {what}. Each forecast looks {_count(run.horizon, 'step')} ahead."
     if shown < len(run.channels):
         caption += f" These are the first {shown} of {len(run.channels)} channels."
     return Section("Forecast against truth", caption, figures.forecast(run, shown, picture), wide=True)
@@ -40,21 +41,11 @@ def error_by_step(run: Run, label: str, baselines: Mapping[str, Model]) -> Secti
     others = {name: Run.of(model, run.series, run.origins, run.horizon) for name, model in baselines.items()}
     rivals = {label: run.forecasts} | {name: other.forecasts for name, other in others.items()}
     rivals["last value"] = run.last_value
-    errors = {name: run.error(forecasts) for name, forecasts in rivals.items()}
-    if np.isnan(errors[label]).all():
-        return None
-    steps = np.arange(1, run.horizon + 1)
-    listed = sorted({1, (run.horizon + 1) // 2, run.horizon})
-    table = [["", *(f"step {step}" for step in listed), "mean"]]
-    for name, error in errors.items():
-        table.append([name, *(f"{error[step - 1]:.3g}" for step in listed), f"{error.mean():.3g}"])
-    return Section(
-        "Error by horizon",
+    caption = (
         f"Mean squared error of {_count(len(run.origins), 'forecast')}, over the signal's variance. "
-        "At 1, a forecast is no better than the signal's mean.",
-        figures.curves({name: (steps, error) for name, error in errors.items()}, "steps ahead", ERROR, 1),
-        table,
+        "At 1, a forecast is no better than the signal's mean."
     )
+    return _by_step("Error by horizon", caption, {name: run.error(each) for name, each in rivals.items()}, 1)
 
 
 def error_over_time(run: Run) -> Section | None:
@@ -84,15 +75,11 @@ def fixed_point(model: Model, program: Program, series: Floats, horizon: int) ->
         "float": run.error(run.forecasts),
         "difference": run.error(run.truth + (integer - run.forecasts)),
     }
-    if np.isnan(errors["float"]).all():
-        return None
-    steps = np.arange(1, horizon + 1)
-    return Section(
-        "Float against fixed point",
+    caption = (
         f"The predictor alone, on {_count(len(origins), 'forecast')}. Rounding costs nothing while the "
-        "difference between the two lies well below their errors.",
-        figures.curves({name: (steps, error) for name, error in errors.items()}, "steps ahead", ERROR),
+        "difference between the two lies well below their errors."
     )
+    return _by_step("Float against fixed point", caption, errors)
 
 
 def attractor(run: Run) -> Section:
@@ -130,11 +117,11 @@ def candidates(model: Model) -> Section | None:
     cycles, errors = np.array([(each["cycles"], each["error"]) for each in tried], float).T
     chosen = [bool(each.get("chosen")) for each in tried]
     board = model.notes.get("board", DEFAULT_BOARD)
+    best = np.flatnonzero(np.array(chosen) | (errors == np.minimum.accumulate(errors)))
     table = [["best for their cost", "cycles", "error"]]
-    for each, least in zip(tried, np.minimum.accumulate(errors), strict=True):
-        if each.get("chosen") or each["error"] == least:
-            name = each["name"] + (" (chosen)" if each.get("chosen") else "")
-            table.append([name, f"{each['cycles']:,.0f}", f"{each['error']:.3g}"])
+    for place in sorted(sorted(best, key=lambda place: abs(place - np.argmax(chosen)))[:LISTED]):
+        name = tried[place]["name"] + " (chosen)" * chosen[place]
+        table.append([name, f"{cycles[place]:,.0f}", f"{errors[place]:.3g}"])
     return Section(
         "Accuracy against cycles",
         f"The {len(tried)} models that were tried, with their estimated cycles on {board}.",
@@ -165,6 +152,24 @@ def boards(program: Program) -> Section:
         f"{_count(program.steps, 'step')}. It fits where it leaves room for the rest of the firmware."
     )
     return Section("Cost on each board", caption, table=table, wide=True)
+
+
+def _by_step(
+    title: str, caption: str, errors: dict[str, Floats], level: float | None = None
+) -> Section | None:
+    """A table of errors and, beyond one step, their plot. A constant signal has no error to show."""
+    first = next(iter(errors.values()))
+    if np.isnan(first).all():
+        return None
+    steps = np.arange(1, len(first) + 1)
+    listed = sorted({1, (len(steps) + 1) // 2, len(steps)})
+    table = [["", *(f"step {step}" for step in listed), "mean"]]
+    for name, error in errors.items():
+        table.append([name, *(f"{error[step - 1]:.3g}" for step in listed), f"{error.mean():.3g}"])
+    if len(steps) == 1:
+        return Section(title, caption, table=[row[:-1] for row in table])
+    lines = {name: (steps, error) for name, error in errors.items()}
+    return Section(title, caption, figures.curves(lines, "steps ahead", ERROR, level), table)
 
 
 def _count(number: int, noun: str) -> str:
