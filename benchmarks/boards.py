@@ -10,8 +10,7 @@ import time
 from pathlib import Path
 
 from device import boards
-from export.bundle import load_program
-from hil.firmware import Firmware, Learner
+from hil import flash, options
 
 
 def timed(*arguments: object) -> tuple[str, str]:
@@ -23,42 +22,34 @@ def timed(*arguments: object) -> tuple[str, str]:
     return output, f"{wall:.1f} ({used:.1f})"
 
 
+def measure(name: str, folder: Path, system: str, scratch: Path) -> list[object]:
+    board = "--board", name
+    _, building = timed("hil.flash", folder, *board, "--port", "none", "--dry-run", "--out", scratch / name)
+    firmware = options.firmware_from(flash.parser().parse_args([str(folder), *board]))
+    image = firmware.build()
+    samples = 1000 if image.board.core == "avr" else 10_000
+    signal = "--system", system, "--samples", samples
+    output, benching = timed("hil", folder, *board, *signal, "--report", scratch / "bench.html", "--json")
+    result = json.loads(output)
+    peak = result["ram_bytes"] - image.static_bytes
+    counts = image.flash_bytes, image.static_bytes, image.stack_bytes, peak, samples, result["mismatches"]
+    learner = firmware.learner.method if firmware.learner else "off"
+    return [f"`{name}`", learner, *(f"{count:,}" for count in counts), building, benching]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="what host.train wrote")
     parser.add_argument("--system", default="lorenz")
-    parser.add_argument("--samples", type=int, default=10_000)
     args = parser.parse_args()
-    program = load_program(args.folder)
-    channels = len(program.channels)
 
-    print("| Board | Flash | Data | Stack, bound | Stack, peak | First build | Bench | Mismatches |")
-    print("|---|---|---|---|---|---|---|---|")
+    print("| Board | Learner | Flash | Data | Stack bound | Peak stack | Samples | Mismatches |", end="")
+    print(" First build | Bench |")
+    print("|---" * 10 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["FORETICK_CACHE"] = scratch
         for name in boards.NAMES:
-            _, building = timed(
-                "hil.flash",
-                args.folder,
-                "--board",
-                name,
-                "--port",
-                "none",
-                "--dry-run",
-                "--out",
-                Path(scratch, name),
-            )
-            image = Firmware(name, channels, program, Learner().settings(name, channels, program)).build()
-            signal = "--system", args.system, "--samples", args.samples
-            output, benching = timed("hil", args.folder, "--board", name, *signal, "--no-report", "--json")
-            result = json.loads(output)
-            sizes = (
-                image.flash_bytes,
-                image.static_bytes,
-                image.stack_bytes,
-                result["ram_bytes"] - image.static_bytes,
-            )
-            cells = name, *(f"{size:,}" for size in sizes), building, benching, result["mismatches"]
+            cells = measure(name, args.folder, args.system, Path(scratch))
             print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
