@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from hil import bench, emulators, expected
 from hil.device import Device
 from hil.faults import FaultyPort
 from hil.firmware import Firmware
+from hil.link import LinkError
 from hil.listener import Listener
 from hil.ports import BAUD
 from hil.target import Target
@@ -63,6 +65,12 @@ def faults() -> None:
     (clean, learned), (faulty, also_learned) = runs
     print(f"values that differ: {expected.compare(faulty, clean, 1, ['x1'])[0]}")
     print(f"final checkpoints are equal: {learned == also_learned}")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        began = time.monotonic()
+        try:
+            bench.run(data[:9] * 1.0, port=f"socket://127.0.0.1:{silent.getsockname()[1]}")
+        except LinkError as error:
+            print(f"after {time.monotonic() - began:.1f} s: {error}")
 
 
 def commands(folders: list[str]) -> None:

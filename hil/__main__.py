@@ -1,6 +1,7 @@
 """Stream a signal through a board, and check its forecasts against the integer reference and the truth."""
 
 import argparse
+import importlib
 import json
 import sys
 import time
@@ -92,22 +93,18 @@ def main(argv: Arguments) -> int:
         checks = verdict.judge(result, args.min_r2, args.max_nmse, args.max_latency)
         facts = verdict.facts(result, model)
         passed = not any(check.failure for check in checks)
+        if args.json:
+            print(json.dumps(verdict.figures(result) | {"passed": passed}), flush=True)
+        else:
+            lines = [f"{label:<17}{text}" for label, text in facts.items()]
+            print(*lines, "PASS" if passed else "FAIL", sep="\n", flush=True)
         if args.save:
             write_file(args.save, verdict.forecasts_csv(result))
         if not args.no_report:
-            facts["Report"] = str(_report(args, result, passed, facts, model, program, signal.dt))
-        if args.json:
-            print(json.dumps(verdict.figures(result) | {"passed": passed}))
-        else:
-            print(
-                *(f"{label:<17}{text}" for label, text in facts.items()),
-                "PASS" if passed else "FAIL",
-                sep="\n",
-            )
+            _report(args, result, passed, facts, model, program, signal.dt)
     if args.junit:
-        write_file(
-            args.junit, verdict.junit(f"foretick.{_name(args)}", checks, facts, time.monotonic() - began)
-        )
+        seconds = time.monotonic() - began
+        write_file(args.junit, verdict.junit(f"foretick.{_name(args)}", checks, facts, seconds))
     failures = [check.failure for check in checks if check.failure]
     for failure in failures:
         print(f"failed: {failure}", file=sys.stderr)
@@ -152,6 +149,8 @@ def _run(args: argparse.Namespace, signal: "Recording", program: "Program | None
             progress.update(
                 task, description="Streaming" if done < 1 else "Comparing", total=1, completed=done
             )
+            if done == 1 and not args.no_report:  # load the plotting while the reference finishes
+                importlib.import_module("host.report.sections")
 
         settings = {name: getattr(args, name) for name in passed_on}
         learner = options.learner_from(args)
@@ -166,16 +165,15 @@ def _report(
     model: "Model | None",
     program: "Program | None",
     dt: float | None,
-) -> Path:
+) -> None:
     from host.report import write_bench_report
 
     path: Path = args.report or (args.folder or Path("out")) / "bench.html"
+    picture = path.with_suffix(".png")
     title = f"Bench: {_name(args)} on {result.identity.board}"
     shown = (result.channels, result.series, result.origins, result.forecasts)
-    write_bench_report(
-        path, title, *shown, passed, facts, model, program, dt=dt, picture=path.with_suffix(".png")
-    )
-    return path
+    write_bench_report(path, title, *shown, passed, facts, model, program, dt=dt, picture=picture)
+    print(f"Wrote {path} and {picture}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,13 @@ from export.model import Floats, Ints
 from export.program import Program
 from export.units import Units
 from hil import expected
+from hil.aside import aside
 from hil.device import Outputs, Times
 from hil.firmware import PASS, Learner
 from hil.target import Connection, Target
 
 VALUES = 100_000_000  # the most that one run may forecast: they are all kept in memory
+LONG = 2000  # samples, from which it pays to work out the reference in a second process
 
 Progress = Callable[[float], object]
 
@@ -125,10 +128,10 @@ def check(
     )
     units = program.units if program else units_for(series)
     samples = units.encode(series)
-    outputs, times = _stream(connection, samples, horizon, every, progress)
-    mismatches = expected.compare(
-        outputs, expected.outputs(samples, program, learner, horizon, every), every, names
-    )
+    reference = partial(expected.outputs, samples, program, learner, horizon, every)
+    with aside(reference) if len(samples) >= LONG else nullcontext(reference) as reference_outputs:
+        outputs, times = _stream(connection, samples, horizon, every, progress)
+        mismatches = expected.compare(outputs, reference_outputs(), every, names)
     return Result(
         connection.device.identity,
         connection.emulator is not None,

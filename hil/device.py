@@ -45,6 +45,7 @@ class Device:
     def __init__(self, port: serial.SerialBase, timeout: float = TIMEOUT) -> None:
         self.link = Link(port, timeout)
         self.identity = self.link.identity
+        self._room = 0
 
     def require(self, expected: Identity) -> None:
         """Raise unless the board runs the firmware that `expected` describes."""
@@ -126,14 +127,24 @@ class Device:
             )
         return outcome
 
+    def _pace(self) -> int:
+        """The bytes of results to ask for next. They start few, and stay few on a board that is slow."""
+        share = self.link.waited / self.link.timeout
+        self._room = int(self._room * (1.5 if share < 0.1 else 1 if share < 0.3 else 0.5))
+        self._room = min(max(self._room, 2 + 4 * self.identity.channels), self.identity.capacity)
+        return self._room
+
     def _requests(self, samples: Ints, horizon: int, due: range) -> Iterator[Request]:
         """Fill each frame as far as its reply allows. A longer forecast goes on in NEXT frames."""
-        capacity, width = self.identity.capacity, 4 * self.identity.channels
+        width = 4 * self.identity.channels
         # Two requests should fit the window, with a tenth to spare for escapes.
-        most = max(1, (min(capacity, int(0.45 * self.identity.window) - protocol.OVERHEAD) - 3) // width)
+        most = max(
+            1,
+            (min(self.identity.capacity, int(0.45 * self.identity.window) - protocol.OVERHEAD) - 3) // width,
+        )
         data, start = samples.astype("<i4").tobytes(), 0
         while start < len(samples):
-            stop, size, steps, first = start, 0, horizon, None
+            stop, size, steps, first, capacity = start, 0, horizon, None, self._pace()
             while stop < min(start + most, len(samples)) and size + 2 <= capacity and steps == horizon:
                 if stop in due:
                     fitting = min(horizon, (capacity - size - 2) // width)
@@ -145,7 +156,8 @@ class Device:
                 size, stop = size + 2, stop + 1
             head = bytes([255, 1, 0] if first is None else [first, min(due.step, 255), steps])
             yield Request(protocol.RUN, head + data[start * width : stop * width], size)
-            for done in range(steps, horizon, capacity // width):
-                more = min(capacity // width, horizon - done)
+            while steps < horizon:
+                more = min(self._pace() // width, horizon - steps)
                 yield Request(protocol.NEXT, bytes([more]), more * width)
+                steps += more
             start = stop

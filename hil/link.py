@@ -52,6 +52,7 @@ class Link:
     def __init__(self, port: serial.SerialBase, timeout: float = TIMEOUT) -> None:
         self.port, self.timeout = port, timeout
         self.sent = self.received = self.repeats = 0  # bytes, bytes and requests
+        self.waited = 0.0  # seconds, for the last reply
         self._decoder = protocol.Decoder(_LONGEST)
         self._sequence = 1
         self._patience = 0.5  # seconds before a request is sent again
@@ -86,6 +87,7 @@ class Link:
                     self._accept(flights, *frame)
             if oldest.reply is not None:
                 flights.popleft()
+                self.waited = time.monotonic() - began
                 return oldest.reply
             now = time.monotonic()
             if now - began > self.timeout:

@@ -36,7 +36,7 @@ def add_standalone(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--channels", type=count(limits.CHANNELS), metavar="N", help=channels)
     group = parser.add_argument_group("running on its own", "With --source, the board needs no host.")
     group.add_argument("--source", metavar="demo|adc|FILE.c", help="what the board samples")
-    rate = "samples a second (default: the model's recording's, else 50)"
+    rate = "samples a second (default: the model's recording's, else 5 to 50 by board)"
     group.add_argument("--rate", type=positive, metavar="HZ", help=rate)
     horizon = "steps to forecast (default: the model's, else 1)"
     group.add_argument("--horizon", type=count(limits.HORIZON), metavar="H", help=horizon)

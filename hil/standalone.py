@@ -19,6 +19,7 @@ from export.units import LARGEST, Units
 from hil.ports import BAUD
 
 RATE = 50.0
+SLOW_RATES = {"cortex-m0": 20.0, "avr": 5.0}  # defaults that these cores keep up with
 RATES = (0.001, 10_000)  # the timer spans half an hour, and counts microseconds
 WHOLE_BITS = 7  # a learner alone takes whole readings up to ±2^24, and forecasts them to 1/128
 
@@ -119,9 +120,10 @@ def plan(
         raise UserError(
             f"a board cannot take {rate:g} samples a second. Give a --rate from {RATES[0]} to {RATES[1]:,}."
         )
+    usual = SLOW_RATES.get(boards.load(board).core, RATE) if board in boards.NAMES else RATE
     signal = _demo(board, channels, model) if source == "demo" else None
     if program:
-        description = Description.of(program, rate or RATE, horizon)
+        description = Description.of(program, rate or usual, horizon)
         spans = np.ldexp(
             (program.scaling.high - program.scaling.low).astype(float), -program.units.fraction_bits
         )
@@ -129,7 +131,7 @@ def plan(
         units, spans = Units(np.zeros(channels), np.full(channels, WHOLE_BITS)), None
         if signal is not None:
             units, spans = Units.covering(signal.min(axis=0), signal.max(axis=0)), np.ptp(signal, axis=0)
-        description = Description(tuple(f"x{c + 1}" for c in range(channels)), units, rate or RATE, horizon)
+        description = Description(tuple(f"x{c + 1}" for c in range(channels)), units, rate or usual, horizon)
     code = _code(source, board, channels) if signal is None else description.units.encode(signal)
     alone = Standalone(description, code, text, spans)
     if (load := alone.line_load()) <= 1:
@@ -139,7 +141,7 @@ def plan(
             f"{rate:g} samples a second, with their forecasts, need {load:.0%} of the line's {BAUD:,} baud. "
             "Lower --rate or --horizon."
         )
-    slower = dataclasses.replace(description, rate=float(f"{0.6 * RATE / load:.1g}"))
+    slower = dataclasses.replace(description, rate=float(f"{0.6 * usual / load:.1g}"))
     return dataclasses.replace(alone, description=slower)
 
 

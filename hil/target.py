@@ -17,6 +17,7 @@ from hil.link import TIMEOUT
 from hil.options import BOARDS
 from hil.ports import BAUD, open_port
 
+EMULATED_TIMEOUT = 60.0  # an emulator reports its own faults, and a busy computer can stall it
 WATCHED = (PASS, "ftk_predictor_push", "ftk_forecaster_push")
 
 
@@ -59,7 +60,7 @@ class Target:
                 firmware = fit(board, channels, program, learner, compiler=self.compiler)
                 image = None if board == MICROPYTHON else firmware.build(self.compiler)
                 emulator = stack.enter_context(emulate(firmware, self.emulator, self.compiler))
-                device = Device(emulator.port, self.timeout)
+                device = Device(emulator.port, max(self.timeout, EMULATED_TIMEOUT))
             else:
                 port = self.port
                 if isinstance(port, str):

@@ -39,7 +39,7 @@ class Server:
         forecaster: "Any",
         identity: bytes,
         write: "Callable[[bytes], Any]",
-        micros: "Callable[[], int]",
+        micros: "Callable[[], Any]",
         checkpoint: "Any",
     ) -> None:
         self.checkpoint = checkpoint

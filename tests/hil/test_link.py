@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -113,6 +114,27 @@ def test_a_board_that_falls_silent_is_named():
     device, twin.send = Device(twin.port, timeout=0.3), lambda data: None
     with pytest.raises(LinkError, match="fell silent"):
         device.run(signal(100))
+
+
+def test_a_slow_board_is_not_taken_for_a_silent_one(monkeypatch):
+    twin, now = Twin(capacity=600, window=1200), [0.0]
+    monkeypatch.setattr("hil.link.time", SimpleNamespace(monotonic=lambda: now[0]))
+    receive, ready = twin.receive, [0.0]
+
+    def send(data):
+        before = len(twin.sent)
+        twin.server.feed(data)
+        if data not in seen:  # a third of a second a sample
+            ready[0] = max(ready[0], now[0]) + (len(twin.sent) - before - 8) / 6 / 3
+        seen.add(data)
+
+    def slowly(timeout):
+        now[0] += 0.05
+        return receive(0) if now[0] >= ready[0] else b""
+
+    seen, device = set(), Device(twin.port)
+    twin.send, twin.receive, twin.port.timeout = send, slowly, 0
+    assert len(device.run(signal(300)).status) == 300 and now[0] > 100
 
 
 def test_an_unplugged_port_is_named():

@@ -1,0 +1,24 @@
+import os
+import time
+from functools import partial
+
+import pytest
+
+from hil.aside import aside
+
+
+def test_the_call_runs_in_another_process():
+    with aside(os.getppid) as parent, aside(os.getpid) as worker:
+        assert os.getpid() != worker() != parent()
+
+
+def test_a_call_that_nobody_waits_for_is_stopped():
+    began = time.monotonic()
+    with aside(partial(time.sleep, 600)):
+        pass
+    assert time.monotonic() - began < 300
+
+
+def test_a_call_that_fails_gives_no_result():
+    with aside(partial(int, "x")) as result, pytest.raises(ChildProcessError):
+        result()
