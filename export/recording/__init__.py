@@ -12,6 +12,7 @@ from export.model import Floats
 from export.recording.table import Table, listing
 
 MOST_BYTES = 2**30
+SHORTEST_PERIOD = 1e-18
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +44,15 @@ def read(
         return _interpret(_load(Path(path), remarks), columns, expected or (), remarks)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
+    except MemoryError:
+        raise UserError(f"{path}: there is not enough memory to read it.") from None
 
 
 def _load(path: Path, remarks: list[str]) -> Table:
     from export.recording import arrays, text
 
+    if path.is_char_device():
+        raise UserError("it is a device. Save what it sends to a file first.")
     if path.stat().st_size > MOST_BYTES:
         raise UserError(f"it is larger than the {MOST_BYTES >> 30} GiB that can be read.")
     match path.suffix.casefold():
@@ -91,6 +96,5 @@ def _interpret(
         if axis.remark and not table.dt:
             remarks.append(axis.remark)
     series = values.trimmed(series, remarks)
-    return Recording(
-        channels.names(chosen), series, float(f"{dt:.9g}") if dt and dt > 1e-18 else None, tuple(remarks)
-    )
+    dt = float(f"{dt:.9g}") if dt and dt > SHORTEST_PERIOD else None
+    return Recording(channels.names(chosen), series, dt, tuple(remarks))

@@ -29,7 +29,14 @@ COUNT_WORDS = {
     "#",
 }
 COUNT_WORDS |= {"n", "i", "k", "no", "nr", "id", "step", "record", "tick", "ticks", "number", "unnamed"}
-CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+CALENDAR = {  # the first mm is the month, and a second the minute
+    "year": "year yr yyyy yy",
+    "month": "month mon mo mm",
+    "day": "day dy dd",
+    "hour": "hour hr hh",
+    "minute": "minute mn mm",
+    "second": "second sec ss",
+}
 LATEST = 1e30
 UNIX_SECONDS = 9e8, 2.5e9  # 1998 and 2049
 SPREADSHEET_DAYS = 25_569, 73_051  # 1970 and 2100
@@ -113,11 +120,12 @@ def _is_called_time(column: Column, leads: bool) -> bool:
 
 
 def _looks_like_time(column: Column, leads: bool) -> bool:
-    """A counter anywhere, or even steps in the leading column. A name of its own calls for very even ones."""
+    """A counter, or even steps in a column that leads or has no name. With only one of those, very even."""
     steps = _steps(column)
-    slack = 0.5 if column.heading.casefold() in ("", "x") else 0.02
     rises = bool(np.sum(steps > 0) > 0.99 * len(steps))
-    return rises and (_counts(column) or (leads and _is_even(steps, slack)))
+    nameless = column.heading.casefold() in ("", "x")
+    even = _is_even(steps, 0.5 if leads and nameless else 0.02)
+    return rises and (_counts(column) or (even and (leads or nameless)))
 
 
 def _from_number(column: Column) -> Axis:
@@ -164,10 +172,12 @@ def _within(column: Column, low: float, high: float) -> bool:
 
 def _calendar(columns: list[Column]) -> dict[str, Column]:
     """The columns of a date that is split into year, month and so on."""
-    parts = {column.heading.casefold(): column for column in columns if column.kind is Kind.NUMBER}
-    return (
-        {part: parts[part] for part in CALENDAR if part in parts} if {"year", "month"} <= set(parts) else {}
-    )
+    parts: dict[str, Column] = {}
+    for column in columns:
+        fits = (part for part, names in CALENDAR.items() if column.heading.casefold() in names.split())
+        if column.kind is Kind.NUMBER and (part := next((part for part in fits if part not in parts), None)):
+            parts[part] = column
+    return parts if {"year", "month"} <= set(parts) else {}
 
 
 def _dated(parts: dict[str, Floats]) -> Floats:

@@ -20,14 +20,12 @@ def read(lines: list[str], remarks: list[str]) -> Table:
     stop = _end(lines, start, usual, remarks)
     first = usual.split(lines[start])
     top = header.find(lines[:start], first, usual)
+    skipped = [place for place in range(start) if place not in top.lines and _says_something(lines[place])]
+    if skipped:
+        remarks.append(f"{_span(skipped[0], skipped[-1])} above the table and not read as samples.")
     if not top.names and stop > start + 1 and header.is_numbering(first, usual.split(lines[start + 1])):
         remarks.append(f"Line {start + 1:,} only numbers the columns, and was taken as their header.")
         start += 1
-    skipped = [i for i in range(start) if i not in top.lines and re.search(r"\w", lines[i])]
-    if skipped := [
-        i for i in skipped if not COMMENT.match(lines[i]) and lines[i] != usual.separator.join(first)
-    ]:
-        remarks.append(f"{_span(skipped[0], skipped[-1])} above the table and not read as samples.")
 
     places = _row_places(lines, start, stop)
     body = [lines[place] for place in places.tolist()]
@@ -60,7 +58,7 @@ def _end(lines: list[str], start: int, usual: Layout, remarks: list[str]) -> int
     footer: list[int] = []
     while stop > start + 1 and len(footer) < layout.LONGEST_PREAMBLE and not usual.is_row(lines[stop - 1]):
         stop -= 1
-        if re.search(r"\w", lines[stop]) and not COMMENT.match(lines[stop]):
+        if _says_something(lines[stop]):
             footer.append(stop)
     if footer:
         remarks.append(f"{_span(footer[-1], footer[0])} below the last whole row and not read as samples.")
@@ -106,6 +104,10 @@ def _void(table: Table, broken: Ints, remarks: list[str]) -> None:
     for column in table.columns:
         column.values[broken] = np.nan
         column.unreadable = [cell for cell in column.unreadable if cell[0] not in rows]
+
+
+def _says_something(line: str) -> bool:
+    return bool(re.search(r"\w", line)) and not COMMENT.match(line)
 
 
 def _span(first: int, last: int) -> str:

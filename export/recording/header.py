@@ -10,6 +10,7 @@ from export.recording.layout import COMMENT, VALUES, Layout
 from export.recording.table import Kind
 
 REACH = 6  # lines with text above the first row that may be its header
+SETTING = re.compile(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:")  # gain=2, boot:0x13, at 10:00:00
 
 
 @dataclass(frozen=True)
@@ -58,50 +59,45 @@ def tidy(name: str) -> str:
 
 
 def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
-    """The cells of `line`, if it has words above most columns of values and a value above none."""
+    """The cells of `line`, if they could be names or units."""
     comment = COMMENT.match(line)
-    if comment and not re.match(r"%\s*[,;\t]|#\s*[,;\t]", line):
+    if comment and not re.match(r"[%#]\s*[,;\t]", line):  # there the sign is the first name
         line = line[comment.end() :].strip(" ")
     row = _spaced(line, first, layout) if layout.separator == " " else layout.split(line)
-    if len(first) == 1:
-        if (
-            (comment and " " in line)
-            or re.search(r"\s\d+[.,]\d|^$", line)
-            or (len(row) > 1 and any(cells.kind(cell) in VALUES for cell in row))
-        ):
+    if len(first) == 1:  # any line has the width of a single column, so more is asked of it
+        if (comment and " " in line) or re.search(r"[\s,;]\d+[.,]\d|[,;]\s*\d", line):
             return None
         row = [layout.separator.join(row).rstrip(layout.separator)]
-    if len(row) == len(first) - 1 > 1 and first[0] == "1":  # R writes no name above its row numbers
+    elif len(row) == len(first) - 1 > 1 and first[0] == "1":  # R writes no name above its row numbers
         row = ["", *row]
     row = [tidy(cell) for cell in row]
-    if len(row) <= max(layout.kinds) or (comment and any(cell.count(" ") > 3 for cell in row)):  # or is prose
+    prose = comment and any(cell.count(" ") > 3 for cell in row)
+    if prose or len(row) <= max(layout.kinds):
         return None
-    over = [row[place] for place in layout.kinds]
-    if any(
-        re.search(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:", cell) for cell in over
-    ):  # a message or a setting
-        return None
-    if 2 * sum(map(bool, over)) < len(over) + (len(over) == 2 and bool(over[0])):
-        return None
+    return row if _are_words([row[place] for place in layout.kinds]) else None
+
+
+def _are_words(over: list[str]) -> bool:
+    """Whether the cells `over` the columns of values are mostly filled, and not with values or settings."""
+    titled = len(over) == 2 and not over[1]
+    if titled or 2 * sum(map(bool, over)) < len(over) or any(map(SETTING.search, over)):
+        return False
     numeric = [cell for cell in over if cells.kind(cell) in VALUES and not measures.is_unit(cell)]
-    # Wavelengths or depths may name columns, but then a word stands first, over the time.
-    numbered = len(numeric) > 1 and len(set(over)) == len(over) and all(map(str.isdecimal, numeric))
-    if numeric and not (numbered and cells.kind(over[0]) is Kind.TEXT):
-        return None
-    return row if any(cells.kind(cell) is Kind.TEXT for cell in over) else None
+    if numeric:  # Wavelengths or depths may name columns, but then a word stands first, over the time.
+        distinct = len(numeric) > 1 and len(set(over)) == len(over) and all(map(str.isdecimal, numeric))
+        return distinct and cells.kind(over[0]) is Kind.TEXT
+    return any(cells.kind(cell) is Kind.TEXT for cell in over)
 
 
 def _spaced(line: str, first: list[str], layout: Layout) -> list[str]:
-    """Names above a table of spaces may hold spaces themselves."""
+    """Names above a table of spaces may hold spaces themselves, and one may cover a date and its time."""
     wide = re.split(r"\s{2,}|\t", line.strip())
     bracketed = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", line)
+    dated = layout.kinds.get(0) is Kind.DATE and layout.kinds.get(1) is Kind.CLOCK
     for row in layout.split(line), wide, bracketed, re.split(r"\s*[,;]\s*", line.strip()):
         if len(row) == len(first):
             return row
-        if len(row) == len(first) - 1 and (layout.kinds.get(0), layout.kinds.get(1)) == (
-            Kind.DATE,
-            Kind.CLOCK,
-        ):
+        if len(row) == len(first) - 1 and dated:
             return ["date", *row]
     return layout.split(line) if '"' in line else []
 

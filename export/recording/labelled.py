@@ -15,6 +15,7 @@ from export.recording.pairs import Shape
 from export.recording.table import Column, Table
 
 MOST_LABELS = 128
+COUNTER = re.compile(r" #?\d+(?:/\d+)?(?=\s*[:=]\s)")  # as in `Reading 17: 2.5`
 MESSAGE, BROKEN = -1, -2  # lines of no usual shape, without and with a usual label
 
 Key = tuple[str, int]  # a label, and which of its numbers: 0 if it has only one
@@ -33,6 +34,8 @@ def read(lines: list[str], remarks: list[str]) -> Table:
         remarks.append(f"Line {len(lines):,} is cut off, and was left out.")
         lines = lines[:-1]
     lines = [line if line[:1].isalnum() or not layout.COMMENT.match(line) else "" for line in lines]
+    if _has_counter(layout.sample_of_body(lines)):
+        lines = [COUNTER.sub("", line, 1) for line in lines]
     counts = Counter(filter(None, map(pairs.shape, layout.spread(lines, 1000))))
     often = max(1, max(counts.values(), default=0) / 10)
     shapes = sorted(
@@ -82,6 +85,12 @@ def read(lines: list[str], remarks: list[str]) -> Table:
     return Table(
         columns, places[opens] + 1, measures.stated_period([lines[place] for place in messages[:100]])
     )
+
+
+def _has_counter(sample: list[str]) -> bool:
+    """Whether the number in a label changes from line to line, unlike that of `Sensor 2`."""
+    numbers = [found[0] for found in map(COUNTER.search, sample) if found]
+    return len(set(numbers)) > max(len(sample) / 2, 4) or any("/" in number for number in numbers)
 
 
 def _keys(*shapes: Shape) -> list[Key]:

@@ -22,7 +22,7 @@ SECONDS = {
 
 _ONE_UNIT = (
     r"(?:[pnuμµmcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|Ω|[Oo]hms?|bar|g|m|s|N|Nm|T|F|J|[lL]|rad|Sa|S)"
-    r"|°\s?[CFK]?|[CK%‰]|deg\s?[CF]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
+    r"|°\s?[CFK]?|[CK%‰]|[Dd]eg\s?[CF]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
     rf"|(?i:volts?|amps?|amperes?|watts?|degrees?|celsius|counts?|units?|{'|'.join(SECONDS)}))"
     r"(?:\^?-?[23]|[²³])?"
 )
@@ -30,7 +30,7 @@ UNIT = rf"{_ONE_UNIT}(?:[/·*]{_ONE_UNIT})*"
 
 _STATED = re.compile(
     r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)"
-    r"|sampl\w*[ _]?(?:interval|period)|x?increment|interval|dt)"
+    r"|sampl\w*[ _]?(?:interval|period)|x?increment|delta_x|interval|dt)"
     r"(?:[ _]*[(\[](?P<before>[\w/]+)[)\]])?[\s:=,;\"']+"
     r"(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?![\d:.,]*\d)[ ,;\t]*(?P<after>[^\W\d][\w/]*)?"
 )

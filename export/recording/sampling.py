@@ -1,6 +1,7 @@
 """Putting rows on an even grid in time, with rows of NaN where samples are missing."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from export import limits
 from export.errors import UserError
@@ -10,6 +11,8 @@ from export.recording.table import FEWEST_ROWS, Table
 
 JITTER = 0.05  # of the period: less is not worth a remark
 
+Flags = NDArray[np.bool_]
+
 
 def regularise(values: Floats, axis: Axis, table: Table, remarks: list[str]) -> tuple[Floats, float]:
     """The evenly sampled rows, and their period in the axis's ticks."""
@@ -18,26 +21,19 @@ def regularise(values: Floats, axis: Axis, table: Table, remarks: list[str]) -> 
     steps = np.diff(ticks)
     usual = float(np.median(steps[steps > 0]))
     ratio = steps / usual
-    odd = np.mean(np.abs(ratio - 1) >= 0.499)
+    odd = np.mean(np.abs(ratio - 1) >= 0.499)  # the share of steps that are not about the usual one
     on_grid = np.mean((np.abs(ratio - np.rint(ratio)) < 0.2) & (ratio > 0.5)) > 0.95
 
     if odd <= 0.05 or (on_grid and (odd <= 0.3 or axis.counts)):
-        # A late stamp lengthens one step and shortens its neighbour. A lost or repeated sample does not.
-        shift = np.convolve(np.clip(ratio - 1, -1, 0) * (ratio > 0), [1, 0, 1])[1:-1]
-        early = np.convolve(np.clip(ratio - 1, 0, 1), [1, 0, 1])[1:-1]
-        breaks, repeats = (ratio + shift >= 1.5) | (ratio < 0), (ratio == 0) & (early < 0.5)
-        period = float(steps[~breaks & ~repeats].mean())
-        if (jitter := steps[~breaks & ~repeats].std() / period) > JITTER and usual * (
-            axis.seconds or 0
-        ) < 2e6:
+        breaks, repeats = _slips(ratio)
+        regular = steps[~breaks & ~repeats]
+        period, jitter = float(regular.mean()), regular.std() / regular.mean()
+        if jitter > JITTER:
             remarks.append(f"Time steps vary by {jitter:.0%}. The rows were taken as evenly spaced.")
         if repeats.any():
-            place = table.place(rows[repeats.argmax() + 1])
-            remarks.append(
-                f"Rows that repeat the time before were left out: {repeats.sum():,}, first {place}."
-            )
-            values, steps, breaks = values[np.r_[True, ~repeats]], steps[~repeats], breaks[~repeats]
-        return _with_gaps(values, breaks, steps / period), period
+            where = f"{repeats.sum():,}, first {table.place(rows[repeats.argmax() + 1])}"
+            remarks.append(f"Rows that repeat the time before were left out: {where}.")
+        return _with_gaps(values[np.r_[True, ~repeats]], breaks[~repeats], steps[~repeats] / period), period
 
     long = float(np.quantile(steps[steps > 0], 0.95, method="lower"))
     breaks = (steps > 2.5 * long) | (steps < 0)
@@ -79,6 +75,16 @@ def _ordered(values: Floats, axis: Axis, table: Table, remarks: list[str]) -> In
     return rows
 
 
+def _slips(ratio: Floats) -> tuple[Flags, Flags]:
+    """Of steps measured in usual ones, those that lose samples or go back, and those that repeat one.
+
+    A stamp that is merely late lengthens one step and shortens its neighbour, which makes up for it.
+    """
+    shorter = np.convolve(np.clip(1 - ratio, 0, 1) * (ratio > 0), [1, 0, 1])[1:-1]
+    longer = np.convolve(np.clip(ratio - 1, 0, 1), [1, 0, 1])[1:-1]
+    return (ratio - shorter >= 1.5) | (ratio < 0), (ratio == 0) & (longer < 0.5)
+
+
 def _is_steady(steps: Floats, long: float) -> bool:
     """Whether every run of rows takes the same time, to within one long step."""
     ticks, run = np.cumsum(steps), max(1, min(100, len(steps) // 3))
@@ -86,7 +92,7 @@ def _is_steady(steps: Floats, long: float) -> bool:
     return len(spans) > 0 and bool(np.quantile(np.abs(spans - np.median(spans)), 0.9) <= 1.05 * long)
 
 
-def _with_gaps(values: Floats, breaks: np.ndarray, periods: Floats) -> Floats:
+def _with_gaps(values: Floats, breaks: Flags, periods: Floats) -> Floats:
     """A row of NaN for each lost sample, up to a window's length in one gap and the file's own in all."""
     longest = np.clip(len(values) // max(breaks.sum(), 1), 1, limits.DEPTH)
     lost = np.where(breaks, np.clip(np.rint(periods) - 1, 1, longest), 0).astype(np.int64)
@@ -95,7 +101,7 @@ def _with_gaps(values: Floats, breaks: np.ndarray, periods: Floats) -> Floats:
     return spaced
 
 
-def _resampled(values: Floats, steps: Floats, breaks: np.ndarray, period: float) -> Floats:
+def _resampled(values: Floats, steps: Floats, breaks: Flags, period: float) -> Floats:
     """Each stretch between breaks starts on the grid. A missing cell spoils the grid points around it."""
     ticks = np.r_[0, np.cumsum(np.where(breaks, 0, steps))] / period
     pieces = []

@@ -14,6 +14,7 @@ from export.recording.table import Column, Kind, Table
 LONGEST_LINE = 50_000
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")  # as a terminal's log holds
+TUPLE = re.compile(r"\s*[(\[][^()\[\]]*,[^()\[\]]*[)\]]\s*")  # as MicroPython prints a row
 _TIME = rf"{cells.CLOCK}|{cells.DATE}"
 # What a serial monitor puts before each line: `12:00:00.000 -> ` or `[12:00:00.000] `.
 PREFIX = re.compile(rf"\[?({_TIME})(?:\]? *-?>|\](?![,;\t])) *")
@@ -23,7 +24,10 @@ LOOSE_PREFIX = re.compile(rf"\[?({_TIME})\]?(?:[-\s,;:>|]+|$)")
 def read_text(path: Path, remarks: list[str]) -> Table:
     lines = _lines(path)
     stamps = _take_prefixes(lines, PREFIX)
-    if labelled.is_labelled(layout.sample_of_body(lines)):
+    sample = layout.sample_of_body(lines)
+    if sum(bool(TUPLE.fullmatch(line)) for line in sample) > len(sample) / 2:
+        lines = [line.strip(" ()[]") for line in lines]
+    if labelled.is_labelled(sample):
         stamps = stamps or _take_prefixes(lines, LOOSE_PREFIX)
         table = labelled.read(lines, remarks)
     else:

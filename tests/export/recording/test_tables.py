@@ -119,6 +119,10 @@ def test_settings_beside_the_first_rows_are_no_channels(load):
     np.testing.assert_array_equal(recording.values[:, 0], X)
 
 
+def test_each_trace_may_have_its_own_copy_of_the_time(load):
+    np.testing.assert_array_equal(load(rows("{t},{x},,{t},{y}")).values, VALUES)
+
+
 @pytest.mark.parametrize("above", [[], ["Bench supply"], ["Bench supply", ""], ["sep=,"]])
 @pytest.mark.parametrize("spelling", [list, commas])
 def test_a_single_column_keeps_its_name(load, above, spelling):

@@ -66,6 +66,7 @@ def test_dates_give_the_period_however_they_are_spelled(load, form, start):
         ("date", lambda n: f"{datetime(2024, 1, 1) + timedelta(n):%Y%m%d}", 86_400),
         ("month", lambda n: f"{2000 + n // 12}-{n % 12 + 1:02}", 30.44 * 86_400),
         ("year,month", lambda n: f"{2000 + n // 12},{n % 12 + 1}", 30.44 * 86_400),
+        ("YY,MM,DD,hh,mm", lambda n: f"2024,01,{1 + n // 24},{n % 24},00", 3600),
         ("elapsed", lambda n: f"{n // 4 // 60}:{n / 4 % 60:06.3f}", 0.25),
         ("sample", lambda n: n, None),
         ("Sample Index", lambda n: n % 256, None),

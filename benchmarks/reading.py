@@ -1,0 +1,72 @@
+"""How long a million rows of six channels take to read, in each form of file."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.io import wavfile
+
+# In a process of its own, so that the time includes loading numpy and pandas.
+READ = """
+import sys, time
+from export.recording import read
+rows = read(sys.argv[1]).rows
+print(rows, time.process_time())
+"""
+
+
+def writers(rows: int) -> dict[str, tuple[str, Callable[[Path], object]]]:
+    random = np.random.default_rng(0)
+    values = np.sin(np.arange(rows)[:, None] * random.uniform(0.01, 0.5, 6)) + random.normal(
+        0, 0.05, (rows, 6)
+    )
+    table = pd.DataFrame(values, columns=list("abcdef"))
+    times = pd.date_range("2024-01-01", periods=rows, freq="s", name="time")
+    dated, short = table.round(4).set_index(times), values.round(2)
+
+    def prefixed(path: Path) -> None:
+        clocks = times.strftime("%H:%M:%S.000 -> ")
+        path.write_text(
+            "".join(f"{c}{','.join(map(str, row))}\n" for c, row in zip(clocks, short, strict=True))
+        )
+
+    return {
+        "CSV, 6 decimals": (".csv", lambda path: table.to_csv(path, index=False, float_format="%.6f")),
+        "CSV, 17 digits": (".csv", lambda path: table.to_csv(path, index=False)),
+        "Spaces, 19 digits": (".txt", lambda path: np.savetxt(path, values)),
+        "CSV with ISO dates": (".csv", dated.to_csv),
+        "Semicolons, decimal commas, day-first dates": (
+            ".csv",
+            lambda path: dated.to_csv(path, sep=";", decimal=",", date_format="%d.%m.%Y %H:%M:%S"),
+        ),
+        "Capture with time prefixes": (".txt", prefixed),
+        "Capture with labels": (
+            ".txt",
+            lambda path: np.savetxt(path, short, ",".join(f"{n}:%.2f" for n in table)),
+        ),
+        ".npy": (".npy", lambda path: np.save(path, values)),
+        ".wav": (".wav", lambda path: wavfile.write(path, 8000, (values * 20_000).astype(np.int16))),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    rows = parser.parse_args().rows
+    print("| File | MB | CPU seconds |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for label, (suffix, write) in writers(rows).items():
+            write(path := Path(folder, "log" + suffix))
+            runs = [subprocess.check_output([sys.executable, "-c", READ, path]).split() for _ in range(3)]
+            assert all(int(found) == rows for found, _ in runs)
+            seconds = min(float(seconds) for _, seconds in runs)
+            print(f"| {label} | {path.stat().st_size / 1e6:.0f} | {seconds:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
