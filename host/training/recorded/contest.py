@@ -15,8 +15,9 @@ from host.training.recorded.design import Design
 from host.training.recorded.split import Part, Split
 
 THRIFT = 0.005  # ten times the arithmetic has to buy 1.2% of the error
+LUCK = 3.0  # over n independent forecasts, a search finds gains of about LUCK / n that are not there
 CLEAN = 3e-4  # a one-step error, over the variance, below which the chip's rounding may matter
-RESOLUTION = 1e-14  # and one below which nothing else does
+RESOLUTION = 1e-12  # and one below which nothing else does
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,6 @@ class Trial:
         passes = -(-self.model.horizon // self.model.steps)
         return (self.error + RESOLUTION) * float(self.model.weights * (passes + 1)) ** THRIFT
 
-    def beats(self, other: "Trial") -> bool:
-        """Whether it is better by more than a standard error."""
-        gains = (other.losses - self.losses).mean(axis=1)
-        return self.merit < other.merit and gains.mean() > standard_error(gains)
-
     def varied(self, **changes: Any) -> Design:
         return replace(self.design, **changes)
 
@@ -56,7 +52,8 @@ class Contest:
     def __init__(self, split: Split, budget: Budget, progress: Progress) -> None:
         self.split, self.budget, self.progress = split, budget, progress
         self.trials: list[Trial] = []
-        self.refusal = UserError("no model of the kind asked for suits this recording.")
+        self.refusal: UserError | None = None  # why the last design to be turned away was
+        self.remarks: list[str] = []
         self.done = 0.0
         self._outcomes: dict[Design, Trial | None] = {}
 
@@ -64,19 +61,25 @@ class Contest:
         """None if nothing fits, and then `refusal` says why."""
         return min(filter(None, map(self._enter, designs)), key=lambda trial: trial.merit, default=None)
 
+    def beats(self, rival: Trial, leader: Trial) -> bool:
+        """Whether `rival` wins by over a standard error, and by more than the best of many would by luck."""
+        gains = (leader.losses - rival.losses).mean(axis=1)
+        luck = np.exp(LUCK / self.split.independent)
+        return rival.merit * luck < leader.merit and gains.mean() > standard_error(gains)
+
     def improve(self, leader: Trial, designs: Iterable[Design]) -> Trial:
         rival = self.best(designs)
         return rival if rival and rival.merit < leader.merit else leader
 
     def challenge(self, leader: Trial, designs: Iterable[Design]) -> Trial:
         """Like `improve`, but luck is not enough to unseat the leader."""
-        rivals = [trial for trial in map(self._enter, designs) if trial and trial.beats(leader)]
+        rivals = [trial for trial in map(self._enter, designs) if trial and self.beats(trial, leader)]
         return min(rivals, key=lambda trial: trial.merit, default=leader)
 
     def climb(
         self, start: Trial, field: str, ladder: Sequence[Any], size: Callable[[Any], int] = int
     ) -> Trial:
-        """Move one field of the design up its ladder while that clearly pays, or else down while that helps."""
+        """Move a field of the design up its ladder while that clearly pays, or else down while it helps."""
         leader, now = start, size(getattr(start.design, field))
         above, below = [v for v in ladder if size(v) > now], [v for v in ladder[::-1] if size(v) < now]
         for rungs, attempt in ((above, self.challenge), (below, self.improve)):

@@ -11,7 +11,7 @@ from host.training.recorded.history import History
 
 @dataclass(frozen=True)
 class Design(ABC):
-    """A model before it is fitted. It is validated on early rows, and fitted afresh on more if it is chosen."""
+    """A model before it is fitted. It is validated on early rows and, if chosen, fitted afresh on more."""
 
     lags: tuple[int, ...]
     steps: int  # rows out of one pass

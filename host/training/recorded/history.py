@@ -67,7 +67,7 @@ class History:
         skip: Floats | None = None,
         headroom: float = HEADROOM,
     ) -> Model:
-        """Layers in scaled units as a model. Its interval is yet to be calibrated, but takes flash already."""
+        """Layers in scaled units as a model. Its interval, not yet calibrated, takes flash already."""
         scale, interval = self.scale(headroom), np.zeros((self.horizon, len(self.channels)))
         return Model(
             "model", self.channels, lags, self.middle, scale, layers, self._examples, skip,

@@ -15,7 +15,7 @@ from host.training.recorded.linear import Linear
 from host.training.recorded.soap import Soap
 
 # Weight decay, iterations and batch size. The less a network is held back, the longer it has to train.
-REGIMES = ((0.6, 600, 128), (0.2, 800, 128), (0.06, 2000, 128), (0.02, 5000, 256))
+REGIMES = ((0.6, 400, 128), (0.2, 700, 128), (0.06, 2000, 128), (0.02, 5000, 256))
 RATE = 0.01
 FADING = 8  # the age, if the horizon is shorter, at which an input counts half
 MOST_VALUES = 30_000_000  # in the examples that are held in memory
@@ -91,7 +91,7 @@ class Network(Design):
         return Dense(gain[:, None] * weight, -gain * seen.mean(axis=0))
 
     def _train(self, inputs: Tensor, targets: Tensor, share: float) -> tuple[list[Floats], list[list[float]]]:
-        """The layers and then the linear path, each with its bias as a last column; and the learning curve."""
+        """The layers, then the linear path, each with its bias as a last column; and the learning curve."""
         decay, iterations, batch = REGIMES[self.regime]
         decay /= share  # a prior counts for more against fewer rows
         generator = torch.Generator().manual_seed(self.seed)

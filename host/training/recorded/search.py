@@ -1,8 +1,8 @@
 """The order in which designs are tried. Each choice is settled in turn, starting from the best so far."""
 
-from dataclasses import replace
-from math import comb
+from math import comb, inf
 
+from export.errors import UserError
 from host import analysis
 from host.training.job import Options
 from host.training.network import paper_hidden
@@ -38,7 +38,9 @@ def choose(contest: Contest, options: Options, autoregression: Linear) -> Trial:
         chosen = _network(contest, options)
         chosen = chosen and _converged(contest, options, chosen)
     if not chosen:
-        raise contest.refusal
+        raise contest.refusal or UserError(
+            "the recording has too many channels, or too few rows, for a polynomial. Use --model auto."
+        )
     return chosen
 
 
@@ -52,9 +54,9 @@ def _any_family(contest: Contest, options: Options, autoregression: Linear) -> T
     if not contest.split.test.history.drifting.any():  # a polynomial goes wild outside the range that it saw
         rivals += filter(None, [_polynomial(contest)])
     if rivals[-1].error > EXACT:
-        rivals += filter(None, [_network(contest, options)])
+        rivals += filter(None, [_network(contest, options, linear.error)])
     best = min(rivals, key=lambda trial: trial.merit)
-    if best.beats(linear):
+    if contest.beats(best, linear):
         return _converged(contest, options, best)
     return linear
 
@@ -71,7 +73,7 @@ def _linear(contest: Contest, autoregression: Linear) -> Trial | None:
         leader = contest.improve(leader, [leader.varied(separate=True)])
     if leader.model.weights * split.horizon <= LINEAR_WEIGHTS:
         leader = contest.improve(leader, [leader.varied(steps=split.horizon)])
-    return leader if leader.beats(standard) else standard
+    return leader if contest.beats(leader, standard) else standard
 
 
 def _polynomial(contest: Contest) -> Trial | None:
@@ -88,7 +90,8 @@ def _polynomial(contest: Contest) -> Trial | None:
     return min(leaders, key=lambda trial: trial.merit, default=None)
 
 
-def _network(contest: Contest, options: Options) -> Trial | None:
+def _network(contest: Contest, options: Options, to_beat: float = inf) -> Trial | None:
+    """The costlier designs are tried only if the first ones get the error below `to_beat`."""
     split, channels = contest.split, len(contest.split.recording.channels)
     count = min(NETWORK_LAGS, NETWORK_INPUTS // channels)
     windows = [spread_lags(depth, count) for depth in NETWORK_DEPTHS if depth in split.depths]
@@ -107,6 +110,8 @@ def _network(contest: Contest, options: Options) -> Trial | None:
     contest.done = 0.3
     others = windows[windows.index(usual) % 2 :: 2]
     leader = contest.challenge(leader, [leader.varied(lags=lags) for lags in others])
+    if leader.error >= to_beat:
+        return leader
     contest.done = 0.45
     leader = contest.climb(leader, "regime", range(len(REGIMES) - 1))
     contest.done = 0.55
@@ -138,7 +143,17 @@ def _paper(contest: Contest, options: Options) -> Trial | None:
     """The paper's network: its inputs are the delay embedding, and it has a layer for each dimension."""
     split = contest.split
     found = analysis.geometry(split.recording.values[: len(split.test.history.rows)])
-    delay, count = round(found.delay.value or 1), round(found.embedding.value or 1)
+    delay, count = found.delay.value, found.embedding.value
+    estimates = {
+        "delay": found.delay,
+        "embedding dimension": found.embedding,
+        "attractor's dimension": found.dimension,
+    }
+    for what, estimate in estimates.items():
+        if estimate.doubt:
+            contest.remarks.append(
+                f"The {what}, which sizes the paper's network, is in doubt: {estimate.doubt}."
+            )
     lags = tuple(range(0, min(delay * count, split.depths[-1]), delay))
     inputs = len(lags) * len(split.recording.channels)
     hidden = options.hidden or paper_hidden(inputs, found.dimension.value or 1)

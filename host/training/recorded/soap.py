@@ -16,6 +16,7 @@ class Soap:
         self._matrices = [_Matrix(weight.detach()) for weight in weights]
         self._count = 0
 
+    @torch.inference_mode()
     def step(self, gradients: Sequence[Tensor], rate: float, decay: float) -> None:
         self._count += 1
         for matrix, gradient in zip(self._matrices, gradients, strict=True):

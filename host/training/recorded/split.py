@@ -49,9 +49,9 @@ class Part:
 
 
 class Split:
-    """One test part, and before it one validation part, or up to three where a single one is too short to trust.
+    """A test part, after one validation part or, where that would be too short to trust, two or three.
 
-    Every model forecasts from the same origins, so `depths` holds only windows that most of them have room for.
+    Every model forecasts from the same origins, so `depths` holds only windows that most have room for.
     """
 
     def __init__(self, recording: Recording, horizon: int | None, bits: int | None) -> None:
@@ -75,6 +75,11 @@ class Split:
             for rows in stretches[1:]
         )
 
+    @property
+    def independent(self) -> int:
+        """Roughly how many of the validation forecasts share no row with one another."""
+        return sum(len(np.unique(part.origins // self.horizon)) for part in self.validation)
+
     def history(self, end: int | None = None) -> History:
         return History(self.recording, end, self.horizon, self._bits)
 
@@ -83,10 +88,10 @@ class Split:
         return np.mean((errors / self.test.history.deviation) ** 2, axis=2)
 
     def _has_room(self, stretches: list[Ints], depth: int) -> bool:
-        """Whether a window leaves half of each stretch usable, and four examples per lag to fit on."""
+        """Whether a window leaves half of each stretch usable, and two examples per lag to fit on."""
         clear = origins(self.values, depth, self.horizon)
         kept = [np.isin(rows, clear) for rows in stretches]
-        return kept[0].sum() >= 4 * depth and all(part.mean() >= 0.5 for part in kept)
+        return kept[0].sum() >= 2 * depth and all(part.mean() >= 0.5 for part in kept)
 
 
 def _fewest(horizon: int) -> int:

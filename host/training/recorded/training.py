@@ -69,13 +69,13 @@ def train_recording(recording: Recording, name: str, options: Options, progress:
         split.horizon,
         facts,
         {AUTOREGRESSION: linear},
-        tuple(verdict.remarks()),
+        (*contest.remarks, *verdict.remarks()),
         scored=finished(scored, chosen.errors),
     )
 
 
 def _refitted(contest: Contest, design: Design, history: History, earlier: Model, added: Part) -> Model:
-    """`design` fitted on a longer history, unless that went wrong, as feeding a network back sometimes does."""
+    """`design` fitted on a longer history, unless that went wrong, as it can for a fed-back network."""
     try:
         later = design.fit(history)
         before, after = (contest.split.losses(contest.errors(m, added)).mean() for m in (earlier, later))

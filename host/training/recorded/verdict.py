@@ -1,6 +1,7 @@
 """How the chosen model did on the untouched last part, in numbers and in plain words."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -39,14 +40,10 @@ class Verdict:
         useful = error < USEFUL * trivial
         # The first steps can be forecast even where the mean over a long horizon shows no gain.
         hopeless = ~useful[0] & (error.mean(axis=0) >= USEFUL * trivial.mean(axis=0))
-        names = (
-            ["The signal"]
-            if hopeless.all()
-            else [f"Channel {c!r}" for c in np.array(self.channels)[hopeless].tolist()]
-        )
+        names = [f"Channel {name!r}" for name in compress(self.channels, hopeless)]
         remarks = [
-            f"{name} cannot be forecast from its past: the model does no better than its last value or its mean."
-            for name in names
+            f"{name} cannot be forecast from its past: the model is no better than its last value or mean."
+            for name in (["The signal"] if hopeless.all() else names)
         ]
         telling = np.flatnonzero((error[:, ~hopeless] < USEFUL).any(axis=1))
         if telling.size and telling[-1] + 1 < len(error):

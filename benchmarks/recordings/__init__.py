@@ -1,0 +1,1 @@
+"""How well training with no settings forecasts recordings."""

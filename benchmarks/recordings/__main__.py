@@ -1,0 +1,123 @@
+"""Train with no settings on the first 70% of each series, and score the emulated chip on the rest."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.recordings import peers, synthetic
+from export.command import Arguments, command, count
+from export.model import Floats, Ints
+from export.quantise import quantise
+from export.recording import Recording, read
+from export.scoring import futures, origins
+from hil import bench
+from host.training import Options, one_thread, train
+from host.training.intervals import coverage
+
+HORIZONS = {
+    "santafe_laser": 25,
+    "sunspots_monthly": 24,
+    "ecg_mitbih_100": 18,
+    "tide_gauge": 24,
+    "santafe_b_respiration": 8,
+}
+
+
+def _problem(values: Floats, horizon: int) -> tuple[Floats, int, Ints]:
+    """The series in standard deviations, its first test row, and the rows to forecast from."""
+    cut, rows = len(values) * 7 // 10, origins(values, 64, horizon)
+    return (
+        (values - np.nanmean(values[:cut], axis=0)) / np.nanstd(values[:cut], axis=0),
+        cut,
+        rows[rows >= cut],
+    )
+
+
+def _foretick(values: Floats, horizon: int, seed: int) -> dict[str, str]:
+    series, cut, rows = _problem(values, horizon)
+    channels = tuple(f"x{number + 1}" for number in range(values.shape[1]))
+    known = values[: origins(values[:cut], 1, 0)[-1] + 1]
+    start = time.process_time()
+    model = train(Recording(channels, known, None, ()), Options(horizon=horizon, seed=seed)).model
+    seconds, program = time.process_time() - start, quantise(model)
+
+    first = cut - model.depth
+    result = bench.run(values[first:], program, "off", horizon=horizon)
+    forecasts = result.forecasts[np.searchsorted(result.origins, rows - first)]
+    error, linear = peers.error(forecasts, values, rows), peers.autoregression(series, cut, rows, horizon)
+    assert model.interval is not None
+    return {
+        "Last value": f"{peers.error(np.repeat(values[rows, None], horizon, axis=1), values, rows):.3g}",
+        "Linear AR": f"{linear:.3g}",
+        "Foretick": f"{error:.3g}",
+        "Over AR": f"{error / linear:.3g}",
+        "Coverage": f"{coverage(forecasts - futures(values, rows, horizon), model.interval):.1%}",
+        "Chosen": model.notes["chosen"],
+        "Weights": f"{model.weights:,}",
+        "Bits": str(program.bits),
+        "Instructions a pass": f"{result.cost.instructions_per_pass:,.0f}",
+        "Mismatches": str(result.mismatches),
+        "CPU s": f"{seconds:.0f}",
+    }
+
+
+def _esn(values: Floats, horizon: int, seed: int) -> dict[str, str]:
+    with one_thread():
+        return {"Tuned ESN": f"{peers.echo_state_network(*_problem(values, horizon), horizon, seed):.3g}"}
+
+
+def _large(rows: int) -> None:
+    """The whole command, from the CSV file to the exported model."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "large.csv")
+        np.savetxt(path, synthetic.large(rows), "%.5f", ",", header="a,b,c,d,e,f", comments="")
+        arguments = ["--data", str(path), "--export", "--out", str(Path(folder, "model"))]
+        subprocess.run([sys.executable, "-m", "host.train", *arguments], check=True)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = usage.ru_utime + usage.ru_stime
+    print(f"{rows:,} rows: {seconds:.0f} s of CPU, {usage.ru_maxrss / 2**20:.2f} GiB at most")
+
+
+def _measured(folder: Path) -> Iterator[tuple[str, Floats, int]]:
+    return ((name, read(folder / f"{name}.csv").values, horizon) for name, horizon in HORIZONS.items())
+
+
+@command
+def main(argv: Arguments) -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.recordings", description=__doc__)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--data", type=Path, help=f"the folder with {'.csv, '.join(HORIZONS)}.csv")
+    source.add_argument("--synthetic", action="store_true", help="generated series of many kinds")
+    source.add_argument(
+        "--large", type=count(10**7, 1000), metavar="ROWS", help="time a file of six channels"
+    )
+    parser.add_argument("--esn", action="store_true", help="with --data: score reservoirpy instead")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], metavar="TEXT", help="series with this in the name"
+    )
+    parser.add_argument("--seed", type=count(2**31, 0), default=0, help="of training and of generated series")
+    args = parser.parse_args(argv)
+    if args.large:
+        _large(args.large)
+        return 0
+    all_series = _measured(args.data) if args.data else synthetic.series(args.seed)
+    wanted = (each for each in all_series if any(text in each[0] for text in args.only))
+    for number, (name, values, horizon) in enumerate(wanted):
+        row = {"Series": name, "H": str(horizon)} | (_esn if args.esn else _foretick)(
+            values, horizon, args.seed
+        )
+        if not number:
+            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        print(f"| {' | '.join(row.values())} |", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

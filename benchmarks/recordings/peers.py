@@ -1,0 +1,87 @@
+"""What Foretick is compared with, in floating point. Each takes a series in standard deviations."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from export.model import Floats, Ints, lagged, roll_out
+from export.scoring import futures, origins, relative_error, windows
+
+UNITS, TRIALS, WARM_UP = 500, 20, 100
+RIDGES = (1e-6, 1e-4, 1e-2, 1.0, 100.0)
+
+
+def error(forecasts: Floats, series: Floats, rows: Ints) -> float:
+    return float(relative_error(forecasts, futures(series, rows, forecasts.shape[1])).mean())
+
+
+def autoregression(series: Floats, cut: int, rows: Ints, horizon: int) -> float:
+    """The least error of orders 2, 4 … 64, fitted before `cut`. Picking by the test rows favours it."""
+
+    def at_order(order: int) -> float:
+        lags, seen = tuple(range(order)), origins(series[:cut], order, 1)
+        inputs = np.c_[lagged(windows(series, seen, order), lags), np.ones(len(seen))]
+        weights = np.linalg.lstsq(inputs, series[seen + 1], rcond=None)[0]
+        past = windows(series, rows, order)
+        return error(roll_out(lambda x: x @ weights[:-1] + weights[-1], past, lags, horizon), series, rows)
+
+    return min(at_order(2**power) for power in range(1, 7))
+
+
+def echo_state_network(series: Floats, cut: int, rows: Ints, horizon: int, seed: int) -> float:
+    """reservoirpy's, tuned by random search on the last fifth of the rows before `cut`, then fitted on all.
+
+    The search covers the leak, spectral radius, input scaling and ridge, and fed-back or direct output.
+    """
+    from reservoirpy.nodes import Reservoir, Ridge
+
+    rng, split = np.random.default_rng(seed), cut * 4 // 5
+    validation = np.sort(rng.choice(np.arange(split, cut - horizon), 400, replace=False))
+    low, high = 2 * series[:cut].min(axis=0), 2 * series[:cut].max(axis=0)
+
+    def forecaster(
+        reservoir: Reservoir, states: Floats, end: int, ridge: float
+    ) -> Callable[[Ints, bool], Floats]:
+        features, seen = np.hstack([states, series[: len(states)]]), np.arange(WARM_UP, end - horizon)
+        readout = Ridge(ridge=ridge).fit(
+            features[seen], futures(series, seen, horizon).reshape(len(seen), -1)
+        )
+
+        def forecast(at: Ints, fed_back: bool) -> Floats:
+            state, row, steps = states[at], series[at], []
+            for _ in range(horizon):
+                outputs = (np.hstack([state, row]) @ readout.Wout + readout.bias).reshape(
+                    len(at), horizon, -1
+                )
+                if not fed_back:
+                    return outputs
+                steps.append(row := np.clip(outputs[:, 0], low, high))
+                drive = (reservoir.W @ state.T + reservoir.Win @ row.T).T + reservoir.bias
+                state = state + reservoir.lr * (np.tanh(drive) - state)
+            return np.stack(steps, axis=1)
+
+        return forecast
+
+    trials = []
+    for _ in range(TRIALS):
+        leak, radius, gain = np.exp(rng.uniform(np.log([0.05, 0.4, 0.03]), np.log([1, 1.4, 2])))
+        reservoir = Reservoir(
+            UNITS,
+            leak,
+            radius,
+            gain,
+            input_connectivity=1,
+            rc_connectivity=0.02,
+            bias=rng.uniform(-0.5, 0.5, UNITS),
+            seed=seed,
+        )
+        states = reservoir.run(series)
+        for ridge in RIDGES:
+            forecast = forecaster(reservoir, states, split, ridge)
+            for fed_back in (False, True):
+                trials.append(
+                    (error(forecast(validation, fed_back), series, validation), reservoir, ridge, fed_back)
+                )
+    _, reservoir, ridge, fed_back = min(trials, key=lambda trial: trial[0])
+    reservoir.reset()
+    return error(forecaster(reservoir, reservoir.run(series), cut, ridge)(rows, fed_back), series, rows)

@@ -1,0 +1,133 @@
+import json
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from export import modelfile
+from export.cost import estimate
+from export.errors import UserError
+from export.model import Monomials
+from host.train import main
+from host.training import Options, train
+from tests.host.training.recorded.signals import (
+    errors,
+    folded,
+    logistic,
+    mean_square,
+    noise,
+    recording,
+    resonance,
+)
+
+
+def trained(values, **options):
+    return train(recording(values), Options(**options))
+
+
+def test_auto_takes_a_network_where_the_signal_is_nonlinear_and_noisy():
+    result = trained(folded(12_500), horizon=1)
+    scores = result.model.notes["test"]["error"]
+    assert mean_square(result.model, folded(2000, seed=1)) < 1.25 * 0.04
+    assert scores["model"] < 0.1 * scores["linear autoregression"]
+    assert result.remarks == ()
+
+
+def test_auto_stays_linear_on_white_noise_and_says_that_it_cannot_be_forecast():
+    result = trained(noise(400), horizon=2)
+    assert len(result.model.layers) == 1
+    assert result.remarks[0].startswith("The signal cannot be forecast")
+
+
+def test_auto_finds_the_exact_polynomial_of_a_noise_free_map():
+    model = trained(logistic(500), horizon=4).model
+    assert isinstance(model.layers[0], Monomials)
+    assert model.weights == 2
+    assert mean_square(model, logistic(500, start=0.6), 4) < 1e-12
+
+
+def test_the_last_part_has_no_say_in_the_model_that_is_scored_on_it():
+    values, changed = resonance(1000), resonance(1000)
+    changed[-140:] = 30 * noise(140)
+    first, second = (trained(each, model="linear", horizon=4) for each in (values, changed))
+    assert np.array_equal(first.scored.layers[0].weight, second.scored.layers[0].weight)
+    assert np.array_equal(first.scored.interval, second.scored.interval)
+    assert first.model.notes["candidates"] == second.model.notes["candidates"]
+    assert second.model.notes["test"]["error"]["model"] > 1
+    assert not np.array_equal(first.model.layers[0].weight, first.scored.layers[0].weight)
+
+
+def test_the_reported_scores_and_the_interval_are_those_of_the_process():
+    model = trained(resonance(20_000), model="linear", horizon=2).model
+    variance, correlations = 1.8 / (0.2 * (1.8**2 - 1.6**2)), np.array([1.6 / 1.8, 1.6**2 / 1.8 - 0.8])
+    best = np.array([1, 1 + 1.6**2])
+    assert model.notes["test"]["error_by_step"] == pytest.approx(best / variance, rel=0.15)
+    assert model.notes["test"]["error"]["last value"] == pytest.approx(np.mean(2 - 2 * correlations), rel=0.1)
+    assert model.interval[:, 0] == pytest.approx(1.645 * np.sqrt(best), rel=0.05)
+    assert 0.88 < np.mean(np.abs(errors(model, resonance(5000, seed=1), 2)) <= model.interval) < 0.93
+
+
+def test_a_trend_is_followed_far_beyond_the_recorded_range():
+    line = np.arange(3000) + noise(3000)
+    assert mean_square(trained(line[:600], model="linear", horizon=4).model, line[2000:], 4) < 3
+
+
+def test_remarks_name_the_channel_and_the_step_where_forecasts_end():
+    shocks = noise(4001, seed=1)
+    values = np.stack([shocks[1:] + 0.9 * shocks[:-1], noise(4000)], axis=1)
+    hopeless, reach = trained(values, model="linear", horizon=4).remarks
+    assert hopeless.startswith("Channel 'b' cannot be forecast")
+    assert reach.startswith("Beyond step 1 ")
+
+
+@pytest.mark.parametrize("still", [slice(None), slice(None, 450), slice(300, None)])
+def test_a_channel_that_stands_still_gives_finite_figures(still):
+    values = np.stack([resonance(500), noise(500, seed=1)], axis=1)
+    values[still, 1] = 7
+    model = trained(values, model="linear", horizon=2).model
+    json.dumps(model.notes, allow_nan=False)
+    assert np.mean(errors(model, values)[..., 0] ** 2) < 1.5
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_the_units_of_a_recording_do_not_matter(unit):
+    usual, scaled = (trained(u * resonance(300), model="linear").model.notes["test"] for u in (1, unit))
+    assert scaled["error"] == pytest.approx(usual["error"])
+
+
+def test_given_widths_and_a_limit_on_cycles_are_both_kept():
+    model = trained(resonance(12_500), hidden=(5, 3), horizon=1, max_cycles=600).model
+    assert model.widths[1:] == [5, 3, 1]
+    assert estimate(model, "cortex-m4").cycles <= 600
+
+
+def test_a_budget_that_nothing_fits_is_refused():
+    with pytest.raises(UserError, match="cycles a pass"):
+        trained(resonance(300), max_cycles=5)
+
+
+def test_a_polynomial_with_more_terms_than_the_rows_can_settle_is_refused():
+    with pytest.raises(UserError, match="too many channels, or too few rows"):
+        trained(noise(100, 8), model="poly")
+
+
+def test_the_papers_network_is_sized_from_the_embedding_and_trained_to_convergence():
+    model = trained(logistic(3100), model="paper", horizon=1).model
+    inputs, *hidden, _ = model.widths
+    assert set(hidden) == {10 * inputs}
+    assert (model.skip, model.steps, model.layers[0].activation) == (None, 1, "elu")
+    assert mean_square(model, logistic(500, start=0.6)) < 1e-6
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[4] / "docs" / "model-choice.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("log.csv", logistic(1000), header="level", comments="")
+    (arguments,) = re.findall(r"```sh\npython -m host.train (.*)\n", page)
+    assert main(shlex.split(arguments)) == 0
+    assert modelfile.load(tmp_path / "out" / "log").interval.shape == (12, 1)
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(code, names := {})
+    assert names["forecast"].shape == (12, 1)
