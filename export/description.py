@@ -76,6 +76,8 @@ class Description:
             raise ValueError(error) from None
         if not (1 <= count <= limits.CHANNELS and 1 <= horizon <= limits.HORIZON and 0 < rate < math.inf):
             raise ValueError("out of range")
+        if not (np.isfinite(origin).all() and (units.fraction_bits > -990).all()):
+            raise ValueError("its values would not be finite")
         return cls(channels, units, rate, horizon, interval)
 
     def pace(self) -> tuple[int, int]:

@@ -89,6 +89,8 @@ def main(argv: Arguments) -> int:
         result = _run(args, signal, program)
     except LinkError as error:
         checks, facts = [verdict.Check("link", str(error))], {}
+        if args.json:
+            print(json.dumps({"passed": False, "error": str(error)}))
     else:
         checks = verdict.judge(result, args.min_r2, args.max_nmse, args.max_latency)
         facts = verdict.facts(result, model)
