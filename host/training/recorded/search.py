@@ -73,7 +73,7 @@ def _linear(contest: Contest, autoregression: Linear) -> Trial | None:
         leader = contest.improve(leader, [leader.varied(separate=True)])
     if leader.model.weights * split.horizon <= LINEAR_WEIGHTS:
         leader = contest.improve(leader, [leader.varied(steps=split.horizon)])
-    return leader if contest.beats(leader, standard) else standard
+    return leader if leader.error < EXACT or contest.beats(leader, standard) else standard
 
 
 def _polynomial(contest: Contest) -> Trial | None:

@@ -8,10 +8,10 @@ from export.errors import UserError
 from export.model import Floats, Model
 from export.recording import Recording
 from host.training.budget import Budget
-from host.training.intervals import coverage, half_widths
+from host.training.intervals import coverage, half_widths, standard_error
 from host.training.job import Options, Progress, Result
 from host.training.recorded import search
-from host.training.recorded.contest import Contest
+from host.training.recorded.contest import RESOLUTION, Contest, Trial
 from host.training.recorded.design import Design
 from host.training.recorded.history import History
 from host.training.recorded.linear import autoregression
@@ -28,8 +28,16 @@ def train_recording(recording: Recording, name: str, options: Options, progress:
     chosen = search.choose(contest, options, baseline)
 
     progress("scoring on the last part", 0.8)
-    scored = _refitted(contest, chosen.design, test.history, chosen.model, split.validation[-1])
-    errors, linear = contest.errors(scored, test), baseline.fit(test.history)
+    scored, errors = _scored(contest, chosen)
+    if options.family in ("auto", "linear") and (standard := contest.best([baseline])):
+        fallback, fallback_errors = _scored(contest, standard)
+        if _clearly_worse(split.losses(errors), split.losses(fallback_errors)):
+            contest.remarks.append(
+                f"The first choice ({chosen.design}) clearly lost to the linear autoregression on the last "
+                "part, so that takes its place. This one decision makes the score a little optimistic."
+            )
+            chosen, scored, errors = standard, fallback, fallback_errors
+    linear = baseline.fit(test.history)
     verdict = Verdict.on(test, errors, linear)
     covered = coverage(errors, half_widths(chosen.errors))
 
@@ -72,6 +80,18 @@ def train_recording(recording: Recording, name: str, options: Options, progress:
         (*contest.remarks, *verdict.remarks()),
         scored=finished(scored, chosen.errors),
     )
+
+
+def _scored(contest: Contest, trial: Trial) -> tuple[Model, Floats]:
+    """The trial's design fitted on all but the test part, and its errors there."""
+    split = contest.split
+    model = _refitted(contest, trial.design, split.test.history, trial.model, split.validation[-1])
+    return model, contest.errors(model, split.test)
+
+
+def _clearly_worse(losses: Floats, others: Floats) -> bool:
+    excess = (losses - others).mean(axis=1)
+    return excess.mean() > max(standard_error(excess), 0.05 * others.mean(), RESOLUTION)
 
 
 def _refitted(contest: Contest, design: Design, history: History, earlier: Model, added: Part) -> Model:

@@ -59,6 +59,14 @@ def test_the_last_part_has_no_say_in_the_model_that_is_scored_on_it():
     assert not np.array_equal(first.model.layers[0].weight, first.scored.layers[0].weight)
 
 
+def test_a_choice_that_clearly_loses_on_the_last_part_gives_way_to_the_autoregression():
+    season = np.tile(noise(96, seed=1), 21)[:2000]
+    season[1700:] = noise(300, seed=2)
+    result = trained(resonance(2000) / 8 + season, model="linear", horizon=2)
+    assert result.model.depth <= 64
+    assert result.remarks[0].startswith("The first choice (linear")
+
+
 def test_the_reported_scores_and_the_interval_are_those_of_the_process():
     model = trained(resonance(20_000), model="linear", horizon=2).model
     variance, correlations = 1.8 / (0.2 * (1.8**2 - 1.6**2)), np.array([1.6 / 1.8, 1.6**2 / 1.8 - 0.8])
@@ -85,7 +93,7 @@ def test_remarks_name_the_channel_and_the_step_where_forecasts_end():
 @pytest.mark.parametrize("still", [slice(None), slice(None, 450), slice(300, None)])
 def test_a_channel_that_stands_still_gives_finite_figures(still):
     values = np.stack([resonance(500), noise(500, seed=1)], axis=1)
-    values[still, 1] = 7
+    values[still, 1] = 0
     model = trained(values, model="linear", horizon=2).model
     json.dumps(model.notes, allow_nan=False)
     assert np.mean(errors(model, values)[..., 0] ** 2) < 1.5
