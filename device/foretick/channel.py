@@ -17,6 +17,7 @@ def shift_for(span: int) -> int:
 class Channel:
     def __init__(self) -> None:
         self.low, self.high = 1, 0
+        self.recent_low, self.recent_high = LARGEST, NO_SAMPLE
         self.frame()
 
     def word(self, sample: int) -> int:

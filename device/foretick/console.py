@@ -20,8 +20,11 @@ LONGEST = 256  # bytes handed over at once, however long the noise lasts
 class Console:
     """Inside a `with`, Ctrl-C is a byte like any other. `open` turns false on a request for the REPL."""
 
+    if TYPE_CHECKING:
+        _line: Any
+
     def __init__(self, uart: "Any" = None) -> None:
-        self._uart, self.open, self._last, self._since = uart, True, b"", 0
+        self._uart, self.open, self._last, self._since = uart, True, b"", time.ticks_ms()
         if sys.platform == "microbit":  # it has neither sys.stdin nor select
             self._line = self._output = __import__("microbit").uart
             self._wait = self._watch

@@ -19,28 +19,25 @@ def assemble(learner: str, engine: str) -> "Any":
 
 
 def _predictor(engine: str) -> "Any":
-    from .predictor import Predictor
+    from .predictor import load
 
     if engine == "viper":
         from .viper import LOOPS
     else:
         from .portable import LOOPS  # type: ignore[assignment]
-    with open(settings.FOLDER + "tables.bin", "rb") as file:
-        plan_size, words_size = array("I", file.read(8))
-        plan = array("i", file.read(plan_size))
-        words = array("h" if plan[0] == 16 else "i", file.read(words_size))
-    return Predictor(plan, words, LOOPS)
+    return load(settings.FOLDER + "tables.bin", LOOPS)
 
 
 def _learner(learner: str, engine: str) -> "Any":
     if learner == "off":
         return None
+    method: Any
     if learner == "rlms" and engine == "viper":
-        from .viper_rlms import Rlms as Method
+        from .viper_rlms import Rlms as method
     elif learner == "rlms":
-        from .rlms import Rlms as Method
+        from .rlms import Rlms as method
     elif engine == "viper":
-        from .viper_adaptive import Adaptive as Method
+        from .viper_adaptive import Adaptive as method
     else:
-        from .adaptive import Adaptive as Method
-    return Method(settings.CHANNELS, *settings.SIZES[learner])
+        from .adaptive import Adaptive as method
+    return method(settings.CHANNELS, *settings.SIZES[learner])

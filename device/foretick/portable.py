@@ -1,8 +1,18 @@
 """The predictor's loops in plain Python, whose integers have no width. Their fields start at `plan[at]`."""
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
+
+
+def _mend(value: int) -> int:
+    """MicroPython 1.9 loses the sign when it stores a long integer of one digit. A range makes it short."""
+    return range(value, 0)[0] if -65536 < value < 0 else value
+
+
+_storable = _mend if sys.implementation.version < (1, 10) else int
 
 
 def move(memory: "array[int]", target: int, source: int, count: int) -> None:
@@ -26,7 +36,7 @@ def scale(plan: "array[int]", at: int, memory: "array[int]", place: int, row: "l
                 continue
             status |= 1
             value = low if value < low else high
-        value = offset + ((value - middle) * gain + (1 << shift >> 1) >> shift)
+        value = _storable(offset + ((value - middle) * gain + (1 << shift >> 1) >> shift))
         if way == 2:
             row[channel] = value
         else:
@@ -46,7 +56,7 @@ def products(words: "array[int]", memory: "array[int]", plan: "array[int]", at: 
     for target in range(plan[at], plan[at + 1]):
         at += 2
         product = memory[plan[at]] * memory[plan[at + 1]]
-        memory[target] = product >> 15 if narrow else product >> 32 << 1
+        memory[target] = _storable(product >> 15 if narrow else product >> 32 << 1)
 
 
 def dense(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
@@ -57,20 +67,24 @@ def dense(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int
     limit = 32767 << plan[0] - 16
     values = memory[source : source + inputs]
     for output in range(target, target + outputs):
-        total = plan[at] if narrow else plan[at + 1] << 32 | plan[at] & 0xFFFFFFFF
+        total = plan[at] if narrow else (plan[at + 1] << 32) + (plan[at] & 0xFFFFFFFF)
         at += 1 if narrow else 2
         for value in values:
             total += words[weight] * value
             weight += 1
         if table < 0:
-            memory[output] = min(max(total >> shift, -limit), limit)
+            total = min(max(total >> shift, -limit), limit)
         elif narrow:
             position = min(max(total, 0), (1 << shift) - 1) >> segment_bits - 16
             knot = table + (position >> 16)
-            memory[output] = words[knot] + ((words[knot + 1] - words[knot]) * (position & 0xFFFF) >> 16)
+            total = words[knot] + ((words[knot + 1] - words[knot]) * (position & 0xFFFF) >> 16)
         else:
-            position = (min(max(total >> 32, 0), (1 << shift) - 1) << 32 | total & 0xFFFFFFFF) >> segment_bits
-            memory[output] = _cubic(words, table + 4 * (position >> 32), (position & 0xFFFFFFFF) - (1 << 31))
+            # Added, since in MicroPython 1.9 a long integer can be -0, and `|` then goes wrong.
+            position = (min(max(total >> 32, 0), (1 << shift) - 1) << 32) + (
+                total & 0xFFFFFFFF
+            ) >> segment_bits
+            total = _cubic(words, table + 4 * (position >> 32), (position & 0xFFFFFFFF) - (1 << 31))
+        memory[output] = _storable(total)
 
 
 def _cubic(words: "array[int]", at: int, fine: int) -> int:

@@ -76,3 +76,20 @@ class Predictor:
 
     def amend(self, row: "Sequence[int]") -> None:
         self._scale(self._plan, self._to_words, self._memory, self._at - self.channels, row, 1)
+
+
+def load(path: str, loops: "Any") -> Predictor:
+    """The file holds the lengths of the plan and of the words, and then both."""
+    with open(path, "rb") as file:
+        lengths = array("I", file.read(8))
+        plan = _read(file, "i", lengths[0])
+        return Predictor(plan, _read(file, "h" if plan[0] == 16 else "i", lengths[1]), loops)
+
+
+def _read(file: "Any", kind: str, length: int) -> "array[int]":
+    """Made from bytes, an array would need its size twice over. A range takes none."""
+    numbers = array(kind, range(min(length, 32767)))
+    while len(numbers) < length:
+        numbers.extend(numbers[: length - len(numbers)])
+    file.readinto(numbers)
+    return numbers

@@ -22,6 +22,7 @@ class Student:
         self.base, self.guess, self.other, self.row = [0] * count, [0] * count, [0] * count, [0] * count
         self.inputs, self.outputs, self.surprises = [0] * (count * method.lags), [0] * count, [0] * count
         self.window = [0] * (count * self.depth)
+        self._missing, self._stray, self._fresh = 0, False, False
 
     def reset(self) -> None:
         self.seen = self.hold = self.doubt = self.spiky = self.anomaly = 0
@@ -141,9 +142,7 @@ class Student:
             self._settle_doubt(sample)
         rate = 0 if frozen or self.hold else 4 if self.age < YOUTH else 5 if self.doubt else 7
         self.doubt = self.anomaly = 0
-        self._missing: int = 0
-        self._stray: bool = False
-        self._fresh: bool = False
+        self._missing, self._stray, self._fresh = 0, False, False
         for c in range(self.count):
             self._take_reading(c, sample[c], rate, frozen)
         held = self.hold > 0

@@ -24,30 +24,34 @@ def call(r0, r1, r2, r3):
     data(2, 0x6804, 0x1824, 0x47A0)  # ldr r4, [r0]; adds r4, r4, r0; blx r4
 
 
-def load(name: str) -> bytearray:
-    """A file is a size, and an image."""
+def load(name: str, pieces: "list[bytearray]") -> int:
+    """A file is pieces of code, each after its size. Returns the bytes of state that those so far need."""
+    size = 0
     with open(settings.FOLDER + name + "-" + settings.CORE + ".bin", "rb") as file:
-        size = array("I", file.read(4))[0]
-        gc.collect()
-        image = bytearray(size)
-        file.readinto(image)
-    if settings.CORE == "m4":
-        from .cache import clean
+        while True:
+            head = file.read(4)
+            if not head:
+                return size
+            gc.collect()
+            piece = bytearray(array("I", head)[0])
+            file.readinto(piece)
+            if settings.CORE == "m4":
+                from .cache import clean
 
-        clean(image)
-    return image
+                clean(piece)
+            pieces.append(piece)
+            size = call(pieces[0], 6, piece, 0)
 
 
 class Forecaster:
     """`ftk_forecaster`. C would trust any buffer's size, so all but `row` are copied."""
 
     def __init__(self, learner: str) -> None:
-        self.image, self.parts = load("runtime"), []
-        size = call(self.image, 6, self.image, 0)
-        for name in (learner, "model" if settings.HORIZON else "off"):
+        self.pieces: list[bytearray] = []
+        for name in ("runtime", learner, "model" if settings.HORIZON else "off"):
             if name != "off":
-                self.parts.append(load(name))
-                size = call(self.image, 6, self.parts[-1], 0)
+                size = load(name, self.pieces)
+        self.image = self.pieces[0]
         self.state = bytearray(size)
         self.channels = settings.CHANNELS
         self.row = array("i", range(self.channels))

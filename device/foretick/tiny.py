@@ -24,23 +24,21 @@ def call(r0, r1, r2):
     data(2, 0x6804, 0x1824, 0x47A0)  # as in `thumb`
 
 
-def read(name: str) -> bytearray:
-    gc.collect()
-    with open(name, "rb") as file:
-        image = bytearray(array("I", file.read(4))[0])
-        file.readinto(image)
-    return image
-
-
 class load:
     def __init__(self, limit: float = 0) -> None:
         if not UNITS and not limit > 0:
             raise ValueError("limit=?")
-        self.image = image = read("runtime.bin")
-        self.part = read("part.bin")  # the model, or the learner
-        call(image, 6, image)
-        self.state = bytearray(call(image, 6, self.part))
-        call(image, 7, self.state)
+        kept: list[bytearray] = []
+        self.kept = kept
+        with open("code.bin", "rb") as file:
+            for _ in range(file.read(1)[0]):
+                gc.collect()
+                kept.append(bytearray(array("I", file.read(4))[0]))
+                file.readinto(kept[-1])
+                size = call(kept[0], 6, kept[-1])
+        kept.append(bytearray(size))
+        self.image = kept[0]
+        call(kept[0], 7, kept[-1])
         self.row = array("i", range(CHANNELS))
         self.units = UNITS or [(0, 0, 30 - math.frexp(limit)[1])] * CHANNELS
 

@@ -3,8 +3,6 @@
 A 64-bit sum is `high * 2**32 + middle * 2**16 + low`, where the last two are 16 bits and a carry.
 """
 
-from array import array
-
 import micropython
 from micropython import const
 
@@ -45,7 +43,7 @@ def _dot(a: ptr32, at: int, stride: int, bend: int, b: ptr32, count: int, parts:
 class Rls(rls.Rls):
     def __init__(self, count: int, linear: int, outputs: int) -> None:
         super().__init__(count, linear, outputs)
-        self.sum = array("i", range(3))
+        self.sum = self.zeros(3)
 
     def fit(self, start: int, count: int) -> int:
         parts = self.sum

@@ -1,15 +1,19 @@
 /* The C runtime as MicroPython calls it: one function of four words, which is all that asm_thumb can pass. */
 #include "ftk_checkpoint.h"
 
-/* What export puts before the code of an image: the runtime's, a learner's or a model's. The runtime's header
- * collects what the others hold. Offsets count from the start of a header. */
-typedef struct {
+/* The code of the runtime, a learner and a model comes in pieces, each loaded anywhere, and each with this
+ * header. The first piece holds ftk_entry, and its header collects what the others hold. */
+typedef struct header {
     uint32_t entry; /* the offset of ftk_entry */
     const ftk_model *model;
     ftk_learner learner;
     uint32_t words; /* of the learner's memory */
     ftk_forecaster *forecaster;
-    uint32_t places[]; /* offsets of the words that hold offsets, and are to hold addresses; then 0 */
+    struct header *next;
+    uint32_t number;
+    /* The words that hold an offset into a piece, and are to hold an address: that piece's number in the top
+     * byte, and below it the word's index in this one. Then 0. */
+    uint32_t places[];
 } header;
 
 typedef struct {
@@ -20,20 +24,32 @@ typedef struct {
 
 enum { PUSH, NEXT, REWIND, THAW, FREEZE, RESET, ATTACH, START, SIZE, SAVE, RESTORE };
 
-/* Once for each image, and first for the runtime's own: until then no constant has its address.
+static void bind(header *from, const header *to)
+{
+    for (const uint32_t *place = from->places; *place; place++)
+        if (*place >> 24 == to->number)
+            ((uint32_t *)from)[*place & 0xFFFFFF] += (uint32_t)(uintptr_t)to;
+}
+
+/* Once for each piece, starting with the first. Until the last, no constant or other piece can be reached.
  * Returns the bytes of state to allocate. */
-static uint32_t attach(header *runtime, header *image)
+static uint32_t attach(header *runtime, header *piece)
 {
     const ftk_model *model;
     uint32_t words;
 
-    for (const uint32_t *place = image->places; *place; place++)
-        ((uint32_t *)image)[*place / 4] += (uint32_t)(uintptr_t)image;
-    if (image->model)
-        runtime->model = image->model;
-    if (image->learner.method) {
-        runtime->learner = image->learner;
-        runtime->words = image->words;
+    for (header *earlier = runtime; earlier != piece; earlier = earlier->next) {
+        bind(earlier, piece);
+        bind(piece, earlier);
+        if (!earlier->next)
+            earlier->next = piece;
+    }
+    bind(piece, piece);
+    if (piece->model)
+        runtime->model = piece->model;
+    if (piece->learner.method) {
+        runtime->learner = piece->learner;
+        runtime->words = piece->words;
     }
     model = runtime->model;
     words = model ? FTK_PREDICTOR_MEMORY(model->channels, (uint32_t)model->depth, model->steps) : 0;

@@ -19,8 +19,9 @@ def flatten(modules: Mapping[str, str]) -> dict[str, str]:
 def _shrink(source: str) -> str:
     """The same module in as few characters as may be, in the syntax of MicroPython 1.9."""
     plain = ast.unparse(_Flattener().visit(ast.parse(source)))
-    kept = {"hoist_literals": False, "remove_annotations": False, "constant_folding": False}
-    return python_minifier.minify(plain, remove_literal_statements=True, **kept)
+    return python_minifier.minify(
+        plain, remove_literal_statements=True, hoist_literals=False, constant_folding=False
+    )
 
 
 class _Flattener(ast.NodeTransformer):
@@ -41,11 +42,3 @@ class _Flattener(ast.NodeTransformer):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
         return node.value and ast.copy_location(ast.Assign([node.target], node.value), node)
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        if any("asm_thumb" in ast.unparse(decorator) for decorator in node.decorator_list):
-            return node  # its return type is not a hint
-        node.returns = None
-        for argument in node.args.args + node.args.kwonlyargs:
-            argument.annotation = None
-        return self.generic_visit(node)

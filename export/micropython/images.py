@@ -2,7 +2,7 @@
 
 import struct
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -29,14 +29,19 @@ _FLAGS = (
     "-Xclang",
     "+no-movt",
 )
-_ELSEWHERE = 0x12345600
-_ENTRY, _MODEL, _METHOD, _PLACES = 0, 1, 2, 6  # words of `header` in device/thumb/entry.c
+_ELSEWHERE = 0x01234500
+_PIECE_SHIFT = 26  # pieces.ld sets them this far apart
+_ENTRY, _MODEL, _METHOD, _NUMBER, _PLACES = 0, 1, 2, 7, 8  # words of `header` in device/thumb/entry.c
 
 
 class Builder:
-    """Builds for one of `CORES`. The runtime is compiled once, whatever the model."""
+    """Builds for one of `CORES`. The runtime is compiled once, whatever the model.
 
-    def __init__(self, core: str) -> None:
+    Code for the M0 can come in small `pieces`, for a heap that has no long stretch free.
+    """
+
+    def __init__(self, core: str, pieces: bool = False) -> None:
+        self._script = "pieces.ld" if pieces else "whole.ld"
         self._tools = Toolchain(CORES[core])
         own = {source.name: source.read_text("utf-8") for source in (files("device") / "thumb").iterdir()}
         self._sources = c.runtime_sources() | own
@@ -65,7 +70,7 @@ class Builder:
 
         def link(output: Path) -> None:
             headers = {name: text for name, text in self._sources.items() if name.endswith(".h")}
-            script = f"EXTERN({root})\n{self._sources['image.ld']}"
+            script = f"EXTERN({root})\n{self._sources[self._script]}"
             with tempfile.TemporaryDirectory(dir=output) as scratch:
                 folder = Path(scratch)
                 objects = self._tools.compile(folder, {**headers, **sources}, _FLAGS)
@@ -81,26 +86,45 @@ class Builder:
                     linked = self._tools.link(folder, objects, ["-nostdlib", "-T", "image.ld"])
                     linked.rename(output / f"{base}.elf")
 
-        return cached([self._recipe, sources, root, unused], link)
+        return cached([self._recipe, self._script, sources, root, unused], link)
 
 
 def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(8)) -> bytes:
-    """An image's size, and the image, whose header's word number `field` leads to the symbol `root`.
+    """Each piece's size, header and code. The first holds `root`, to which its header's `field` leads.
 
     The words that hold addresses are those that differ between the two links.
     """
-    code, moved = (
-        np.frombuffer(elf.segments(linked / f"{base}.elf")[0][1], "<u4").copy() for base in (0, _ELSEWHERE)
-    )
-    places = np.flatnonzero(code != moved)
-    assert (moved[places] - code[places] == _ELSEWHERE).all(), "an address is not a whole word"
+    root_piece, root_offset = divmod(elf.symbols(linked / "0.elf")[root].address, 1 << _PIECE_SHIFT)
+    pieces = {}
+    for (address, code), (_, moved) in zip(
+        *(elf.segments(linked / f"{at}.elf") for at in (0, _ELSEWHERE)), strict=True
+    ):
+        words, shifted = (
+            np.frombuffer(content + bytes(-len(content) % 4), "<u4") for content in (code, moved)
+        )
+        places = np.flatnonzero(words != shifted)
+        assert (shifted[places] - words[places] == _ELSEWHERE).all(), "an address is not a whole word"
+        header = np.zeros((_PLACES + len(places) + 3) // 2 * 2, "<u4")  # the code stays aligned to 8 bytes
+        pieces[address >> _PIECE_SHIFT] = header, words.copy(), places
 
-    header = np.zeros(_PLACES + len(places) + 2 + len(places) % 2, "<u4")  # the code stays aligned to 8 bytes
-    header[field] = (
-        header.nbytes + elf.symbols(linked / "0.elf")[root].address + (field == _ENTRY)
-    )  # Thumb's bit
-    header[_METHOD + 1 : _METHOD + 3] = np.frombuffer(settings, "<u4")
-    moving = [*([] if field == _ENTRY else [field]), *(len(header) + places)]
-    header[_PLACES : _PLACES + len(moving)] = 4 * np.array(moving)
-    code[places] += header.nbytes
-    return struct.pack("<I", header.nbytes + code.nbytes) + header.tobytes() + code.tobytes()
+    packed = b""
+    for piece in sorted(pieces, key=lambda piece: piece != root_piece):
+        header, words, places = pieces[piece]
+        header[_NUMBER], listed = 16 * field + piece, []
+        if piece == root_piece:
+            header[field] = header.nbytes + root_offset + (field == _ENTRY)  # with Thumb's bit
+            header[_METHOD + 1 : _METHOD + 3] = np.frombuffer(settings, "<u4")
+            listed += [] if field == _ENTRY else [16 * field + piece << 24 | field]
+        for place in places.tolist():
+            target, offset = divmod(int(words[place]), 1 << _PIECE_SHIFT)
+            words[place] = pieces[target][0].nbytes + offset
+            listed.append(16 * field + target << 24 | len(header) + place)
+        header[_PLACES : _PLACES + len(listed)] = listed
+        packed += struct.pack("<I", header.nbytes + words.nbytes) + header.tobytes() + words.tobytes()
+    return packed
+
+
+def piece_sizes(packed: bytes) -> Iterator[int]:
+    while packed:
+        yield (size := int.from_bytes(packed[:4], "little"))
+        packed = packed[4 + size :]

@@ -1,10 +1,11 @@
 """The files for a micro:bit, whose flash has no folders and room for little."""
 
 from dataclasses import replace
+from itertools import accumulate
 
 from export.learner import Settings
 from export.micropython.flat import flatten
-from export.micropython.images import Builder
+from export.micropython.images import Builder, piece_sizes
 from export.micropython.package import Files, embeddable, intervals, modules
 from export.micropython.settings import SMALL_WINDOW, Contents, assignments
 from export.program import Program
@@ -15,8 +16,8 @@ _TIERS = (
     "console protocol server service",
     "sampling stream",
 )
-FIRST_HEAP = 6200  # bytes for machine code and state, beside the driver and a short program
-FIRST_STRETCH = 4000  # the longest that compiling the driver leaves free
+FIRST_HEAP = 6500  # bytes for machine code and state, beside the driver and a short program
+FIRST_STRETCH = 3000  # the longest that compiling the driver leaves free
 CHUNKS, CHUNK = 156, 126  # the V2's 20 KB of files, less a short main.py
 
 
@@ -25,18 +26,19 @@ def sources(contents: Contents, names: str, engine: str = "thumb") -> dict[str, 
     learners = dict([next(iter(contents.learners.items()))])
     constants = {"FOLDER": "", "CORE": "m0", "ENGINE": engine} | contents.constants(learners, SMALL_WINDOW)
     chosen = {name: source for name, source in modules().items() if name.removesuffix(".py") in names.split()}
-    return flatten(chosen | {"settings.py": assignments(constants)})
+    used = {name: value for name, value in constants.items() if any(name in text for text in chosen.values())}
+    return flatten(chosen | {"settings.py": assignments(used)})
 
 
 def second_files(contents: Contents) -> Files:
     """For the micro:bit V2, with one learner: the default, or else the next that fits. Empty if none does."""
     program = contents.program
     for learner in contents.learners.values() if embeddable(program) else ():
-        files = {f"{name}-m0.bin": image for name, image in images(program, learner).items()}
+        files: Files = {f"{name}-m0.bin": image for name, image in images(program, learner).items()}
         files |= intervals(program) if program else {}
         fitting: Files = {}
-        for tier in _TIERS:
-            files = files | sources(replace(contents, learner=learner), tier)
+        for names in accumulate(_TIERS, lambda first, second: f"{first} {second}"):
+            files = files | sources(replace(contents, learner=learner), names)
             if sum((len(name) + len(content) + 2) // CHUNK + 1 for name, content in files.items()) > CHUNKS:
                 break
             fitting = files
@@ -50,21 +52,25 @@ def first_files(contents: Contents) -> Files:
     program, learner = contents.program, None if contents.program else contents.learners["rlms"]
     if not embeddable(program):
         return {}
-    runtime, part = images(program, learner, checkpoints=False).values()
+    code = b"".join(images(program, learner, checkpoints=False).values())
     state = learner.state_bytes if learner else 0
     state += 4 * contents.channels * (2 * program.depth + program.steps) if program else 0
-    if len(runtime) + len(part) + state > FIRST_HEAP or len(part) > FIRST_STRETCH:
+    sizes = list(piece_sizes(code))
+    if sum(sizes) + state > FIRST_HEAP or max(sizes) > FIRST_STRETCH:
         return {}
     constants = contents.constants({}, SMALL_WINDOW)
     settings = assignments({name: constants[name] for name in ("CHANNELS", "UNITS")})
     source = modules()["tiny.py"].replace("from .settings import CHANNELS, UNITS\n", settings)
-    return {**flatten({"__init__.py": source}), "runtime.bin": runtime, "part.bin": part}
+    return {**flatten({"__init__.py": source}), "code.bin": bytes([len(sizes)]) + code}
 
 
-def images(program: Program | None, learner: Settings | None, checkpoints: bool = True) -> Files:
-    """The least machine code that will do, by name."""
-    builder = Builder("m0")
+def images(program: Program | None, learner: Settings | None, checkpoints: bool = True) -> dict[str, bytes]:
+    """The least machine code that will do, by name. Only a small model keeps its tuned kernel."""
+    builder = Builder("m0", pieces=True)
     needed = {"ftk_student": learner, "ftk_predictor": program, "ftk_checkpoint": checkpoints}
-    built: Files = {"runtime": builder.runtime([source for source, need in needed.items() if not need])}
+    built = {"runtime": builder.runtime([source for source, need in needed.items() if not need])}
     built |= {learner.method: builder.learner(learner)} if learner else {}
-    return built | ({"model": builder.model(program, compact=True)} if program else {})
+    if program:
+        tuned = Builder("m0").model(program)
+        built["model"] = tuned if len(tuned) <= FIRST_STRETCH else builder.model(program, compact=True)
+    return built

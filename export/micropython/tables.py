@@ -13,7 +13,7 @@ FIELDS = 9
 
 
 def tables(program: Program) -> bytes:
-    """The sizes in bytes of the plan and of the words, and then both, little-endian."""
+    """The lengths of the plan and of the words, and then both, little-endian."""
     channels, scaling = len(program.channels), program.scaling
     window = program.values + channels * program.depth
     rows = window + channels * program.depth
@@ -37,7 +37,7 @@ def tables(program: Program) -> bytes:
     header += [plan.add(to_words), plan.add(to_samples), program.id, len(stages)]
     header += [plan.add(stage) for stage in stages]
     parts = [np.array(header, "<u4").tobytes() + plan.packed(32), words.packed(program.bits)]
-    return struct.pack("<II", *map(len, parts)) + b"".join(parts)
+    return struct.pack("<II", len(parts[0]) // 4, 8 * len(parts[1]) // program.bits) + b"".join(parts)
 
 
 class _Pool:

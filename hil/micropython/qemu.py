@@ -10,6 +10,7 @@ from pathlib import Path
 
 from export.errors import UserError
 from export.installed import install_command, require
+from hil.micropython.repl import TIMEOUT, Repl
 
 FIRMWARE = Path("/usr/share/firmware-microbit-micropython/firmware.hex")
 NANOSECONDS = 64  # that one instruction takes on its clock
@@ -30,3 +31,15 @@ def microbit() -> Iterator[str]:
         if not (port := re.search(r"/dev/\S+", said)):
             raise UserError(f"QEMU has stopped: {said.strip()}")
         yield port[0]
+
+
+def boot(board: Repl, program: str, timeout: float = TIMEOUT) -> str:
+    """What `program` prints when it runs as main.py, which it replaces. That gives it the most heap."""
+    board.put({"main.py": f"{program}\nprint('\\x04', end='')"})
+    board.exit_raw_repl()
+    board.read_until(1, b">>> ")
+    board.serial.write(b"\x04")
+    board.read_until(1, b"soft reboot\r\n")
+    printed = board.read_until(1, b"\x04", timeout)
+    board.begin()
+    return str(printed.decode().removesuffix("\x04"))

@@ -26,7 +26,10 @@ class Repl(SerialTransport):
     def begin(self) -> None:
         """Stop what runs, and forget what it imported."""
         with contextlib.redirect_stdout(io.StringIO()):  # on failure, mpremote prints whatever it heard
-            self.enter_raw_repl(soft_reset=False)
+            try:
+                self.enter_raw_repl(soft_reset=False, timeout_overall=3)
+            except TransportError:  # opening the port may have reset the board
+                self.enter_raw_repl(soft_reset=False)
             self.platform = "board"
             with contextlib.suppress(
                 TransportExecError

@@ -1,0 +1,130 @@
+"""The micro:bit's own MicroPython under QEMU: a 32-bit interpreter with short floats and 9 KB of heap."""
+
+import inspect
+import os
+
+import numpy as np
+import pytest
+
+from export.learner import choose
+from export.micropython import Contents, microbit
+from export.micropython.flat import flatten
+from export.micropython.package import modules
+from export.micropython.tables import tables
+from hil import micropython
+from hil.firmware import Firmware
+from hil.micropython import qemu
+from hil.micropython.repl import connect
+from tests.micropython import drive, expected, program, samples
+from tests.tools import need
+
+
+@pytest.fixture
+def port():
+    need("qemu-system-arm")
+    if not qemu.FIRMWARE.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("not installed: firmware-microbit-micropython")
+    with qemu.microbit() as name:
+        yield name
+
+
+def boot(board, main, **files):
+    """What `main` prints, as whole numbers, when it runs from a fresh heap."""
+    board.put(files)
+    output = qemu.boot(board, inspect.cleandoc(main))
+    assert "Error" not in output, output
+    return [int(word) for word in output.split()]
+
+
+def test_rlms_installs_and_learns_bit_for_bit(port):
+    said = []
+    micropython.flash(Firmware("micropython", 1, None, choose("adaptive", 1)), port, say=said.append)
+    assert "rlms" in said[0]
+    main = """
+        import foretick
+        forecaster, x = foretick.load(limit=1023), 300
+        for _ in range(600):
+            x = 39 * x * (1000 - x) // 10000
+            status = forecaster.push(x)
+            print(x, status, round(forecaster.forecast(2)[1]), forecaster.row[0])"""
+    with connect(port) as board:
+        readings, status, rounded, exact = np.reshape(boot(board, main), (600, 4)).T
+    wanted = np.reshape(
+        drive(expected(None, choose("rlms", 1)), (readings[:, None] << 20).tolist(), 2), (600, 4)
+    )
+    assert (status == wanted[:, 0]).all()
+    assert (exact == wanted[:, 3]).all()
+    assert np.abs(rounded - exact / 2**20).max() < 0.51
+    assert np.std(rounded[-202:-2] - readings[-200:]) < 0.3 * np.std(readings)
+
+
+def test_a_small_predictor_runs_in_five_lines(port):
+    compiled = program("deep", 32)
+    micropython.flash(Firmware("micropython", 3, compiled), port, say=id)
+    main = """
+        import foretick
+        forecaster = foretick.load()
+        for step in range(9):
+            forecaster.push((step, -step, 0.5))
+            print(*[round(1000 * value) for value in forecaster.forecast(1)[0]])"""
+    with connect(port) as board:
+        said = boot(board, main)
+    signal = compiled.units.encode(np.array([(step, -step, 0.5) for step in range(9)])).tolist()
+    wanted = compiled.units.decode(np.reshape(drive(expected(compiled, None), signal, 1), (9, 5))[:, 2:])
+    assert said == pytest.approx(1000 * wanted.ravel(), abs=0.6)
+
+
+THUMB = "import foretick; forecaster = foretick.core()"
+PORTABLE = "import ftk_portable as p, ftk_predictor; forecaster = ftk_predictor.load('tables.bin', p.LOOPS)"
+LOOP = """
+    {make}
+    from array import array
+    from micropython import {lock} as lock, {unlock} as unlock
+    sample, row = array("i", [0]), array("i", [0])
+    with open("signal", "rb") as file:
+        while file.readinto(sample):
+            lock()
+            status = forecaster.push(sample)
+            forecaster.next(row)
+            unlock()
+            print(status, 0, row[0])"""
+
+
+def test_the_integer_api_runs_with_the_heap_locked(port):
+    compiled = program("window")
+    signal = [sample for sample in samples(compiled, 40) if abs(sample[0]) < 2**30]
+    files = microbit.sources(Contents(compiled, None, 1), "__init__ thumb")
+    files |= {f"{name}-m0.bin": image for name, image in microbit.images(compiled, None, False).items()}
+    main = LOOP.format(make=THUMB, lock="heap_lock", unlock="heap_unlock")
+    with connect(port) as board:
+        said = boot(board, main, signal=np.array(signal, "<i4").tobytes(), **files)
+    assert said == drive(expected(compiled, None), signal, 1)
+
+
+def test_the_portable_predictor_matches_the_reference_at_both_word_lengths(port):
+    with connect(port) as board:
+        board.put(flatten({name: modules()[name] for name in ("predictor.py", "portable.py")}))
+        for bits in (16, 32):
+            compiled = program("window", bits)
+            signal = samples(compiled, 40)
+            files = {"signal": np.array(signal, "<i4").tobytes(), "tables.bin": tables(compiled)}
+            said = boot(board, LOOP.format(make=PORTABLE, lock="stack_use", unlock="stack_use"), **files)
+            assert said == drive(expected(compiled, None), signal, 1)
+
+
+def test_checkpoint_files_take_turns_and_outlast_a_restart(port):
+    files = flatten({name: modules()[name] for name in ("store.py", "crc.py")})
+    files["ftk_checkpoint.py"] = (
+        "def save(core): return core.state\ndef restore(core, data): core.state = data"
+    )
+    main = """
+        import ftk_store
+        class core:
+            engine, state = "portable", b""
+        ftk_store.restore(core, "kept")
+        print(len(core.state))
+        core.state += bytes(100)
+        ftk_store.save(core, "kept")"""
+    with connect(port) as board:
+        assert [boot(board, main, **files), boot(board, main), boot(board, main)] == [[0], [100], [200]]
+        assert boot(board, main, **{"kept.1": bytes(board.fs_readfile("kept.1"))[:-9]}) == [200]
