@@ -60,11 +60,11 @@ def find(table: Table) -> list[Column]:
     found = [column for column in table.columns if column.kind in (Kind.DATE, Kind.CLOCK)]
     found += _calendar(table.columns).values()
     numeric = [column for column in table.columns if column.kind is Kind.NUMBER]
-    for column in numeric:
+    for column in [column for column in numeric if column not in found]:
         # It leads if there is no time yet, and only an index stands before it.
         leads = all(other in found and _is_index(other) for other in found + numeric[: numeric.index(column)])
         by_shape = len(numeric) > 1 and _looks_like_time(column, leads)
-        if column not in found and (by_shape or _is_called_time(column, leads)):
+        if by_shape or _is_called_time(column, leads):
             found.append(column)
     return sorted(found, key=lambda column: column.number)
 
@@ -98,14 +98,14 @@ def best(columns: list[Column], table: Table) -> Axis | None:
         elif column.kind is Kind.CLOCK:
             axes.append(Axis(column.name, _unwrapped(column.values, DAY), 1.0))
 
-    def merit(axis: Axis) -> tuple[bool, bool, float, bool]:
+    def merit(axis: Axis) -> tuple[bool, float, bool]:
         steps = np.diff(axis.ticks)
-        steps = steps[~np.isnan(steps)] if not np.isnan(steps).all() else np.zeros(1)
+        steps = steps[~np.isnan(steps)]
         even = np.mean(np.abs(steps - np.median(steps)) < np.abs(np.median(steps)) / 2)
-        return bool(steps.any()), axis.seconds is not None, round(float(even), 1), not axis.counts
+        return axis.seconds is not None, round(float(even), 1), not axis.counts
 
-    axis = max(axes, key=merit, default=None)
-    return axis if axis and merit(axis)[0] else None
+    moving = [axis for axis in axes if np.nan_to_num(np.diff(axis.ticks)).any()]
+    return max(moving, key=merit) if len(moving) > 1 else next(iter(moving), None)
 
 
 def _is_called_time(column: Column, leads: bool) -> bool:
@@ -113,19 +113,22 @@ def _is_called_time(column: Column, leads: bool) -> bool:
     bare = set(words(re.sub(r"[(\[/].*", "", column.heading)))
     if bare & TIME_WORDS and bare <= TIME_WORDS | set(SECONDS) | {"t", "stamp"}:
         return True
+    if not is_named(column):
+        return False
     steps = _steps(column)
     rises = np.sum(steps < 0) < np.sum(steps > 0) / 20  # a restart or two is allowed
     terse = len(column.heading) == 1  # such as T, I or h
-    return is_named(column) and bool(_is_even(steps, 0.5) or (rises and (leads or not terse)))
+    return bool(_is_even(steps, 0.5) or (rises and (leads or not terse)))
 
 
 def _looks_like_time(column: Column, leads: bool) -> bool:
     """A counter, or even steps in a column that leads or has no name. With only one of those, very even."""
     steps = _steps(column)
-    rises = bool(np.sum(steps > 0) > 0.99 * len(steps))
+    if np.sum(steps > 0) <= 0.99 * len(steps):
+        return False
     nameless = column.heading.casefold() in ("", "x")
     even = _is_even(steps, 0.5 if leads and nameless else 0.02)
-    return rises and (_counts(column) or (even and (leads or nameless)))
+    return _counts(column) or (even and (leads or nameless))
 
 
 def _from_number(column: Column) -> Axis:

@@ -17,7 +17,7 @@ from export.recording.table import Kind
 
 SAMPLE = 500
 EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
-_DAY_AND_CLOCK = re.compile(r"([^:]*\d)(?:,? +|[T_])(\d+:.*)|")
+_DAY_AND_CLOCK = re.compile(rf"[^:]*([ T_])({cells.CLOCK})")
 
 
 def seconds(texts: pd.Series, kind: Kind, remarks: list[str]) -> Floats:
@@ -32,21 +32,23 @@ def seconds(texts: pd.Series, kind: Kind, remarks: list[str]) -> Floats:
         return _clock(texts.tolist(), sample[0])
     if re.match(r"\d{4}-\d\d", sample[0]) and not np.isnan(_parsed(sample, "ISO8601")).any():
         return _parsed(texts, "ISO8601")
-    days, clocks = _apart(sample)
-    if not re.fullmatch(cells.CLOCK, clocks[0]):
+    found = _DAY_AND_CLOCK.fullmatch(sample[0])
+    if not found:
         return _parsed(texts, _format(sample, remarks))
     # Apart, each day is parsed only once.
-    all_days, all_clocks = _apart(texts.tolist())
-    return _parsed(all_days, _format([day for day in days if day], remarks)) + _clock(all_clocks, clocks[0])
+    days, clocks = _apart(texts.tolist(), found[1])
+    return _parsed(days, _format(_apart(sample, found[1])[0], remarks)) + _clock(clocks, found[2])
 
 
 def since_epoch(dates: pd.Series) -> Floats:
     return np.array((dates - EPOCH).dt.total_seconds(), np.float64)
 
 
-def _apart(texts: list[str]) -> tuple[list[str], list[str]]:
-    parts = [found.groups("") for found in map(_DAY_AND_CLOCK.match, texts) if found]
-    return [part[0] for part in parts], [part[1] for part in parts]
+def _apart(texts: list[str], joint: str) -> tuple[list[str], list[str]]:
+    """What stands before and after the last `joint` ahead of a colon."""
+    cuts = [text.rfind(joint, 0, text.find(":")) for text in texts]
+    days = [text[:cut].rstrip(", ") for text, cut in zip(texts, cuts, strict=True)]
+    return days, [text[cut + 1 :] for text, cut in zip(texts, cuts, strict=True)]
 
 
 def _clock(texts: list[str], example: str) -> Floats:

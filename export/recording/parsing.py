@@ -99,10 +99,12 @@ def _filled(row: list[str]) -> int:
 def _chunk(lines: list[str], survey: Survey) -> pd.DataFrame:
     """All columns but those of text, and one more. Under a header that wide, rows may have any length."""
     places, timed = range(survey.width + 1), survey.places(Kind.DATE, Kind.CLOCK)
-    lines = [line.replace('"', "") if line.count('"') % 2 else line for line in lines]  # it would never close
+    text = "\n".join([survey.separator.join(map(str, places)), *lines, ""])
+    if '"' in text:  # one that is never closed would swallow the lines after it
+        text = "\n".join(line.replace('"', "") if line.count('"') % 2 else line for line in text.split("\n"))
     try:
         chunk = pd.read_csv(
-            io.BytesIO("\n".join([survey.separator.join(map(str, places)), *lines, ""]).encode()),
+            io.BytesIO(text.encode()),
             sep=r"\s+" if survey.separator == " " else survey.separator,
             header=0,
             names=places,

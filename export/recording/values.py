@@ -43,7 +43,7 @@ def trimmed(values: Floats, remarks: list[str]) -> Floats:
     missing = np.isnan(values).any(axis=1)
     whole = np.flatnonzero(~missing)
     require_rows(len(whole))
-    if not any(varies(channel) for channel in values[whole].T):
+    if not any(varies(channel[whole]) for channel in values.T):
         raise UserError("its signal is constant, so there is nothing to forecast.")
     if dropped := len(values) - (whole[-1] + 1 - whole[0]):
         remarks.append(f"Incomplete rows at the start or the end were left out: {dropped:,}.")

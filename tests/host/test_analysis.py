@@ -136,5 +136,6 @@ def test_bad_input_is_a_sentence_and_status_2(log, capsys):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, host.analyze, host.report; print({'pandas', 'scipy', 'matplotlib', 'torch'} & {*sys.modules})"
+    heavy = {"pandas", "scipy", "matplotlib", "torch"}
+    code = f"import sys, host.analyze, host.report; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
