@@ -1,5 +1,6 @@
 """Everything that an export writes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,20 +31,22 @@ def export_model(
     model: Model, folder: Path, bits: int | None = None, learner: Settings | None = None
 ) -> Exported:
     """Write the ONNX file, the integer program, and the C and MicroPython libraries into `folder`."""
-    from export.onnx_writer import to_onnx  # slow to import, and the bench does without it
-
     program = quantise(model, bits)
-    loss = measure(model, program)
-    files: dict[str, bytes | str] = {
-        "model.onnx": to_onnx(model),
-        programfile.FILE: programfile.pack(program),
-    }
-    files |= library.files(program, learner, dt=model.dt) | micropython.folder(program, learner)
+    with ThreadPoolExecutor() as pool:
+        package = pool.submit(micropython.folder, program, learner)  # mostly waits for the compiler
+        from export.onnx_writer import to_onnx  # slow to import, and the bench does without it
+
+        loss = measure(model, program)
+        files: dict[str, bytes | str] = {
+            "model.onnx": to_onnx(model),
+            programfile.FILE: programfile.pack(program),
+        }
+        files |= library.files(program, learner, dt=model.dt) | package.result()
     return Exported(program, loss, publish(folder, files))
 
 
 def export_learner(learner: Settings, folder: Path, name: str = "learner") -> list[Path]:
-    """Write the libraries of a learner with no trained model. Returns copies of files that were in the way."""
+    """Write the libraries of a learner with no trained model. Returns copies of files in the way."""
     if (folder / modelfile.FILE).exists():
         raise UserError(
             f"{folder} holds a trained model, whose export this would replace. Choose another folder."

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping
+from functools import cache
 
 import python_minifier
 
@@ -16,6 +17,7 @@ def flatten(modules: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+@cache
 def _shrink(source: str) -> str:
     """The same module in as few characters as may be, in the syntax of MicroPython 1.9."""
     plain = ast.unparse(_Flattener().visit(ast.parse(source)))

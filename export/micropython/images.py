@@ -3,6 +3,7 @@
 import struct
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -33,6 +34,8 @@ _ELSEWHERE = 0x01234500
 _PIECE_SHIFT = 26  # pieces.ld sets them this far apart
 _ENTRY, _MODEL, _METHOD, _NUMBER, _PLACES = 0, 1, 2, 7, 8  # words of `header` in device/thumb/entry.c
 
+_model_sources = lru_cache(2)(c.model_sources)  # the same for every core
+
 
 class Builder:
     """Builds for one of `CORES`. The runtime is compiled once, whatever the model.
@@ -60,7 +63,7 @@ class Builder:
 
     def model(self, program: Program, compact: bool = False) -> bytes:
         root = f"{c.identifier(program.name)}_model"
-        return _pack(self._link(c.model_sources(program, compact), root), _MODEL, root)
+        return _pack(self._link(_model_sources(program, compact), root), _MODEL, root)
 
     def _link(self, sources: Mapping[str, str], root: str, unused: Sequence[str] = ()) -> Path:
         """A folder with all that `root` reaches, linked for two places."""

@@ -33,7 +33,7 @@ def sources(contents: Contents, names: str, engine: str = "thumb") -> dict[str, 
 def second_files(contents: Contents) -> Files:
     """For the micro:bit V2, with one learner: the default, or else the next that fits. Empty if none does."""
     program = contents.program
-    for learner in contents.learners.values() if embeddable(program) else ():
+    for learner in contents.learners.values() if embeddable(program, CHUNKS * CHUNK // 2) else ():
         files: Files = {f"{name}-m0.bin": image for name, image in images(program, learner).items()}
         files |= intervals(program) if program else {}
         fitting: Files = {}
@@ -50,7 +50,7 @@ def second_files(contents: Contents) -> Files:
 def first_files(contents: Contents) -> Files:
     """For the first micro:bit, which has room for a small model or for RLMS. Empty if they are too large."""
     program, learner = contents.program, None if contents.program else contents.learners["rlms"]
-    if not embeddable(program):
+    if not embeddable(program, FIRST_HEAP // 4):
         return {}
     code = b"".join(images(program, learner, checkpoints=False).values())
     state = learner.state_bytes if learner else 0

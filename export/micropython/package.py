@@ -49,13 +49,16 @@ def files(program: Program | None, learner: Settings | None, channels: int, embe
     return {f"{PACKAGE}/{name}": content for name, content in package.items()}
 
 
-def embeddable(program: Program | None) -> bool:
+def embeddable(program: Program | None, most_weights: int = MOST_WEIGHTS) -> bool:
     """Whether its machine code would fit an Arm board. It runs on the interpreter's stack."""
     if not program:
         return True
     stack = max(kernels.stack_bytes(program, core) for core in CORES.values())
-    weights = sum(stage.weight.size for stage in program.stages if isinstance(stage, Sums))
-    return stack <= MOST_STACK and weights <= MOST_WEIGHTS
+    return stack <= MOST_STACK and weights(program) <= most_weights
+
+
+def weights(program: Program) -> int:
+    return sum(stage.weight.size for stage in program.stages if isinstance(stage, Sums))
 
 
 def intervals(program: Program) -> Files:

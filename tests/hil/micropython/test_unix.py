@@ -21,7 +21,9 @@ from hil.device import Device
 from hil.emulators.emulator import EmulatorError
 from hil.firmware import Firmware, Learner
 from hil.link import LinkError
+from hil.micropython.programs import package
 from hil.micropython.repl import connect
+from hil.micropython.unix import Unix
 from hil.target import Target
 from tests.micropython import drive, expected, program, settings
 from tests.models import random_model
@@ -190,3 +192,14 @@ def test_flashing_never_overwrites_a_users_main_unasked(board, capsys):
 def test_a_port_that_cannot_be_opened_is_named(tmp_path):
     with pytest.raises(UserError, match="cannot open the port"):
         micropython.flash(ALONE, str(tmp_path / "absent"))
+
+
+def test_on_its_own_it_saves_and_carries_on_after_a_reset():
+    main = """import foretick
+forecaster = foretick.load(limit=10)
+readings = iter(range(5, 9999) if forecaster.restore() else range(9999))
+foretick.stream(forecaster, lambda: next(readings) % 9, 100, text=True, checkpoint="learned", seconds=0.05)"""
+    with Unix(package(ALONE, embedded=False) | {"main.py": main}) as board:
+        assert heard(board, lambda data: data.count(b"\n") > 20).startswith(b"x1:0.0,")
+        board.reset()
+        assert heard(board, lambda data: b"\n" in data).startswith(b"x1:5.0,")
