@@ -30,16 +30,12 @@ class Budget:
     """
 
     def __init__(self, options: Options) -> None:
-        named = (
-            options.board if options.board in boards.NAMES else None
-        )  # MicroPython runs on any size of chip
-        self.board = boards.load(named or DEFAULT_BOARD)
+        named = options.board if options.board in boards.NAMES else None  # MicroPython has no one size
+        self.board = board = boards.load(named or DEFAULT_BOARD)
         self.max_cycles = options.max_cycles
         self.limited = bool(named or options.max_cycles)
-        self.flash = min(
-            self.board.flash - OTHER_FLASH, (self.board.tables or self.board.flash) - OTHER_TABLES
-        )
-        self.ram = self.board.ram - max(OTHER_RAM, self.board.ram // 4)
+        self.flash = min(board.flash - OTHER_FLASH, (board.tables or board.flash) - OTHER_TABLES)
+        self.ram = board.ram - max(OTHER_RAM, board.ram // 4)
 
     def cost(self, program: Program) -> Cost:
         """Of the tuned form, or of the compact one where flash is too short for that."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from device import boards
 from export import limits
@@ -49,6 +50,8 @@ class Options:
             limits.require("the number of hidden layers", len(self.hidden), 16)
             for width in self.hidden:
                 limits.require("a layer's width", width, limits.WIDTH)
+            between = sum(a * b for a, b in pairwise((1, *self.hidden, 1)))
+            limits.require("the number of weights", between, limits.WEIGHTS)
         if self.horizon is not None:
             limits.require("the horizon", self.horizon, limits.HORIZON)
         if self.bits not in (None, 16, 32):

@@ -14,7 +14,7 @@ Curve = dict[str, list[list[float]]]  # [round, mean squared error], for trainin
 
 RESOLUTION = 10  # the paper's r
 RIDGE = {16: 1e-9, 32: 1e-14}  # large weights that cancel would amplify the rounding of such words
-FLOOR = 2.0**-40  # of the squared error over the variance: gains below it are lost in 32-bit rounding
+FLOOR = 2.0**-38  # of the squared error over the variance: gains below it are lost in 32-bit rounding
 MOST_FREE = 2400  # weights that one round moves: the time for their curvature grows with the cube
 DAMPING = 3.0  # times the loss
 # L-BFGS iterations on one curvature. A round that moves only some of the weights has less to find.
@@ -101,9 +101,8 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     def relative_loss(step: Floats) -> tuple[float, Floats]:
         error, loss, gradient = network.loss(moved(step), ridge)
         errors.append(error)
-        return loss / before, linalg.blas.strsv(factor, gradient[places].numpy() / before, trans=1).astype(
-            float
-        )
+        slope = linalg.blas.strsv(factor, gradient[places].numpy() / before, trans=1)
+        return loss / before, slope.astype(float)
 
     options = {"maxiter": searches, "maxcor": searches, "ftol": 0, "gtol": 0}
     found = optimize.minimize(

@@ -15,6 +15,7 @@ from host.training.job import Options, Progress
 
 POLYNOMIAL_RIDGE = {16: 1e-9, 32: 1e-17}
 SCOUT, LARGEST = (16, 16), (32, 32, 32)
+WIDEST_ELU = 100
 WIDEST = {1: 96, 2: 40, 3: 32}  # by depth, under a budget
 WITHIN_REACH = math.exp(2 * 3)  # the largest network gains up to 3 Lyapunov times on the scout
 
@@ -77,7 +78,12 @@ class Search:
         if self._fits(LARGEST):
             scout = self._network(SCOUT, "tanh", 0.2, (0.2, 0.3))
             if not scout or scout.error < WITHIN_REACH * contest.least_error:
-                self._network(LARGEST, "tanh", 1.0, (0.3, 1.0))
+                # Many channels need many units, and wide layers converge far sooner with ELU than with tanh.
+                wide = (min(network.RESOLUTION * len(contest.samples.system.channels), WIDEST_ELU),) * 3
+                if wide > LARGEST and self._fits(wide):
+                    self._network(wide, "elu", 1.8, (0.3, 1.0))
+                else:
+                    self._network(LARGEST, "tanh", 1.0, (0.3, 1.0))
             return
         for depth, widest in WIDEST.items():
             width = _largest(range(widest + 1), lambda width, depth=depth: self._fits((width,) * depth))
