@@ -1,19 +1,22 @@
 import dataclasses
 import errno
 import io
+import json
 import os
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from export import archive, modelfile
+from export import archive, bundle, modelfile, reference
 from export.errors import UserError
 from export.folder import publish
 from export.model import Dense
 from tests.models import random_model
+from tests.tools import examples
 
 MODEL = random_model(2, (4,), lags=(0, 2), degree=2, skip=True, name="=cmd() <é>", notes={"seed": 3}, dt=0.5)
 
@@ -23,6 +26,25 @@ def test_a_model_comes_back_whole(tmp_path):
     loaded = modelfile.load(tmp_path)
     np.testing.assert_equal(dataclasses.asdict(loaded), dataclasses.asdict(MODEL))
     assert modelfile.fingerprint(loaded) == modelfile.fingerprint(MODEL)
+
+
+@pytest.mark.parametrize("version", range(1, modelfile.VERSION + 1))
+def test_a_folder_of_each_released_version_forecasts_as_it_did(version):
+    folder = Path(__file__).parent / "fixtures" / f"v{version}"
+    model, program = modelfile.load(folder), bundle.load_program(folder)
+    then, window = json.loads((folder / "forecasts.json").read_text()), model.examples[None, :3]
+    assert (model.name, model.dt, model.lyapunov_time, model.notes) == ("fixture", 0.25, 7.5, {"seed": 3})
+    assert model.interval.tolist() == [[0.5, 0.25], [1, 2]]
+    np.testing.assert_allclose(model.forecast(window, 3)[0], then["float"], rtol=1e-12)
+    assert program.id == then["id"]
+    assert reference.forecast(program, program.units.encode(window), 3)[0].tolist() == then["fixed"]
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = examples("files", "python")
+    exec(example, {})
+    assert (tmp_path / "out/wave/c/src/wave.c").exists()
 
 
 def test_saving_keeps_a_different_model_that_was_there(tmp_path):
