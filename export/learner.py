@@ -111,7 +111,7 @@ def _usual(method: str, channels: int, corrects: bool) -> tuple[int, int]:
         return max(4 // channels, 1 + corrects), 9
     if corrects:
         return max(8 // channels, 2), 16
-    return 8 if channels == 1 else 6, 40
+    return 8 if channels == 1 else 6, 64
 
 
 def _check(settings: Settings, ram: int | None) -> None:

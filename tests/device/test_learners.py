@@ -12,10 +12,10 @@ from device.foretick.adaptive import Adaptive
 from device.foretick.forecaster import ANOMALY, MISSING, NO_SAMPLE, WARMING, Forecaster
 from export.learner import METHODS, Settings, choose
 from host.systems import SYSTEMS
-from tests.device.forecasters import Compiled, Twin
+from tests.device.forecasters import RUNTIME, Compiled, Twin
 from tests.device.signals import counts, error_db, mackey_glass
 from tests.models import waves
-from tests.tools import need
+from tests.tools import STRICT, need
 
 each_method = pytest.mark.parametrize("method", METHODS)
 
@@ -87,6 +87,12 @@ print(checkpoint.save(f).hex())
     with Compiled(driver, shape) as chip:
         chip.stream(samples)
         assert done.stdout.strip() == chip.save().hex()
+
+
+def test_the_c_is_clean_where_int_has_16_bits():
+    need("avr-gcc")
+    command = ["avr-gcc", "-mmcu=atmega328p", "-std=c99", "-pedantic", "-fsyntax-only", *STRICT]
+    assert subprocess.run([*command, *RUNTIME.glob("*.c")]).returncode == 0
 
 
 def test_the_table_is_a_cubic_b_spline():
