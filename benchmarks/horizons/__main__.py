@@ -22,7 +22,7 @@ from export.command import Arguments, command, count
 from host.training import Options, one_thread
 
 NOISE = 0.01
-BUDGETS = (("stm32f4", 300), ("stm32f4", 900), ("stm32f4", 2000), ("microbit", 3000), ("uno", None))
+BUDGETS = (300, 900, 2000)  # cycles a pass
 
 Row = tuple[str, Iterable[Any]]
 
@@ -104,12 +104,7 @@ def _peers(store: Store, names: list[str], seeds: int) -> Iterator[str]:
         return store.result(f"{name}_{method}_noise-{noise}", partial(peers.measure, method, name, noise))
 
     for noise in (0.0, NOISE):
-        rows = {
-            f"--model {family}, on the chip": [
-                chip.measured(store, name, Options(family, noise=noise)) for name in names
-            ]
-            for family in ("auto", "paper")
-        }
+        rows = {"Foretick, on the chip": [chip.measured(store, name, Options(noise=noise)) for name in names]}
         rows |= {
             f"{method}, float64": [peer(method, name, noise) for name in names] for method in ("ESN", "NVAR")
         }
@@ -123,12 +118,11 @@ def _peers(store: Store, names: list[str], seeds: int) -> Iterator[str]:
 
 def _budgets(store: Store, names: list[str], seeds: int) -> Iterator[str]:
     rows: list[Row] = []
-    for board, cycles in BUDGETS:
-        run = chip.measured(store, "lorenz", Options(board=board, max_cycles=cycles))
-        label = f"--board {board}" + (f" --max-cycles {cycles}" if cycles else "")
+    for cycles in BUDGETS:
+        run = chip.measured(store, "lorenz", Options(board="stm32f4", max_cycles=cycles))
         sizes = (f"{run[field]:,.0f}" for field in ("instructions", "cycles", "flash", "ram"))
-        rows.append((label, [run["model"], run["horizon"], run["float horizon"], *sizes]))
-    yield "Lorenz within a budget, on that board's emulator"
+        rows.append((f"--max-cycles {cycles}", [run["model"], run["horizon"], run["float horizon"], *sizes]))
+    yield "Lorenz within a budget, on the emulated stm32f4"
     yield _table(["Model", "Horizon", "In float", "Instructions", "Estimated cycles", "Flash", "RAM"], rows)
 
 

@@ -1,4 +1,4 @@
-"""Foretick's horizons: those of the integer forecasts that come back from an emulated board."""
+"""Foretick's horizons: those of the integer forecasts that come back from an emulated stm32f4."""
 
 from typing import Any
 
@@ -32,22 +32,22 @@ def _measure(model: Model, name: str, options: Options) -> dict[str, Any]:
     test, program = trial(name, options.noise), quantise(model)
     windows = scoring.windows(test.series, test.origins, model.depth)
     exact = test.score(lambda steps: model.forecast(windows, steps))["horizon"]
-    series, board, runs = test.series[: test.origins[-1] + 1], model.notes["board"], []
+    series, costs = test.series[: test.origins[-1] + 1], []
 
     def on_the_chip(steps: int) -> Floats:
-        result = bench.run(series, program, "off", horizon=steps, every=test.every, board=board)
+        result = bench.run(series, program, "off", horizon=steps, every=test.every, board="stm32f4")
         if result.mismatches:
             raise RuntimeError(result.first_mismatch)
-        runs.append(result.cost)
+        costs.append(result.cost)
         return result.forecasts[np.isin(result.origins, test.origins)]
 
     return test.score(on_the_chip, min(exact, 22) + 0.5) | {
         "float horizon": exact,
         "model": model.notes["chosen"],
-        "instructions": runs[0].instructions_per_pass,
+        "instructions": costs[0].instructions_per_pass,
         "cycles": Budget(options).cost(program).cycles,
-        "flash": runs[0].flash_bytes,
-        "ram": runs[0].ram_bytes,
+        "flash": costs[0].flash_bytes,
+        "ram": costs[0].ram_bytes,
         "samples": model.notes["samples"],
         "seconds": model.notes["seconds"],
     }

@@ -58,12 +58,12 @@ def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -
     fresh = measured(system, 150, model.depth + steps + 150, (options.seed, TEST), options.noise)
     calibration, test = joined(fresh[:50]), joined(fresh[50:])
     forecasts, truth = metrics.fixed_point_forecasts(winner.program, calibration, horizon, 2000)
-    model = replace(model, interval=intervals.half_widths(forecasts - truth))
+    interval = intervals.half_widths(forecasts - truth)
 
     forecasts, truth = metrics.fixed_point_forecasts(winner.program, test, steps, 2000)
     reach = {level: metrics.horizon(forecasts, truth, level) for level in (0.0, 0.9)}
     error = math.sqrt(np.nanmean(scoring.relative_error(forecasts, truth)[0]))
-    coverage = intervals.coverage((forecasts - truth)[:, :horizon], model.interval)
+    coverage = intervals.coverage((forecasts - truth)[:, :horizon], interval)
 
     def span(reached: float | None) -> str:
         if reached is None:
@@ -100,4 +100,4 @@ def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -
             for each in contest.candidates
         ],
     }
-    return Result(replace(model, notes=model.notes | notes), test, steps, facts)
+    return Result(replace(model, interval=interval, notes=model.notes | notes), test, steps, facts)

@@ -7,10 +7,12 @@ from export import modelfile, scoring
 from export.cost import estimate
 from export.errors import UserError
 from export.quantise import quantise
+from hil import firmware
 from host import metrics
 from host.systems import SYSTEMS, Map, generalized_henon
 from host.training import Options, recipe, train
 from host.training.samples import Samples
+from tests.tools import need
 
 
 def ikeda(x, u):
@@ -122,6 +124,13 @@ def test_a_tighter_limit_on_cycles_is_kept_and_costs_accuracy():
         assert 0.75 * cycles < estimate(quantise(model), "cortex-m4").cycles <= cycles
         errors.append(model.notes["test"]["one_step_error"])
     assert errors[1] < errors[0] / 2
+
+
+def test_a_model_sized_for_an_uno_fits_its_firmware_beside_a_learner():
+    need("avr-gcc")
+    program = quantise(train(SYSTEMS["lorenz"], Options("poly", board="uno", bits=32, samples=2000)).model)
+    assert estimate(program, "avr").ram > 400  # so it was the budget that held it back
+    assert firmware.fit("uno", 3, program).learner is not None
 
 
 @pytest.mark.parametrize(
