@@ -16,6 +16,7 @@ from export.recording.measures import DAY
 from export.recording.table import Kind
 
 SAMPLE = 500
+LONGEST_CLOCK = 30  # characters: more digits than that could overflow
 EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
 _DAY_AND_CLOCK = re.compile(rf"[^:]*([ T_])({cells.CLOCK})")
 
@@ -29,26 +30,27 @@ def seconds(texts: pd.Series, kind: Kind, remarks: list[str]) -> Floats:
     if any(text != cells.clean(text) for text in sample):
         texts, sample = texts.map(cells.clean), [cells.clean(text) for text in sample]
     if kind is Kind.CLOCK:
-        return _clock(texts.tolist(), sample[0])
+        return _clock([text[:LONGEST_CLOCK] for text in texts.tolist()], sample[0])
     if re.match(r"\d{4}-\d\d", sample[0]) and not np.isnan(_parsed(sample, "ISO8601")).any():
         return _parsed(texts, "ISO8601")
     found = _DAY_AND_CLOCK.fullmatch(sample[0])
     if not found:
         return _parsed(texts, _format(sample, remarks))
     # Apart, each day is parsed only once.
-    days, clocks = _apart(texts.tolist(), found[1])
-    return _parsed(days, _format(_apart(sample, found[1])[0], remarks)) + _clock(clocks, found[2])
+    days, clocks = _apart(texts.tolist(), *found.groups())
+    return _parsed(days, _format(_apart(sample, *found.groups())[0], remarks)) + _clock(clocks, found[2])
 
 
 def since_epoch(dates: pd.Series) -> Floats:
     return np.array((dates - EPOCH).dt.total_seconds(), np.float64)
 
 
-def _apart(texts: list[str], joint: str) -> tuple[list[str], list[str]]:
-    """What stands before and after the last `joint` ahead of a colon."""
-    cuts = [text.rfind(joint, 0, text.find(":")) for text in texts]
-    days = [text[:cut].rstrip(", ") for text, cut in zip(texts, cuts, strict=True)]
-    return days, [text[cut + 1 :] for text, cut in zip(texts, cuts, strict=True)]
+def _apart(texts: list[str], joint: str, clock: str) -> tuple[list[str], list[str]]:
+    """The days and the clock times of dates that end in `joint` and a time like `clock`."""
+    cuts = 1 + clock.count(joint)
+    days = [text.rsplit(joint, cuts)[0] for text in texts]
+    clocks = [text[len(day) + 1 : len(day) + LONGEST_CLOCK] for text, day in zip(texts, days, strict=True)]
+    return days, clocks
 
 
 def _clock(texts: list[str], example: str) -> Floats:
@@ -56,7 +58,7 @@ def _clock(texts: list[str], example: str) -> Floats:
     scales = (
         [3600, 60, 1] if example.count(":") == 2 else [60, 1] if re.search("[.,]", example) else [3600, 60]
     )
-    text = "\n".join(["h:m:s:half", *(text[:30] for text in texts), ""]).replace(",", ".")
+    text = "\n".join(["h:m:s:half", *texts, ""]).replace(",", ".")
     if halves := example[-1].isalpha():
         text = text.upper().replace(" ", "").replace("AM", ":0").replace("PM", ":43200")
     table = pd.read_csv(
@@ -99,9 +101,10 @@ def _format(sample: list[str], remarks: list[str]) -> str:
 
 def _guesses(text: str) -> list[str]:
     """pandas guesses no two-digit years, so it is shown the text with a century."""
+    text, tail = text.rstrip(", "), text[len(text.rstrip(", ")) :]
     longer = text if re.search(r"\d{4}", text) else re.sub(r"(?<=[-/. ])(\d\d)(?=$| \d+:)", r"20\1", text)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that the order asked for is impossible
         guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
-    forms = [form for form in guesses if form and not re.match(r"%Y.%d", form)]
+    forms = [form + tail for form in guesses if form and not re.match(r"%Y.%d", form)]
     return forms if longer == text else [form.replace("%Y", "%y") for form in forms]

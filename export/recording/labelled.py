@@ -108,10 +108,9 @@ def _match(lines: list[str], shapes: list[Shape]) -> tuple[Ints, list[Floats]]:
             twice = Counter(label for label, _ in shape).most_common(1)[0][0]
             raise UserError(f"the label {twice!r} comes twice on a line. Give each value its own.")
         pattern = pairs.pattern(shape)
-        rest, rows = np.flatnonzero(kinds == MESSAGE), []
-        for place in rest.tolist():
-            match = pattern.match(lines[place])
-            rows.append(",".join(match.groups()) if match else "")
+        rest = np.flatnonzero(kinds == MESSAGE)
+        matches = map(pattern.match, map(lines.__getitem__, rest.tolist()))
+        rows = [",".join(match.groups()) if match else "" for match in matches]
         kinds[rest[np.array(list(map(bool, rows)), bool)]] = kind
         text = io.BytesIO("\n".join(rows).lower().encode())
         numbers.append(

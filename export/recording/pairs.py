@@ -38,10 +38,15 @@ def pattern(shape: Shape) -> re.Pattern[str]:
     """Matches a line of this shape, with a group for each number. Two lines run together do not match."""
     text = ""
     for label, count in shape:
-        text += rf"""(?>.*?(?<![^\W\d]){re.escape(label)}["'\s]*+[:=])""" if label else ""
+        text += rf"""(?>.*?{_whole(label)}["'\s]*+[:=])""" if label else ""
         text += r"[\s(\[]*+" + r"[,;\s]++".join([f"({NUMBER})"] * count)
     first = next(label for label, _ in shape if label)
-    return re.compile(rf"{text}(?!.*(?<![^\W\d]){re.escape(first)}\s*[:=])")
+    return re.compile(rf"{text}(?!.*{_whole(first)}\s*[:=])")
+
+
+def _whole(label: str) -> str:
+    """Not the end of a longer word. Looking back only once the label is found is much faster."""
+    return rf"{re.escape(label)}(?<![^\W\d]{re.escape(label)})"
 
 
 @lru_cache(4096)

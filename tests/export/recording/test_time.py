@@ -31,6 +31,7 @@ def table(heading, stamps, times=None):
         "%m/%d/%y %I:%M %p",
         "%d.%m.%Y %H:%M:%S.%f",
         "%d.%m.%y %H:%M",
+        '"%m/%d/%y, %I:%M:%S %p"',
         "%d %b %Y %H:%M",
         "%d-%b-%Y %H:%M:%S",
         '"%B %d, %Y %H:%M"',
