@@ -43,7 +43,7 @@ def details(rows: list[Row]) -> str:
 
 def leads(ours: Row, peers: list[Row]) -> list[object]:
     """Our figures; how many times more the best peer of at least that word length needs; and our flash
-    over that of the library with the fewest instructions."""
+    over that of the library of the same word length with the fewest instructions."""
     rivals = [row.figures for row in peers if row.bits >= ours.bits]
     libraries = [row.figures for row in peers if row.bits >= ours.bits and row.is_library]
     mine = ours.figures
@@ -52,7 +52,8 @@ def leads(ours: Row, peers: list[Row]) -> list[object]:
         instructions, cycles = min(f.instructions for f in others), min(f.cycles for f in others)
         return f"{instructions / mine.instructions:.2f} / {cycles / mine.cycles:.2f}"
 
-    flash = mine.flash / min(libraries or rivals, key=lambda figures: figures.instructions).flash
+    alike = [row.figures for row in peers if row.bits == ours.bits and row.is_library]
+    flash = mine.flash / min(alike or rivals, key=lambda figures: figures.instructions).flash
     return [
         ours.bits,
         mine.instructions,
