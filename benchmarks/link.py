@@ -75,7 +75,7 @@ def faults() -> None:
 
 def commands(folders: list[str]) -> None:
     """The best of three, after a run that fills the build cache."""
-    benches = ["--system mackey-glass", "--system mackey-glass --learner rlms"]
+    benches = ["--system mackey-glass"]
     benches += [f"{folder} --system {Path(folder).name}" for folder in folders]
     lines = ["hil --help", "hil.monitor --help", "hil.monitor --port loop:// --seconds 0.001"]
     lines += [f"hil {options} --samples {rows}" for options in benches for rows in (10_000, 100_000)]
