@@ -7,8 +7,8 @@ import numpy as np
 from export.model import Floats, Ints, lagged, roll_out
 from export.scoring import futures, origins, relative_error, windows
 
-UNITS, TRIALS, WARM_UP = 500, 20, 100
-RIDGES = (1e-6, 1e-4, 1e-2, 1.0, 100.0)
+UNITS, TRIALS, WARM_UP = 500, 16, 100
+RIDGES = (1e-5, 1e-2, 1.0, 100.0)
 
 
 def error(forecasts: Floats, series: Floats, rows: Ints) -> float:

@@ -79,14 +79,18 @@ class Contest:
     def climb(
         self, start: Trial, field: str, ladder: Sequence[Any], size: Callable[[Any], int] = int
     ) -> Trial:
-        """Move a field of the design up its ladder while that clearly pays, or else down while it helps."""
+        """Move a field of the design up its ladder, or else down, for as long as each rung is better.
+
+        A rung that takes more weights has to be clearly better.
+        """
         leader, now = start, size(getattr(start.design, field))
-        above, below = [v for v in ladder if size(v) > now], [v for v in ladder[::-1] if size(v) < now]
-        for rungs, attempt in ((above, self.challenge), (below, self.improve)):
+        for rungs in ([v for v in ladder if size(v) > now], [v for v in ladder[::-1] if size(v) < now]):
             for value in rungs:
-                before, leader = leader, attempt(leader, [start.varied(**{field: value})])
-                if leader is before:
+                rival = self.improve(leader, [start.varied(**{field: value})])
+                larger = rival.model.weights > leader.model.weights
+                if rival is leader or (larger and not self.beats(rival, leader)):
                     break
+                leader = rival
             if leader is not start:
                 break
         return leader

@@ -61,20 +61,17 @@ class Network(Design):
 
         view = self._view(history, inputs)
         weights, curve = self._train(_tensor(view(inputs)), _tensor(residuals / size), history.share)
-        first, *middle, last, correction = (Dense(w[:, :-1], w[:, -1], "elu") for w in weights)
+        first, *middle = (Dense(w[:, :-1], w[:, -1], "elu") for w in weights[:-2])
+        last, correction = (Dense(w[:, :-1], w[:, -1]) for w in weights[-2:])
         layers = (
             Dense(first.weight @ view.weight, first.weight @ view.bias + first.bias, "elu"),
             *middle,
-            Dense(
-                size * last.weight,
-                path.bias + size * (last.bias + correction.weight @ view.bias + correction.bias),
-            ),
+            Dense(size * last.weight, path.bias + size * (last.bias + correction(view.bias))),
         )
         skip = path.weight + size * correction.weight @ view.weight if self.linear_path else None
         curve = [[iteration, error * size**2] for iteration, error in curve]
-        return replace(
-            history.rescaled(self.lags, layers, skip), notes={"learning_curve": {"training": curve}}
-        )
+        model = history.rescaled(self.lags, layers, skip)
+        return replace(model, notes={"learning_curve": {"training": curve}})
 
     def _view(self, history: History, inputs: Floats) -> Dense:
         """The map from the inputs to what the network sees: centred, of like size, and fading with age.

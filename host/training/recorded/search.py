@@ -17,10 +17,11 @@ LINEAR_WEIGHTS = 30_000  # of a linear model that gives several steps a pass
 NETWORK_LAGS, NETWORK_INPUTS, NETWORK_OUTPUTS = 36, 192, 128
 NETWORK_DEPTHS = (1, 2, 4, 8, 16, 24, 48, 64, 128, 192, 384)
 SIZES = ((8,), (16, 16), (32, 32), (64, 64))
+CONVERGED_OUTPUTS = 4
 POLYNOMIAL_TERMS = 500
 # Lags, and the rows between them. A noise-free flow that is sampled finely needs them apart.
 EMBEDDINGS = ((1, 1), (2, 1), (3, 1), (4, 1), (6, 1), (8, 1), (12, 1), (4, 3), (7, 3), (6, 6))
-AMPLE = 20_000  # rows, from which the longest training can pay on a noisy signal
+AMPLE = 20_000  # rows, from which the longest training can pay
 EXACT = 1e-9  # an error that is not worth improving
 
 
@@ -118,9 +119,7 @@ def _network(contest: Contest, options: Options, to_beat: float = inf) -> Trial 
     if resizable:
         leader = contest.climb(leader, "hidden", SIZES, sum)
     contest.done = 0.65
-    if leader.design == leader.varied(regime=len(REGIMES) - 2) and (
-        leader.clean or len(split.values) > AMPLE
-    ):
+    if len(split.values) > AMPLE and leader.design == leader.varied(regime=len(REGIMES) - 2):
         leader = contest.challenge(leader, [leader.varied(regime=len(REGIMES) - 1)])
     return leader
 
@@ -132,11 +131,15 @@ def _converged(contest: Contest, options: Options, leader: Trial) -> Trial:
     contest.done, channels = 0.7, len(contest.split.recording.channels)
     windows = [lags for lags in _embeddings(contest) if len(lags) * channels <= max(12, channels)]
     small = options.hidden or (12, 12)
-    scouts = (ConvergedNetwork(lags, 1, small, "tanh", options.seed, 0.04) for lags in windows[::-2])
+    # A fit that is exact on the attractor can be unstable beside it. Feeding it back less often tames that.
+    steps = min(contest.split.horizon, max(1, CONVERGED_OUTPUTS // channels))
+    scouts = (ConvergedNetwork(lags, steps, small, "tanh", options.seed, 0.04) for lags in windows)
     if not (scout := contest.best(scouts)):
         return leader
-    larger = scout.varied(hidden=options.hidden or (20, 20), effort=0.3)
-    return contest.improve(leader, [scout.design, larger])
+    larger = (
+        scout.varied(hidden=options.hidden or (20, 20), effort=0.3, steps=count) for count in (steps, 1)
+    )
+    return contest.improve(leader, [scout.design, *larger])
 
 
 def _paper(contest: Contest, options: Options) -> Trial | None:
@@ -158,9 +161,8 @@ def _paper(contest: Contest, options: Options) -> Trial | None:
     inputs = len(lags) * len(split.recording.channels)
     hidden = options.hidden or paper_hidden(inputs, found.dimension.value or 1)
     contest.done = 0.2
-    if not (
-        leader := contest.best([Network(lags, 1, hidden, options.seed, linear_path=False, resizable=False)])
-    ):
+    first = Network(lags, 1, hidden, options.seed, linear_path=False, resizable=False)
+    if not (leader := contest.best([first])):
         return None
     leader = contest.climb(leader, "regime", range(len(REGIMES) - 1))
     contest.done = 0.6
