@@ -15,9 +15,8 @@ from export import learner, library, reference
 from export.folder import publish
 from export.quantise import quantise
 from tests.models import random_model
-from tests.tools import SANITISED, STRICT, need
+from tests.tools import ROOT, SANITISED, STRICT, examples, need
 
-ROOT = Path(__file__).parents[2]
 LORENZ = random_model(name="lorenz", hidden=(12, 12))
 GLASS = random_model(name="mackey-glass", channels=1, lags=(0, 1, 3), hidden=(9,), bits=32)
 
@@ -155,7 +154,7 @@ def test_sketches_sample_at_the_models_rate(dt, period):
 def test_the_manuals_examples_compile_and_run(exports, tmp_path):
     """Its blocks make one program with a main that gives them a sensor and a store."""
     need("cc")
-    blocks = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c-api.md").read_text("utf-8"), re.DOTALL)
+    blocks = examples("c-api", "c")
     publish(tmp_path, library.files(quantise(random_model(name="tide", channels=1, hidden=(), horizon=24))))
     (tmp_path / "manual.inc").write_text("\n".join(blocks), "utf-8")
     sources = [*(tmp_path / "c/src").glob("*.c"), Path(__file__).with_name("manual.c")]

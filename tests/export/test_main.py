@@ -1,7 +1,6 @@
 """`python -m export`."""
 
 import re
-import runpy
 import shlex
 import subprocess
 import sys
@@ -15,6 +14,7 @@ from export.__main__ import main
 from hil.__main__ import main as bench
 from tests.export.networks import perceptron, recording, saved
 from tests.models import random_model
+from tests.tools import examples
 
 
 def status(*arguments):
@@ -105,14 +105,11 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_manuals_network_passes_the_bench(folder):
-    page = (Path(__file__).parents[2] / "docs/onnx.md").read_text("utf-8")
-    for language, block in re.findall(r"```(python|sh)\n(.*?)```", page, re.DOTALL):
-        if language == "python":
-            Path("example.py").write_text(block, "utf-8")
-            made = runpy.run_path("example.py")
-            continue
-        for _, _, module, *arguments in map(shlex.split, block.splitlines()):
-            assert {"export": main, "hil": bench}[module](arguments) == 0
+    training, feeding_back = examples("onnx", "python")
+    exec(training, {})
+    for _, _, module, *arguments in map(shlex.split, examples("onnx", "sh")[0].splitlines()):
+        assert {"export": main, "hil": bench}[module](arguments) == 0
+    exec(feeding_back, made := {})
     future = np.arange(3000, 3003)
     np.testing.assert_allclose(
         made["rows"][0, 8:11, 0], np.sin(future / 5) + 0.5 * np.sin(future / 13), atol=0.25
