@@ -1,21 +1,17 @@
 """The examples in the pages on the bench, the monitor and the protocol."""
 
 import re
-from pathlib import Path
 
 from export.description import Description
 from hil import __main__, emulate, flash, monitor, standalone
 from hil.firmware import Learner, fit
 from hil.listener import Listener
 from hil.target import emulate as start
-from tests.tools import need
-
-ROOT = Path(__file__).parents[2]
-PAGES = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("bench", "monitor", "protocol"))
+from tests.tools import examples, need
 
 
 def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES, re.S)
+    return [code for name in ("bench", "monitor", "protocol") for code in examples(name, language)]
 
 
 def test_the_python_examples_run():

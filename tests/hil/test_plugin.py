@@ -1,19 +1,16 @@
 """The board fixture, as a user's test suite meets it."""
 
 import os
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 from hil.emulators.server import Server
 from tests.hil.twin import Twin
-
-ROOT = Path(__file__).parents[2]
+from tests.tools import ROOT, examples
 
 
 def run_the_manuals_tests(folder, *options):
-    (example,) = re.findall(r"```python\n(# test_.*?)```", (ROOT / "docs/bench.md").read_text("utf-8"), re.S)
+    example = examples("bench", "python")[-1]
     (folder / "test_example.py").write_text(example)
     command = [sys.executable, "-m", "pytest", "-p", "hil.plugin", "-v", "--junitxml=j.xml", *options]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
