@@ -110,7 +110,7 @@ class Contest:
                 self._outcomes[design] = self._trial(design)
             except UserError as refusal:  # it is over the budget or a limit, or cannot be compiled
                 self.refusal, smaller = refusal, design.smaller()
-                self._outcomes[design] = smaller and self._enter(smaller)
+                self._outcomes[design] = self._enter(smaller) if smaller else None
         return self._outcomes[design]
 
     def _trial(self, design: Design) -> Trial:

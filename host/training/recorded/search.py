@@ -136,9 +136,9 @@ def _converged(contest: Contest, options: Options, leader: Trial) -> Trial:
     scouts = (ConvergedNetwork(lags, steps, small, "tanh", options.seed, 0.04) for lags in windows)
     if not (scout := contest.best(scouts)):
         return leader
-    larger = (
-        scout.varied(hidden=options.hidden or (20, 20), effort=0.3, steps=count) for count in (steps, 1)
-    )
+    shapes = ((scout.design.lags, steps), (scout.design.lags, 1), (max(windows, key=len), steps))
+    hidden = options.hidden or (20, 20)
+    larger = (scout.varied(lags=lags, steps=count, hidden=hidden, effort=0.3) for lags, count in shapes)
     return contest.improve(leader, [scout.design, *larger])
 
 
