@@ -127,13 +127,16 @@ def _signal(args: argparse.Namespace, model: "Model | None") -> "Recording":
         for remark in recording.remarks:
             print(remark, file=sys.stderr)
         return Recording(recording.channels, recording.values[: args.samples], recording.dt, ())
+    from hil.bench import require_size
     from host.systems import SYSTEMS
 
     if args.columns:
         raise UserError("--columns picks the channels of a recording, and goes with --data.")
     if (system := SYSTEMS.get(args.system)) is None:
         raise UserError(f"there is no system called {args.system!r}. Choose from {', '.join(SYSTEMS)}.")
-    return Recording(system.channels, system.trajectory(args.samples or SAMPLES, args.seed), None, ())
+    samples = args.samples or SAMPLES
+    require_size(samples, len(system.channels), args.horizon, args.every)  # before minutes of integrating
+    return Recording(system.channels, system.trajectory(samples, args.seed), None, ())
 
 
 def _run(args: argparse.Namespace, signal: "Recording", program: "Program | None") -> "Result":

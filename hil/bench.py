@@ -164,10 +164,14 @@ def units_for(series: Floats) -> Units:
 def _require_sound(series: Floats, horizon: int, every: int) -> None:
     if series.ndim != 2 or np.isinf(series).any() or np.isnan(series).any(axis=1).all():
         raise UserError("a series must be rows of finite numbers, with NaN only at gaps.")
-    limits.require("the number of samples", len(series), limits.ROWS)
+    require_size(*series.shape, horizon, every)
+
+
+def require_size(samples: int, channels: int, horizon: int, every: int) -> None:
+    limits.require("the number of samples", samples, limits.ROWS)
     limits.require("the horizon", horizon, limits.HORIZON)
     limits.require("the spacing of forecasts", every, limits.ROWS)
-    if (values := series[::every].size * horizon) > VALUES:
+    if (values := -(-samples // every) * channels * horizon) > VALUES:
         raise UserError(
             f"the run would forecast {values:,} values, and the limit is {VALUES:,}. Raise --every, or lower "
             "--samples or --horizon."
