@@ -10,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from export import limits, modelfile
+from export import limits, modelfile, program
 from export.command import Arguments, command, count
 from export.errors import UserError
 from export.recording import Recording, read
@@ -84,7 +84,9 @@ def main(argv: Arguments) -> int:
     from export.bundle import export_model
     from host.report import write_training_report
 
-    exported = export_model(result.model, folder) if args.export else None
+    # An earlier export is made again, or its libraries would still hold the model that was replaced.
+    exporting = args.export or (folder / program.FILE).exists()
+    exported = export_model(result.model, folder) if exporting else None
     write_training_report(
         folder / REPORT,
         result.scored or result.model,
@@ -104,7 +106,7 @@ def main(argv: Arguments) -> int:
     print(*(f"{label:{width}}  {text}" for label, text in result.facts.items()), *result.remarks, sep="\n")
     if exported:
         print(exported)
-    print(f"Wrote the model{', its export' * args.export} and {REPORT} to {folder}")
+    print(f"Wrote the model{', its export' * exporting} and {REPORT} to {folder}")
     return 0
 
 

@@ -86,3 +86,10 @@ def test_help_loads_nothing_heavy():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"
     )
+
+
+def test_training_again_leaves_no_export_of_the_replaced_model(tmp_path):
+    main([*QUICK, "--out", str(tmp_path), "--export"])
+    before = (tmp_path / "c/src/henon.c").read_text()
+    main([*QUICK, "--out", str(tmp_path), "--model", "linear"])
+    assert (tmp_path / "c/src/henon.c").read_text() != before
