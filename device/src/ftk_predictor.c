@@ -84,11 +84,11 @@ static void slide(ftk_predictor *predictor, size_t emitted)
     int32_t *rows = predictor->rows, *to = rows - window;
     const int32_t *old = predictor->window;
 
-    predictor->window = to;
     if (emitted < window)
         copy(copy(to, old + emitted, old + window), rows, rows + emitted);
     else
-        copy(to, rows + (emitted - window), rows + emitted);
+        to += emitted; /* a pass reads its whole window before it writes */
+    predictor->window = to;
 }
 
 FTK_SHARED void ftk_predictor_next(ftk_predictor *predictor, int32_t *row)

@@ -21,7 +21,7 @@ typedef struct {
 
 /* Export writes one of these, as a constant. */
 typedef struct {
-    /* One evaluation of the network: `depth` rows of words, oldest first, to `steps` rows. */
+    /* One evaluation of the network: `depth` rows of words, oldest first, to `steps` rows. They may overlap. */
     void (*pass)(const int32_t *window, int32_t *rows);
     const ftk_scaling *scaling;
     const int32_t *interval; /* in FTK_ROM: `horizon` rows of half-widths, or NULL */
