@@ -1,8 +1,6 @@
-import re
-from pathlib import Path
+from tests.tools import examples
 
 
 def test_the_example_runs():
-    page = (Path(__file__).parents[2] / "docs/learners.md").read_text("utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    (example,) = examples("learners", "python")
     exec(example, {})

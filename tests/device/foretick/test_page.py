@@ -2,7 +2,6 @@
 
 import ast
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,10 +9,9 @@ from device.foretick import protocol
 from export import micropython
 from hil.micropython.unix import Unix
 from tests.micropython import program, settings
-from tests.tools import need
+from tests.tools import examples, need
 
-PAGE = Path(__file__).parents[3] / "docs" / "micropython.md"
-EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL)
+EXAMPLES = examples("micropython", "python")
 CHECKS = [
     lambda said, _: len(ast.literal_eval(said.split(b"\n")[0].decode())) == 10,
     lambda said, _: re.fullmatch(rb"-?\d+ 0\ndone\n", said),
