@@ -42,6 +42,5 @@ def _pack(model: Model) -> bytes:
 
 def _build(fields: dict[str, Any]) -> Model:
     layers = tuple(Monomials(**layer) if "pairs" in layer else Dense(**layer) for layer in fields["layers"])
-    return Model(
-        **fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"]), "layers": layers}
-    )
+    fields |= {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"]), "layers": layers}
+    return Model(**fields)

@@ -147,6 +147,7 @@ def load(folder: Path) -> Program:
     def build(fields: dict[str, Any]) -> Program:
         fields["stages"] = tuple(Products(**s) if "pairs" in s else Sums(**s) for s in fields["stages"])
         fields |= {"units": Units(**fields["units"]), "scaling": Scaling(**fields["scaling"])}
-        return Program(**fields | {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"])})
+        fields |= {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"])}
+        return Program(**fields)
 
     return archive.unpack(folder / FILE, KIND, VERSION, build)

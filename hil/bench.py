@@ -164,7 +164,7 @@ def units_for(series: Floats) -> Units:
 def _require_sound(series: Floats, horizon: int, every: int) -> None:
     if series.ndim != 2 or np.isinf(series).any() or np.isnan(series).any(axis=1).all():
         raise UserError("a series must be rows of finite numbers, with NaN only at gaps.")
-    require_size(*series.shape, horizon, every)
+    require_size(len(series), series.shape[1], horizon, every)
 
 
 def require_size(samples: int, channels: int, horizon: int, every: int) -> None:

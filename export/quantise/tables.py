@@ -43,6 +43,8 @@ def _tabulate(kind: str, low: float, high: float, bits: int, centred: bool, inde
     knots = (np.arange(segments + 1) - np.ceil(-low / length)) * length  # none straddles the kink at 0
     where = np.cos(np.pi * (np.arange(16) + 0.5) / 16) / 2  # Chebyshev points, from a segment's middle
     exact = function((knots[:-1, None] + knots[1:, None]) / 2 + where * length)
+    entries: np.ndarray
+    fitted: np.ndarray
     if bits == 16:
         entries = _balanced(function(knots), function(knots[:-1] + length / 2))
         fitted = entries[:-1, None] + np.diff(entries)[:, None] * (where + 0.5)
