@@ -219,9 +219,8 @@ class Delayed(System):
     @cached_property
     def _to_series(self) -> Floats:
         """Values at the points to coefficients of Chebyshev polynomials."""
-        return np.linalg.inv(chebyshev.chebvander(chebyshev.chebpts2(self.POINTS), self.POINTS - 1)).astype(
-            float
-        )
+        values = chebyshev.chebvander(chebyshev.chebpts2(self.POINTS), self.POINTS - 1)
+        return np.linalg.inv(values).astype(float)
 
     @cached_property
     def _solver(self) -> Floats:
