@@ -1,15 +1,9 @@
-"""The serial link: bytes on the wire, the cost of framing, a bad line, and the speed of the commands."""
+"""The serial link: bytes on the wire, the cost of framing, a bad line, and the monitor."""
 
 import argparse
-import os
 import socket
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-import numpy as np
 import psutil
 
 from device import boards
@@ -73,19 +67,6 @@ def faults() -> None:
             print(f"after {time.monotonic() - began:.1f} s: {error}")
 
 
-def commands(folders: list[str]) -> None:
-    """The best of three, after a run that fills the build cache."""
-    benches = ["--system mackey-glass"]
-    benches += [f"{folder} --system {Path(folder).name}" for folder in folders]
-    lines = ["hil --help", "hil.monitor --help", "hil.monitor --port loop:// --seconds 0.001"]
-    lines += [f"hil {options} --samples {rows}" for options in benches for rows in (10_000, 100_000)]
-    print("| Command | Wall, s | CPU, s |")
-    for line in lines:
-        times = [_time(line) for _ in range(1 if line.endswith("100000") else 4)]
-        wall, cpu = np.min(times, axis=0)
-        print(f"| `python -m {line}` | {wall:.2f} | {cpu:.2f} |", flush=True)
-
-
 def monitor() -> None:
     data = samples(1000)
     description = Description(("x1",), bench.units_for(data.astype(float)), 100, 10)
@@ -104,26 +85,11 @@ def monitor() -> None:
             print(f"{view.count:,} records: {memory:.1f} MiB resident, {view.count / seconds:,.0f} a second")
 
 
-def _time(line: str) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        report = ["--report", f"{scratch}/bench.html"] * ("--samples" in line)
-        began, before = time.monotonic(), os.times()
-        done = subprocess.run([sys.executable, "-m", *line.split(), *report], capture_output=True, text=True)
-        if done.returncode and "no samples" not in done.stderr:
-            raise SystemExit(done.stderr)
-        return time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
-
-
 def main() -> None:
+    parts = {"wire": wire, "faults": faults, "monitor": monitor}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("wire", "faults", "commands", "monitor"))
-    parser.add_argument(
-        "folders", nargs="*", metavar="DIR", help="models to time, each named after its system"
-    )
-    args = parser.parse_args()
-    {"wire": wire, "faults": faults, "commands": lambda: commands(args.folders), "monitor": monitor}[
-        args.part
-    ]()
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()
 
 
 if __name__ == "__main__":
