@@ -94,7 +94,7 @@ def _chip(store: Store, names: list[str], seeds: int) -> Iterator[str]:
                 ("Model (seed 0)", (each[0]["model"] for each in runs)),
                 ("Instructions a pass (seed 0)", (f"{each[0]['instructions']:,.0f}" for each in runs)),
                 ("Samples", (f"{each[0]['samples']:,}" for each in runs)),
-                ("Longest training, CPU s", (round(max(run["seconds"] for run in each)) for each in runs)),
+                ("Longest training, CPU s", (f"{max(run['seconds'] for run in each):.1f}" for each in runs)),
             ],
         )
 

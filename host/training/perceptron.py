@@ -72,8 +72,8 @@ class Perceptron:
                 for slope, value, picked, (_, width) in zip(slopes, values, free, self.shapes, strict=False)
             ]
             jacobian = torch.cat(columns, 1)
-            jacobian = _regress(values[-1], jacobian.sub_(jacobian.mean(0)), ridge)[1].numpy()
-            gram += jacobian.T @ jacobian  # numpy sees the symmetry, and does half of torch's work
+            left = _regress(values[-1], jacobian.sub_(jacobian.mean(0)), ridge)[1].numpy()
+            gram += left.T @ left  # numpy sees the symmetry, and does half of torch's work
         return gram / count
 
     def layers(self, ridge: float) -> tuple[Dense, ...]:

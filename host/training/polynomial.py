@@ -79,7 +79,7 @@ class _Regression:
         self._means = table.mean(axis=0)
         penalty = np.sqrt(ridge) * np.eye(self.terms, table.shape[1])
         rows = np.concatenate([(table - self._means) / np.sqrt(len(table)), penalty])
-        self.triangle = np.linalg.qr(rows, mode="r")
+        self.triangle: Floats = np.asarray(np.linalg.qr(rows, mode="r"))
 
     def solve(self, terms: list[int]) -> Dense:
         q, r = np.linalg.qr(self.triangle[:, terms])

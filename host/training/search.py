@@ -86,11 +86,14 @@ class Search:
                     self._network(LARGEST, "tanh", 1.0, (0.3, 1.0))
             return
         for depth, widest in WIDEST.items():
-            width = _largest(range(widest + 1), lambda width, depth=depth: self._fits((width,) * depth))
+            width = self._widest(depth, widest)
             span = (0.2 + 0.8 * (depth - 1) / len(WIDEST), 0.2 + 0.8 * depth / len(WIDEST))
             # Trained weights can need larger tables or more limbs than the sketch's.
             while width and not self._network((width,) * depth, "tanh", 0.4, span):
                 width = width * 7 // 8
+
+    def _widest(self, depth: int, most: int) -> int:
+        return _largest(range(most + 1), lambda width: self._fits((width,) * depth))
 
     def _given_network(self, hidden: tuple[int, ...], activation: str) -> None:
         if self._fits(hidden):
