@@ -8,10 +8,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 demo: .venv/installed
 	$(BIN)/python -m host.train --system lorenz --export
 	$(BIN)/python -m hil out/lorenz --system lorenz --learner off --horizon 200 --every 20 --samples 4000
-	$(BIN)/python -m hil --system lorenz --learner rlms --board microbit
+	$(BIN)/python -m hil --system lorenz --learner rlms --board microbit --report out/lorenz/rlms.html
 	$(BIN)/python -m host.train --system mackey-glass --export
 	$(BIN)/python -m hil out/mackey-glass --system mackey-glass --board microbit --horizon 50 --every 10
-	$(BIN)/python -m hil --system mackey-glass --learner rlms
+	$(BIN)/python -m hil --system mackey-glass --learner rlms --report out/mackey-glass/rlms.html
 
 test: lint
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal

@@ -54,7 +54,7 @@ def measure(command: str, folder: str) -> tuple[float, float]:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)
         time.sleep(0.01)
-    if process.returncode:
+    if process.returncode != ("loop://" in command):  # a monitor that hears nothing exits with 1
         raise subprocess.CalledProcessError(process.returncode, command)
     return time.monotonic() - began, peak / 2**20
 
