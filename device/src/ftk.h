@@ -24,6 +24,15 @@ typedef uint8_t ftk_status;
 #define FTK_SHARED
 #endif
 
+/* The sources compile as C++ too, where a constant is private by default and `restrict` is no keyword. */
+#ifdef __cplusplus
+#define FTK_SHARED_TABLE extern FTK_SHARED
+#define FTK_RESTRICT
+#else
+#define FTK_SHARED_TABLE FTK_SHARED
+#define FTK_RESTRICT restrict
+#endif
+
 /* Constant tables. An AVR keeps them in program memory, which takes its own instructions to read. */
 #ifdef __AVR__
 #include <avr/pgmspace.h>

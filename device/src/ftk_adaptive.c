@@ -136,4 +136,4 @@ static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
         relocate(&net, chosen, lesson->inputs);
 }
 
-FTK_SHARED const ftk_method ftk_adaptive = {start, predict, learn, lasting, confine, 2, 1};
+FTK_SHARED_TABLE const ftk_method ftk_adaptive = {start, predict, learn, lasting, confine, 2, 1};

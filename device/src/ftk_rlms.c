@@ -91,7 +91,7 @@ SPECIALISED void predict_for(const ftk_learner *learner, const ftk_lesson *lesso
     network net = unpack(learner, lesson->state, channels, lags);
     const int32_t *inputs = lesson->inputs, *position = net.positions, *sharpness = net.sharpness;
     const int32_t *weight = net.weights;
-    int32_t *restrict outputs = lesson->outputs, *restrict radii2 = net.radii2;
+    int32_t *FTK_RESTRICT outputs = lesson->outputs, *FTK_RESTRICT radii2 = net.radii2;
     for (int c = 0; c < channels; c++)
         outputs[c] = *weight++; /* Q20, and under 2^23 a term */
     for (; sharpness != net.weights; position += net.axes, weight += channels) {
@@ -107,7 +107,7 @@ SPECIALISED void predict_for(const ftk_learner *learner, const ftk_lesson *lesso
 }
 
 /* Step a centre's position and width. `pull` is the Q15 error times its weight times the basis's slope. */
-SPECIALISED void reshape(const int32_t *inputs, int32_t *restrict position, int axes, int32_t *sharpness,
+SPECIALISED void reshape(const int32_t *inputs, int32_t *FTK_RESTRICT position, int axes, int32_t *sharpness,
                          int32_t radius2, int32_t pull)
 {
     int32_t sharp = *sharpness >> 10;
@@ -128,7 +128,7 @@ SPECIALISED void descend(const ftk_learner *learner, const ftk_lesson *lesson, i
 {
     network net = unpack(learner, lesson->state, channels, lags);
     const int32_t *inputs = lesson->inputs, *radii2 = net.radii2;
-    int32_t *restrict errors = lesson->outputs, *position = net.positions, *sharpness = net.sharpness;
+    int32_t *FTK_RESTRICT errors = lesson->outputs, *position = net.positions, *sharpness = net.sharpness;
     int32_t *weight = net.weights;
     for (int c = 0; c < channels; c++, weight++) {
         errors[c] = ftk_saturate(ftk_round(errors[c], 8), 15); /* Q14 */
@@ -171,4 +171,4 @@ static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
     }
 }
 
-FTK_SHARED const ftk_method ftk_rlms = {start, predict, learn, lasting, confine, 1, 0};
+FTK_SHARED_TABLE const ftk_method ftk_rlms = {start, predict, learn, lasting, confine, 1, 0};

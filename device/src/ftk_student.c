@@ -200,7 +200,7 @@ FTK_SHARED ftk_status ftk_student_take(const ftk_student *student, const int32_t
                 ftk_channel_cover(channel, reading);
         }
     }
-    *anomaly = (uint16_t)(score < UINT16_MAX ? score : UINT16_MAX);
+    *anomaly = (uint16_t)(score < INT32_C(65535) ? score : INT32_C(65535));
     progress->hold = missing == count ? student->depth : progress->hold - held;
     if (!frozen && !fresh && missing < count) {
         if (outgrown(student, stray))

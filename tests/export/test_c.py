@@ -76,6 +76,22 @@ def test_two_exported_folders_link_into_one_cpp_program(tmp_path):
     assert [int(word) for word in printed.split()] == expected
 
 
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        "g++ -x c++",
+        "clang -std=c99 --target=thumbv7em-none-eabi",
+        "clang -std=c99 --target=riscv32-none-elf",
+        "arm-none-eabi-g++ -x c++ -mcpu=cortex-m0",
+    ],
+)
+def test_every_source_is_clean_for_a_pedantic_compiler(tmp_path, compiler):
+    need(compiler.split()[0])
+    write(tmp_path, c.model_sources(quantise(random_model(), 16)))
+    command = [*compiler.split(), "-pedantic", "-ffreestanding", *STRICT, "-c", *tmp_path.glob("*.c")]
+    subprocess.run(command, cwd=tmp_path, check=True)
+
+
 def test_a_model_needs_no_float_heap_library_or_writable_global(tmp_path):
     need("arm-none-eabi-gcc")
     write(tmp_path, c.model_sources(quantise(random_model(degree=2, hidden=(4,)), 32)))
