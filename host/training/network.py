@@ -45,7 +45,7 @@ def fit(
     `effort` and the network's size decide. It never looks at the clock.
     """
     rng = np.random.default_rng(seed)
-    network = Perceptron(inputs, targets, hidden, activation, rng)
+    network = Perceptron(inputs, targets, hidden, activation, rng, bits)
     free = min(len(network.weights), MOST_FREE)
     searches = SEARCHES if free == len(network.weights) else PARTIAL_SEARCHES
     work = 3 * free**3 + searches * len(inputs) * (6 * len(network.weights) + 500 * sum(hidden))

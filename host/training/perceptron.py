@@ -11,8 +11,9 @@ from export.model import Dense, Floats
 
 # How each unit's sum starts out over the data: its mean and standard deviation. Both keep it where the
 # activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
-# more digits, as they are by polynomials and not by splines.
-START = {"elu": (-2.3, 0.3), "tanh": (0.0, 0.15)}
+# more digits, as they are by polynomials and not by splines. So far left, an ELU's output varies too little
+# for 16-bit words.
+START = {"elu": {16: (-1.2, 0.6), 32: (-2.3, 0.3)}, "tanh": {16: (0.0, 0.15), 32: (0.0, 0.15)}}
 BLOCK = 2048  # rows whose values stay in the cache
 
 
@@ -30,6 +31,7 @@ class Perceptron:
         hidden: tuple[int, ...],
         activation: str,
         rng: np.random.Generator,
+        bits: int = 32,
     ) -> None:
         self.activation = activation
         self._input_mean, self._target_mean = inputs.mean(axis=0), targets.mean(axis=0)
@@ -40,7 +42,7 @@ class Perceptron:
         self.inputs = torch.tensor((inputs - self._input_mean) @ self._whitening)
         self.targets = torch.tensor((targets - self._target_mean) @ axes / np.sqrt(variances.sum()))
         self.shapes = [(b, a + 1) for a, b in pairwise((self.inputs.shape[1], *hidden))]  # the bias is last
-        self.weights = self._initial_weights(rng)
+        self.weights = self._initial_weights(rng, *START[activation][bits])
 
     def loss(self, weights: Tensor, ridge: float) -> tuple[float, float, Tensor]:
         """The squared error over the targets' variance; that plus `ridge * |weights|²`; and its gradient."""
@@ -88,8 +90,7 @@ class Perceptron:
             Dense(readout, self._target_mean - readout @ features.mean(0).numpy()),
         )
 
-    def _initial_weights(self, rng: np.random.Generator) -> Tensor:
-        mean, deviation = START[self.activation]
+    def _initial_weights(self, rng: np.random.Generator, mean: float, deviation: float) -> Tensor:
         matrices, values = [], self.inputs
         for units, width in self.shapes:
             weight = torch.tensor(rng.normal(size=(units, width - 1)))
