@@ -26,8 +26,8 @@ class Precision:
 class _Values:
     """A pass's values on every example. One count of value `i`'s word is worth `step[i]`.
 
-    `exact` is the float model's. It has further rows, from examples stretched to fill the model's range,
-    that only set the ranges.
+    `exact` is the float model's. It has further rows, from examples taken to the ends of the model's
+    range, that only set the ranges.
     """
 
     words: Ints
@@ -65,9 +65,17 @@ def _inputs(model: Model, words: Ints, lags: tuple[int, ...], size: int, bits: i
         raise UserError(f"quantising needs {model.depth + 1} rows of the signal without a gap.")
     words = lagged(scoring.windows(words, rows, model.depth), lags)
     exact = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
-    exact = np.concatenate([exact, exact / np.maximum(np.abs(exact).max(axis=0), 0.5)])
+    exact = np.concatenate([exact, *_extremes(exact, len(model.channels))])
     rest = ((0, 0), (0, size - exact.shape[1]))
     return _Values(np.pad(words, rest), np.pad(exact, rest), np.full(size, 1 / word_limit(bits)))
+
+
+def _extremes(inputs: Floats, channels: int) -> list[Floats]:
+    """The examples stretched to fill the range and, where it has room for a drift, moved to either end."""
+    by_channel = inputs.reshape(-1, channels)
+    low, high = (np.resize(end, inputs.shape[1]) for end in (by_channel.min(axis=0), by_channel.max(axis=0)))
+    stretched = inputs / np.maximum(np.abs(inputs).max(axis=0), 2.0**-10)
+    return [stretched, inputs + 1 - high, inputs - 1 - low] if (high - low < 1).any() else [stretched]
 
 
 def _scaling(model: Model, units: Units, bits: int) -> Scaling:

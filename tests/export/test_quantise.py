@@ -63,6 +63,15 @@ def test_fixed_point_follows_the_float_model_on_windows_unlike_its_examples(shap
     assert difference(model, quantise(model, bits), model.offset + model.scale * scaled) < tolerance
 
 
+@pytest.mark.parametrize(("gain", "level"), [(8, 0), (1, 0.9), (1, -0.9)])
+def test_fixed_point_follows_a_signal_that_grows_or_drifts_within_the_range(gain, level):
+    model = random_model(1, (16, 16), lags=range(12))
+    small = model.scaled(model.examples) / 8
+    model = dataclasses.replace(model, examples=model.offset + model.scale * small)
+    windows = scoring.windows(gain * small + level, np.arange(11, 1000), 12)
+    assert difference(model, quantise(model, 16), model.offset + model.scale * windows) < 2e-3
+
+
 @pytest.mark.parametrize("activation", [None, "elu"])
 def test_monomials_may_follow_a_dense_layer(activation):
     model = random_model(hidden=(3, 9), activation=activation, skip=True)
