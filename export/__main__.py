@@ -87,8 +87,8 @@ def main(argv: Arguments) -> int:
         name = args.name or "learner"
         folder = args.out or Path("out", c.identifier(name))
         kept = bundle.export_learner(_settings(args, args.channels or 1, corrects=False), folder, name)
-        for path in kept:
-            print(f"A file that was in the way is kept as {path}")
+        for notice in bundle.notices(kept):
+            print(notice)
     else:
         model = _import(args) if network else modelfile.load(args.source)
         model = replace(model, name=args.name or model.name)

@@ -22,9 +22,11 @@ class Exported:
     kept: list[Path]  # copies of files that were in the way
 
     def __str__(self) -> str:
-        return "\n".join(
-            [str(self.loss), *(f"A file that was in the way is kept as {path}" for path in self.kept)]
-        )
+        return "\n".join([str(self.loss), *notices(self.kept)])
+
+
+def notices(kept: list[Path]) -> list[str]:
+    return [f"A file that was in the way is kept as {path}" for path in kept]
 
 
 def export_model(

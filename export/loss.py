@@ -77,7 +77,7 @@ def _forecasts(model: Model, program: Program, steps: int) -> tuple[Floats, Floa
     work = (model.weights + 50 * sum(model.widths)) * -(-steps // model.steps)
     rows = scoring.origins(model.examples, model.depth, steps, most=int(np.clip(2e9 // work, 50, 2000)))
     windows = scoring.windows(model.examples, rows, model.depth)
-    fixed = program.units.decode(reference.forecast(program, program.units.encode(windows), steps))
+    fixed = reference.forecast_values(program, windows, steps)
     return model.forecast(windows, steps), fixed, scoring.futures(model.examples, rows, steps)
 
 

@@ -7,11 +7,10 @@ from collections.abc import MutableSequence, Sequence
 
 import numpy as np
 
-from export.model import Ints, lagged, roll_out
+from device.foretick import MISSING, SATURATED, WARMING
+from export.model import Floats, Ints, lagged, roll_out
 from export.program import Products, Program, Scaling, Sums, word_limit
 from export.units import NO_SAMPLE
-
-SATURATED, WARMING, MISSING = 1, 2, 4
 
 
 def to_words(scaling: Scaling, samples: Ints) -> Ints:
@@ -73,6 +72,11 @@ def forecast(program: Program, windows: Ints, horizon: int) -> Ints:
     return rows
 
 
+def forecast_values(program: Program, windows: Floats, horizon: int) -> Floats:
+    """`forecast`, from and to the signal's own units: the chip's counterpart of `Model.forecast`."""
+    return program.units.decode(forecast(program, program.units.encode(windows), horizon))
+
+
 class Predictor:
     """`ftk_predictor`, call for call. `forecast` above is much faster on many windows."""
 
@@ -115,9 +119,8 @@ class Predictor:
             outputs = evaluate(self.program, lagged(window[None], self.program.lags))
             self._rows = np.concatenate([window, outputs.reshape(self.steps, self.channels)])
             self._taken = 0
-        for channel, value in enumerate(
-            to_samples(self.program, self._rows[self._taken - self.steps]).tolist()
-        ):
+        samples = to_samples(self.program, self._rows[self._taken - self.steps])
+        for channel, value in enumerate(samples.tolist()):
             row[channel] = value
         self._taken += 1
 

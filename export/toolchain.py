@@ -13,8 +13,6 @@ from export import cache
 from export.errors import UserError
 from export.installed import require
 
-COMPILERS = ("zig", "gcc")
-
 _ZIG = {
     "cortex-m4": "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
     "cortex-m0": "-target thumb-freestanding-eabi -mcpu=cortex_m0",

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from device.foretick.fixed import LARGEST, NO_SAMPLE
 from export.model import Floats, Ints
-
-NO_SAMPLE = -(2**31)
-LARGEST = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,5 @@ def local_horizon(forecasts: Floats, truth: Floats) -> Floats:
 def fixed_point_forecasts(program: Program, series: Floats, steps: int, most: int) -> tuple[Floats, Floats]:
     """What a chip would forecast from up to `most` origins in `series`, in its units; and the truth."""
     origins = scoring.origins(series, program.depth, steps, most)
-    windows = program.units.encode(scoring.windows(series, origins, program.depth))
-    forecasts = program.units.decode(reference.forecast(program, windows, steps))
+    forecasts = reference.forecast_values(program, scoring.windows(series, origins, program.depth), steps)
     return forecasts, scoring.futures(series, origins, steps)

@@ -6,7 +6,7 @@ import numpy as np
 
 from export import modelfile, reference, scoring
 from export.errors import UserError
-from export.model import Dense, Floats, Ints, Layer, Model, Monomials, lagged
+from export.model import ACTIVATIONS, Dense, Floats, Ints, Layer, Model, Monomials, lagged
 from export.program import Products, Program, Scaling, Sums, limb_bits, word_limit
 from export.quantise import tables
 from export.quantise.rounding import Rounder
@@ -145,7 +145,7 @@ def _sums(
     reads, writes = slice(source, source + inputs), slice(target, target + outputs)
     words, weight = values.words[:, reads], layer.weight * values.step[reads]
     exact = values.exact[:, reads] @ layer.weight.T + layer.bias
-    values.exact[:, writes] = layer(values.exact[:, reads])
+    values.exact[:, writes] = ACTIVATIONS[layer.activation](exact) if layer.activation else exact
 
     def with_table(kind: str, room: float) -> Sums | None:
         spare_bits = 16 if bits == 16 else 4  # a table's segment spans at least this many bits of a sum

@@ -68,8 +68,7 @@ def fixed_point(model: Model, program: Program, series: Floats, horizon: int) ->
     if not len(origins):
         return None
     run = Run.of(model, series, origins, horizon)
-    samples = program.units.encode(scoring.windows(series, origins, program.depth))
-    integer = program.units.decode(reference.forecast(program, samples, horizon))
+    integer = reference.forecast_values(program, scoring.windows(series, origins, program.depth), horizon)
     errors = {
         f"{program.bits}-bit": run.error(integer),
         "float": run.error(run.forecasts),

@@ -38,10 +38,8 @@ class Part:
 
     def chip_forecasts(self, model: Model) -> Floats:
         program = quantise(model)
-        batches = map(program.units.encode, self._windows(model.depth))
-        return program.units.decode(
-            np.concatenate([reference.forecast(program, b, self.horizon) for b in batches])
-        )
+        batches = self._windows(model.depth)
+        return np.concatenate([reference.forecast_values(program, b, self.horizon) for b in batches])
 
     def _windows(self, depth: int) -> Iterator[Floats]:
         for rows in np.array_split(self.origins, 1 + len(self.origins) // 256):
