@@ -10,18 +10,19 @@ from collections.abc import Iterator
 
 import psutil
 
+from benchmarks.faulty_line import FaultyPort
 from benchmarks.markdown import print_table
 from device import boards
 from device.foretick.records import Stream
-from export.description import Description
 from export.learner import choose
 from export.model import Ints
-from hil import bench, emulators, expected
+from export.protocol.description import Description
+from hil import bench, emulators
+from hil.bench import expected
 from hil.device import Device
-from hil.faults import FaultyPort
 from hil.firmware import Firmware
 from hil.link import LinkError
-from hil.ports import BAUD
+from hil.link.ports import BAUD
 from hil.target import Target
 from host.systems import SYSTEMS
 

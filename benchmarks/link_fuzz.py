@@ -4,7 +4,7 @@ import argparse
 import subprocess
 from pathlib import Path
 
-from export.installed import require
+from export.base.installed import require
 from export.learner import choose
 from hil.firmware import Firmware
 

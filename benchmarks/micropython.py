@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.markdown import print_table
 from export import micropython
-from export.atomic import write_file
+from export.base.atomic import write_file
 from export.learner import METHODS, Settings, choose
 from export.micropython import Contents, Files, microbit
 from export.micropython.flat import flatten

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import probe
 from benchmarks.markdown import print_table
 from device import boards
 from device.foretick import protocol
@@ -15,7 +16,7 @@ from export.learner import METHODS, choose
 from export.model import Ints
 from export.program import Program
 from export.quantise import quantise
-from hil import image, probe
+from hil import image
 from hil.firmware import Firmware
 from tests.models import random_model
 

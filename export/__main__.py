@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from device import boards
-from export import learner, limits
-from export.command import Arguments, command, count
+from export import learner
+from export.base import limits
+from export.base.command import Arguments, command, count
 from export.errors import UserError
 
 if TYPE_CHECKING:
@@ -115,13 +116,11 @@ def _settings(args: argparse.Namespace, channels: int, corrects: bool) -> learne
 
 
 def _import(args: argparse.Namespace) -> "Model":
-    from export import onnx_reader
+    from export.onnx import reader
     from export.recording import read
 
     recording = read(args.data, args.columns)
-    model = onnx_reader.read(
-        args.source, tuple(recording.channels), recording.values, recording.dt, args.lags
-    )
+    model = reader.read(args.source, tuple(recording.channels), recording.values, recording.dt, args.lags)
     for remark in [*recording.remarks, *model.notes["remarks"]]:
         print(remark, file=sys.stderr)
     return model

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from device import boards
-from export import library, micropython, modelfile, room
+from export import memory_fit, micropython, modelfile
 from export import program as programfile
+from export.base.folder import publish
+from export.c import library
 from export.errors import UserError
-from export.folder import publish
 from export.learner import Settings
-from export.loss import Loss, measure
 from export.model import Model
 from export.program import Program
 from export.quantise import quantise
+from export.quantise.loss import Loss, measure
 
 BOARDS = (*boards.NAMES, "micropython", "any")
 
@@ -51,11 +52,11 @@ def export_model(
     program = quantise(model, bits, target.core if target else None, precision)
     compact, remarks = False, []
     if target:
-        room.require(program, target)
-        compact, remarks = room.needs_compact(program, target), room.remarks(program, target)
+        memory_fit.require(program, target)
+        compact, remarks = memory_fit.needs_compact(program, target), memory_fit.remarks(program, target)
     with ThreadPoolExecutor() as pool:
         package = pool.submit(micropython.folder, program, learner)  # mostly waits for the compiler
-        from export.onnx_writer import to_onnx  # slow to import, and the bench does without it
+        from export.onnx.writer import to_onnx  # slow to import, and the bench does without it
 
         loss = measure(model, program)
         files: dict[str, bytes | str] = {

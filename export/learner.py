@@ -7,7 +7,8 @@ from typing import Any
 from device.foretick.adaptive import MOST_AXES
 from device.foretick.forecaster import Forecaster
 from device.foretick.rlms import Rlms
-from export import limits, vectorised
+from export import vectorised
+from export.base import limits
 from export.errors import UserError
 
 METHODS = ("adaptive", "rlms")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 
 Floats = NDArray[np.float64]

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from export import archive
-from export.atomic import write_file
+from export.base import archive
+from export.base.atomic import write_file
+from export.base.folder import digest, shelf
 from export.errors import UserError
-from export.folder import digest, shelf
 from export.model import Dense, Model, Monomials
 
 FILE = "model.ftk"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from export import archive
+from export.base import archive
 from export.model import Floats, Ints
 from export.units import Units
 

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from export import limits
-from export.atomic import write_file
-from export.command import Arguments, command, count
+from export.base import limits
+from export.base.atomic import write_file
+from export.base.command import Arguments, command, count
 from export.errors import UserError
 from hil import options, outputs
 from hil.options import finite, named, positive
@@ -83,7 +83,7 @@ def parser() -> argparse.ArgumentParser:
 @command
 def main(argv: Arguments) -> int:
     args, began = parser().parse_args(argv), time.monotonic()
-    from hil import verdict
+    from hil.bench import verdict
     from hil.link import LinkError
 
     model, program = options.model_from(args)

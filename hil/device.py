@@ -8,10 +8,10 @@ import numpy as np
 import serial
 
 from device.foretick import protocol
-from export import limits
+from export.base import limits
 from export.errors import UserError
-from export.identity import Identity
 from export.model import Ints
+from export.protocol.identity import Identity
 from export.units import LARGEST, NO_SAMPLE
 from hil.link import TIMEOUT, Link, LinkError, Request
 

@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import sys
 
-from export.command import Arguments, command, count
+from export.base.command import Arguments, command, count
 from hil import options
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from device import boards
-from export import limits
-from export.command import count
+from export.base import limits
+from export.base.command import count
 from export.errors import UserError
 
 if TYPE_CHECKING:
@@ -82,8 +82,7 @@ def learner_from(options: argparse.Namespace) -> "Learner":
 
 def firmware_from(options: argparse.Namespace) -> "Firmware":
     """From the options that `add_firmware` and `add_standalone` added."""
-    from hil import standalone
-    from hil.firmware import fit
+    from hil.firmware import fit, standalone
 
     (model, program), board, alone = model_from(options), options.board or BOARDS[0], None
     channels = options.channels or (len(program.channels) if program else 1)

@@ -34,7 +34,8 @@ class Board:
     ) -> "Result":
         """Call `hil.bench.run`, and fail the test on a mismatch. The figures go into pytest's JUnit XML."""
         __tracebackhide__ = True
-        from hil import bench, verdict
+        from hil import bench
+        from hil.bench import verdict
 
         self._stack.close()
         result = bench.run(series, _program(model), **self._where | options)

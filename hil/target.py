@@ -14,8 +14,8 @@ from hil.device import Device
 from hil.firmware import MICROPYTHON, PASS, Firmware, Learner, fit
 from hil.image import Image
 from hil.link import TIMEOUT
+from hil.link.ports import BAUD, open_port
 from hil.options import BOARDS
-from hil.ports import BAUD, open_port
 
 EMULATED_TIMEOUT = 60.0  # an emulator reports its own faults, and a busy computer can stall it
 WATCHED = (PASS, "ftk_predictor_push", "ftk_forecaster_push")

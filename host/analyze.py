@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from export.command import Arguments, command
+from export.base.command import Arguments, command
 from export.recording import Recording, read
 from host.analysis import Geometry, geometry
 from host.analysis.estimate import Estimate

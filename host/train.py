@@ -11,8 +11,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from export import limits, modelfile, program
-from export.command import Arguments, command, count
+from export import modelfile, program
+from export.base import limits
+from export.base.command import Arguments, command, count
 from export.errors import UserError
 from export.recording import Recording, read
 from host.systems import SYSTEMS, System

@@ -9,7 +9,7 @@ import numpy as np
 
 from device.foretick.forecaster import Forecaster
 from export import reference
-from export.atomic import as_bytes
+from export.base.atomic import as_bytes
 from export.learner import choose
 from export.quantise.chain import compile_chain
 from export.quantise.precision import HALF_WORDS, HIGH_WORDS, TWO_LIMBS

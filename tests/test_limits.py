@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from export import limits
+from export.base import limits
 from tests.tools import ROOT
 
 resource = pytest.importorskip("resource")

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from export import cache
+from benchmarks import probe
+from benchmarks.probe import cycles
+from export.compilers import cache
+from export.compilers.toolchain import Toolchain
 from export.model import Floats
-from export.toolchain import Toolchain
-from hil import probe
-from hil.probe import cycles
 
 TRIALS = 32  # inputs over which the error is taken
 

@@ -16,7 +16,7 @@ import jinja2
 import numpy as np
 
 from benchmarks.kernels.contender import Contender
-from export import cache
+from export.compilers import cache
 from export.model import Dense, Floats, Model, Monomials
 
 CMSIS = "cmsisdsp==1.10.3"

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from benchmarks import probe
 from benchmarks.learners import chip
 from device import boards
 from device.foretick import checkpoint
 from export.c import runtime_sources
 from export.learner import Settings, choose
 from export.units import Units
-from hil import image, probe
+from hil import image
 from host.systems import SYSTEMS
 
 WARM, MEASURED = 1000, 200

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.markdown import print_table
 from benchmarks.recordings import peers, synthetic
 from benchmarks.timing import python, stopwatch
-from export.command import Arguments, command, count
+from export.base.command import Arguments, command, count
 from export.errors import UserError
 from export.model import Floats, Ints
 from export.quantise import quantise

@@ -1,6 +1,6 @@
 """The serial protocol's constants and frames: the twin of `device/firmware/frame.c`.
 
-The host and MicroPython share this file. docs/protocol.md gives every payload.
+The host and MicroPython share this file. docs/reference/protocol.md gives every payload.
 """
 
 import struct

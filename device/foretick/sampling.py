@@ -85,7 +85,7 @@ class Sampler:
         )
 
     def _description(self, rate: float) -> bytes:
-        """The JSON of `export.description`. Lists of numbers are the same in Python."""
+        """The JSON of `export.protocol.description`. Lists of numbers are the same in Python."""
         steps = range(1, min(self.horizon, settings.INTERVALS) + 1)
         text = settings.DESCRIPTION + ',"fraction_bits":' + str([unit[2] for unit in self.forecaster.units])
         text += ',"rate":' + str(rate) + ',"horizon":' + str(self.horizon)

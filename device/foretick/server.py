@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Server:
-    """Answers requests through `write`. `identity` is a packed `export.identity.Identity`.
+    """Answers requests through `write`. `identity` is a packed `export.protocol.identity.Identity`.
 
     `micros` reads a clock in microseconds, which may wrap at any power of two from 2^30 up.
     `checkpoint` has the functions of the module of that name.

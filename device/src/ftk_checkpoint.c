@@ -1,5 +1,5 @@
 /* A checkpoint is little-endian 32-bit words: a header, the forecaster's flags, the predictor's window, the
- * learner's lasting state, and a CRC-32 of all those. docs/learners.md gives the format. */
+ * learner's lasting state, and a CRC-32 of all those. docs/reference/learners.md gives the format. */
 #include "ftk_checkpoint.h"
 
 #include "ftk_crc.h"

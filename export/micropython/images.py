@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from export import c, elf
-from export.cache import cached
+from export import c
+from export.compilers import elf
+from export.compilers.cache import cached
+from export.compilers.toolchain import Toolchain
 from export.learner import Settings
 from export.program import Program
-from export.toolchain import Toolchain
 
 CORES = {"m0": "cortex-m0", "m4": "cortex-m4"}
 

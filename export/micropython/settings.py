@@ -4,10 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from export.description import labels
-from export.identity import Identity, least_capacity
 from export.learner import METHODS, Settings, choose
 from export.program import Program
+from export.protocol.description import labels
+from export.protocol.identity import Identity, least_capacity
 
 # Requests on their way must fit the port's input buffer: 256 bytes or more on most, and 64 on a micro:bit.
 WINDOW, SMALL_WINDOW = 224, 56

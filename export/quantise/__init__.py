@@ -3,10 +3,10 @@
 from contextlib import suppress
 
 from export.errors import UserError
-from export.loss import negligible
 from export.model import Model
 from export.program import Program
 from export.quantise.chain import compile_chain
+from export.quantise.loss import negligible
 from export.quantise.precision import PRECISIONS, cheapest_first
 
 

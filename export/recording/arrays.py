@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.recording.table import MOST_COLUMNS, Column, Table
 

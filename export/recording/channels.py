@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats
 from export.recording import axes, counters

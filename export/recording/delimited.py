@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
 from export.recording import cells, header, layout, measures, parsing

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
 from export.recording import cells, header, layout, measures, pairs

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from statistics import median_high
 from typing import TypeVar
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.recording import cells
 from export.recording.table import MOST_COLUMNS, Kind

@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 import pandas as pd
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats
 from export.recording import cells, dates, layout

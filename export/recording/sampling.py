@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
 from export.recording.axes import Axis

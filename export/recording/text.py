@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.recording import delimited, framing, labelled, layout
 from export.recording.table import Table

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Sequence
 
 from device.boards import Board
-from export.installed import require
+from export.base.installed import require
+from hil.emulators.child_process import tethered
 from hil.emulators.emulator import Emulator, EmulatorError
 from hil.emulators.inbox import Inbox
-from hil.tether import tethered
 
 
 class Qemu(Emulator):

@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from export.cache import cached
+from export.base.installed import install_command, require
+from export.compilers.cache import cached
 from export.errors import UserError
-from export.installed import install_command, require
 from hil.emulators.emulator import Emulator, EmulatorError
 from hil.emulators.inbox import Inbox
 from hil.image import Image

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from export.errors import UserError
 from export.learner import METHODS
 from export.micropython import Contents, Files, microbit
-from hil import usb
 from hil.device import Device
 from hil.firmware import Firmware
+from hil.link import usb
 from hil.micropython.programs import MAIN, is_ours, main_program, package
 from hil.micropython.repl import TIMEOUT, Repl, connect
 

@@ -6,10 +6,10 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from export.base.installed import install_command, require
 from export.errors import UserError
-from export.installed import install_command, require
+from hil.emulators.child_process import tethered
 from hil.micropython.repl import TIMEOUT, Repl
-from hil.tether import tethered
 
 FIRMWARE = Path("/usr/share/firmware-microbit-micropython/firmware.hex")
 NANOSECONDS = 64  # that one instruction takes on its clock

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from export.atomic import as_bytes
+from export.base.atomic import as_bytes
 from export.errors import UserError
 from hil.emulators.emulator import Emulator, EmulatorError
 from hil.emulators.inbox import Inbox

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.recording import Recording
 from host.series import checked

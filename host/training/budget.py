@@ -8,13 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from device import boards
-from export import room
+from export import memory_fit
 from export.cost import Cost, estimate
 from export.errors import UserError
-from export.loss import negligible
 from export.model import Dense, Model
 from export.program import Program
 from export.quantise import quantise
+from export.quantise.loss import negligible
 from export.quantise.precision import cheapest_first
 from export.scoring import origins
 from host.training.job import DEFAULT_BOARD, Options
@@ -50,12 +50,12 @@ class Budget:
         self.board = board = boards.load(named or DEFAULT_BOARD)
         self.max_cycles = options.max_cycles
         self.limited = bool(named or options.max_cycles)
-        self.flash = room.spare_flash(board)
+        self.flash = memory_fit.spare_flash(board)
         self.ram = board.ram - max(OTHER_RAM, board.ram // 4)
 
     def cost(self, program: Program) -> Cost:
         """Of the tuned form, or of the compact one where flash is too short for that."""
-        return estimate(program, self.board.core, compact=room.needs_compact(program, self.board))
+        return estimate(program, self.board.core, compact=memory_fit.needs_compact(program, self.board))
 
     def excess(self, cost: Cost) -> OverBudget | None:
         if not self.limited:

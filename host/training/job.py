@@ -8,7 +8,7 @@ from numbers import Integral
 import numpy as np
 
 from device import boards
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Model
 

@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from export import limits, scoring
+from export import scoring
+from export.base import limits
 from host import metrics
 from host.systems import System, lyapunov
 from host.training import intervals

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from benchmarks import probe
 from export.c import runtime_sources
 from export.learner import Settings
-from hil import probe
 from tests.device.forecasters import Twin, forged, with_wild_solver
 from tests.device.signals import counts, rough
 from tests.models import waves

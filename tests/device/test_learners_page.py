@@ -2,5 +2,5 @@ from tests.tools import examples
 
 
 def test_the_example_runs():
-    (example,) = examples("learners", "python")
+    (example,) = examples("reference/learners", "python")
     exec(example, {})

@@ -1,4 +1,4 @@
-/* What the examples of docs/c-api.md leave to the reader: a sensor, an alarm and a store. */
+/* What the examples of docs/reference/c-api.md leave to the reader: a sensor, an alarm and a store. */
 #include <assert.h>
 #include <stdint.h>
 #include <stdio.h>

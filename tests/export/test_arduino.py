@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from device import boards
-from export import library, reference
-from export.folder import publish
+from export import reference
+from export.base.folder import publish
+from export.c import library
 from export.quantise import quantise
 from hil.emulators.simavr import Simavr
 from hil.image import Image

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from export.atomic import write_file, write_files
+from export.base.atomic import write_file, write_files
+from export.base.folder import publish
 from export.errors import UserError
-from export.folder import publish
 
 
 def contents(folder):

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from export import kernels
+from export.compilers.toolchain import BuildError
 from export.kernels import avr
 from export.quantise.chain import compile_chain
 from export.quantise.precision import FINE_HIGH_WORDS, HALF_WORDS, HIGH_WORDS, TWO_LIMBS
-from export.toolchain import BuildError
 from tests.export.test_kernels import build, check
 from tests.models import random_model
 

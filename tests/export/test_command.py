@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from export.command import command
+from export.base.command import command
 from tests.tools import ROOT
 
-SCRIPT = "from export.command import command; raise SystemExit(command(lambda _: print('é σ') or 0)())"
+SCRIPT = "from export.base.command import command; raise SystemExit(command(lambda _: print('é σ') or 0)())"
 
 
 def run(**options):

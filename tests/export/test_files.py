@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from export import archive, bundle, modelfile, program, reference
+from export import bundle, modelfile, program, reference
+from export.base import archive
+from export.base.folder import publish
 from export.errors import UserError
-from export.folder import publish
 from export.model import Dense
 from export.quantise import quantise
 from tests.models import random_model
@@ -41,7 +42,7 @@ def test_a_folder_of_each_released_version_forecasts_as_it_did(version):
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = examples("files", "python")
+    (example,) = examples("reference/files", "python")
     exec(example, {})
     assert (tmp_path / "out/wave/c/src/wave.c").exists()
 

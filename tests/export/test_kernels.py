@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import probe
 from export import bundle, c, kernels, reference
 from export.model import Dense, Monomials
 from export.quantise import quantise
@@ -18,7 +19,6 @@ from export.quantise.precision import (
     THREE_LIMBS,
     TWO_LIMBS,
 )
-from hil import probe
 from tests.export.shapes import hard_windows, programs
 from tests.models import random_model
 from tests.tools import STRICT, need

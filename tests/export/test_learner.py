@@ -1,6 +1,6 @@
 import pytest
 
-from export import limits
+from export.base import limits
 from export.errors import UserError
 from export.learner import FEATURES, METHODS, choose
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from export import c, learner, library, reference
-from export.folder import publish
+from export import c, learner, reference
+from export.base.folder import publish
+from export.c import library
 from export.quantise import quantise
 from tests.models import random_model
 from tests.tools import ROOT, SANITISED, STRICT, examples, need
@@ -174,7 +175,7 @@ def test_sketches_sample_at_the_models_rate(dt, period):
 def test_the_manuals_examples_compile_and_run(exports, tmp_path):
     """Its blocks make one program with a main that gives them a sensor and a store."""
     need("cc")
-    blocks = examples("c-api", "c")
+    blocks = examples("reference/c-api", "c")
     publish(tmp_path, library.files(quantise(random_model(name="tide", channels=1, hidden=(), horizon=24))))
     (tmp_path / "manual.inc").write_text("\n".join(blocks), "utf-8")
     sources = [*(tmp_path / "c/src").glob("*.c"), Path(__file__).with_name("manual.c")]

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks import probe
 from device import boards
 from export import bundle, modelfile
 from export.__main__ import main
-from hil import probe
 from hil.__main__ import main as bench
 from tests.export.networks import perceptron, recording, saved
 from tests.models import random_model
@@ -154,9 +154,9 @@ def test_help_loads_no_heavy_library():
 
 @pytest.mark.filterwarnings("ignore")
 def test_the_manuals_network_passes_the_bench(folder):
-    training, feeding_back = examples("onnx", "python")
+    training, feeding_back = examples("reference/onnx", "python")
     exec(training, {})
-    for _, _, module, *arguments in map(shlex.split, examples("onnx", "sh")[0].splitlines()):
+    for _, _, module, *arguments in map(shlex.split, examples("reference/onnx", "sh")[0].splitlines()):
         assert {"export": main, "hil": bench}[module](arguments) == 0
     exec(feeding_back, made := {})
     future = np.arange(3000, 3003)

@@ -13,8 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from torch import nn
 
-from export import onnx_reader, reference, scoring
+from export import reference, scoring
 from export.errors import UserError
+from export.onnx import reader
 from export.quantise import quantise
 from tests.export.networks import names, recording, saved
 
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def assert_imports(path, windows, expected):
     """The float model agrees with `expected`, and so does the integer program."""
     channels = windows.shape[2]
-    model = onnx_reader.read(path, names(channels), recording(channels))
+    model = reader.read(path, names(channels), recording(channels))
     expected = expected.reshape(len(windows), -1, channels)
     assert (model.depth, model.steps) == (windows.shape[1], expected.shape[1])
     np.testing.assert_allclose(model.forecast(windows, model.steps), expected, atol=1e-4)
@@ -176,7 +177,7 @@ def test_torch_with_channels_before_time(tmp_path, depth, steps):
 def test_a_recurrent_network_is_refused_by_name(tmp_path):
     torch.onnx.export(nn.LSTM(1, 2), (torch.zeros(4, 1, 1),), tmp_path / "net.onnx", dynamo=False)
     with pytest.raises(UserError, match="'LSTM'"):
-        onnx_reader.read(tmp_path / "net.onnx", names(1), recording(1))
+        reader.read(tmp_path / "net.onnx", names(1), recording(1))
 
 
 @pytest.mark.parametrize(

@@ -5,15 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from export import onnx_reader, scoring
+from export import scoring
 from export.errors import UserError
-from export.onnx_writer import to_onnx
+from export.onnx import reader
+from export.onnx.writer import to_onnx
 from tests.export.networks import names, network, node, perceptron, recording, saved
 from tests.models import random_model
 
 
 def read(path, channels=2, **options):
-    return onnx_reader.read(path, names(channels), recording(channels), **options)
+    return reader.read(path, names(channels), recording(channels), **options)
 
 
 def windows(depth, channels=2):
@@ -53,7 +54,7 @@ def test_lags_say_which_row_each_input_is(tmp_path):
 def test_foreticks_own_file_is_read_back(tmp_path, shape):
     model = random_model(**shape, name="mine")
     (tmp_path / "model.onnx").write_bytes(to_onnx(model))
-    again = onnx_reader.read(tmp_path / "model.onnx", model.channels, model.examples)
+    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples)
     x = scoring.windows(model.examples, np.arange(10, 60), model.depth)
     assert (again.name, again.lags, again.widths) == ("mine", model.lags, model.widths)
     np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
@@ -64,14 +65,14 @@ def test_an_edit_to_foreticks_own_graph_is_not_ignored(tmp_path):
     file = onnx.load_from_string(to_onnx(model))
     next(n for n in file.graph.node if n.op_type == "Elu").op_type = "Relu"
     with pytest.raises(UserError, match="onnxruntime differs"):
-        onnx_reader.read(saved(file, tmp_path), model.channels, model.examples)
+        reader.read(saved(file, tmp_path), model.channels, model.examples)
 
 
 def test_foreticks_own_file_refuses_its_channels_in_another_order(tmp_path):
     model = random_model(hidden=())
     (tmp_path / "model.onnx").write_bytes(to_onnx(model))
     with pytest.raises(UserError, match="--columns"):
-        onnx_reader.read(tmp_path / "model.onnx", ("x2", "x1", "x3"), model.examples)
+        reader.read(tmp_path / "model.onnx", ("x2", "x1", "x3"), model.examples)
 
 
 @pytest.mark.parametrize("newest_first", [False, True])

@@ -6,10 +6,10 @@ import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
 
-from export import onnx_writer
 from export.errors import UserError
 from export.model import Dense, Monomials
-from export.onnx_writer import to_onnx
+from export.onnx import writer
+from export.onnx.writer import to_onnx
 from tests.models import random_model
 
 SHAPES = {
@@ -77,7 +77,7 @@ def test_versions_are_pinned_and_names_stay_text():
 
 
 def test_a_file_that_disagrees_with_the_model_is_refused(monkeypatch):
-    write = onnx_writer._write
-    monkeypatch.setattr(onnx_writer, "_write", lambda _, precision: write(random_model(seed=1), precision))
+    write = writer._write
+    monkeypatch.setattr(writer, "_write", lambda _, precision: write(random_model(seed=1), precision))
     with pytest.raises(UserError, match="onnxruntime differs"):
         to_onnx(random_model())

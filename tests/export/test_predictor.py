@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks import probe
 from export import c, cost, reference
 from export.quantise import quantise
 from export.units import LARGEST, NO_SAMPLE
-from hil import probe
 from tests.export.test_kernels import GCC
 from tests.models import random_model
 from tests.tools import STRICT, need

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from export import loss, reference, scoring
+from export import reference, scoring
 from export.errors import UserError
 from export.model import Dense, Model, Monomials
 from export.program import Sums, word_limit
-from export.quantise import quantise
+from export.quantise import loss, quantise
 from export.quantise.precision import PRECISIONS
 from export.units import LARGEST
 from tests.export.shapes import hard_windows, programs

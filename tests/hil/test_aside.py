@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from hil.aside import aside
+from hil.bench.aside import aside
 
 
 def test_the_call_runs_in_another_process():

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from export.quantise import quantise
-from hil import bench, standalone
+from hil import bench
 from hil.device import Device
 from hil.emulators import start
-from hil.firmware import Firmware, Learner
+from hil.firmware import Firmware, Learner, standalone
 from hil.target import Target
 from tests.hil.emulators.exerciser import need_for
 from tests.models import random_model

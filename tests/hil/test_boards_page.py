@@ -1,4 +1,4 @@
-"""The examples and the promises of docs/boards.md."""
+"""The examples and the promises of docs/reference/boards.md."""
 
 import shlex
 import shutil
@@ -13,18 +13,18 @@ from hil import flash
 from hil.device import Device
 from hil.emulators import start
 from hil.image import build
-from hil.ports import open_port
+from hil.link.ports import open_port
 from tests.hil.emulators.exerciser import ask, await_boot, need_for, sources
 from tests.tools import examples
 
 
 def arguments(module):
-    (line,) = (line for line in examples("boards", "sh") if line.startswith(f"python -m {module} "))
+    (line,) = (line for line in examples("reference/boards", "sh") if line.startswith(f"python -m {module} "))
     return shlex.split(line)[3:]
 
 
 def test_the_python_example_runs():
-    exec(*examples("boards", "python"), {})
+    exec(*examples("reference/boards", "python"), {})
 
 
 def test_the_flash_example_prints_its_avrdude_command(monkeypatch, tmp_path, capsys):

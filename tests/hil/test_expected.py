@@ -8,7 +8,7 @@ from export.learner import choose
 from export.quantise import quantise
 from export.reference import Predictor
 from export.units import LARGEST, NO_SAMPLE
-from hil import expected
+from hil.bench import expected
 from hil.device import Outputs
 from tests.models import random_model, waves
 

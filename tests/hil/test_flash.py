@@ -10,15 +10,17 @@ from intelhex import IntelHex
 from serial.tools import list_ports
 
 from device import boards
+from export.base.folder import publish
 from export.errors import UserError
-from export.folder import publish
-from hil import flash, options, programmers, usb
+from hil import flash, options
 from hil.emulators import start
 from hil.emulators.qemu import Qemu
 from hil.emulators.server import Server
 from hil.emulators.simavr import Simavr
 from hil.firmware import Firmware, Learner
+from hil.flash import programmers
 from hil.image import Image
+from hil.link import usb
 from tests.hil.emulators.exerciser import image, need_for
 from tests.tools import need
 

@@ -6,9 +6,9 @@ import pytest
 from intelhex import IntelHex
 
 from device import boards
+from export.compilers.toolchain import BuildError, Toolchain
 from export.errors import UserError
 from export.quantise import quantise
-from export.toolchain import BuildError, Toolchain
 from hil import image as images
 from hil.emulators import start
 from hil.firmware import Firmware, fit

@@ -11,16 +11,16 @@ import serial
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.faulty_line import FaultyPort
 from device.foretick import protocol
 from export.errors import UserError
-from export.identity import Identity
 from export.learner import choose
-from hil import expected
+from export.protocol.identity import Identity
+from hil.bench import expected
 from hil.device import Device
-from hil.faults import FaultyPort
 from hil.firmware import Firmware
 from hil.link import LinkError
-from hil.ports import open_port
+from hil.link.ports import open_port
 from hil.target import emulate
 from tests.hil.twin import Twin
 from tests.models import waves

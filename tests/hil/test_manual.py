@@ -2,16 +2,18 @@
 
 import re
 
-from export.description import Description
-from hil import __main__, emulate, flash, monitor, standalone
-from hil.firmware import Learner, fit
-from hil.listener import Listener
+from export.protocol.description import Description
+from hil import __main__, emulate, flash, monitor
+from hil.firmware import Learner, fit, standalone
+from hil.monitor.listener import Listener
 from hil.target import emulate as start
 from tests.tools import examples, need
 
 
 def blocks(language):
-    return [code for name in ("bench", "monitor", "protocol") for code in examples(name, language)]
+    return [
+        code for name in ("bench", "monitor", "protocol") for code in examples(f"reference/{name}", language)
+    ]
 
 
 def test_the_python_examples_run():

@@ -23,16 +23,15 @@ from device.foretick import protocol
 from device.foretick.forecaster import ANOMALY
 from device.foretick.records import Stream
 from export import recording
-from export.description import Description
 from export.learner import choose
+from export.protocol.description import Description
 from export.units import Units
-from hil import standalone
 from hil.emulators.server import Server
-from hil.firmware import Firmware
-from hil.listener import Listener
+from hil.firmware import Firmware, standalone
 from hil.monitor import main
+from hil.monitor.listener import Listener
+from hil.monitor.view import View
 from hil.target import emulate
-from hil.view import View
 
 NAMES = ("=cmd()", "[red]\x1b[2J")
 DESCRIPTION = Description(NAMES, Units(np.array([0.0, 100]), np.array([1, 0])), 20.0, 2, np.array([[0.5, 2]]))

@@ -10,7 +10,7 @@ from tests.tools import ROOT, examples
 
 
 def run_the_manuals_tests(folder, *options):
-    example = examples("bench", "python")[-1]
+    example = examples("reference/bench", "python")[-1]
     (folder / "test_example.py").write_text(example)
     command = [sys.executable, "-m", "pytest", "-p", "hil.plugin", "-v", "--junitxml=j.xml", *options]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hil import probe
+from benchmarks import probe
 from tests.hil.emulators.exerciser import GCC
 from tests.tools import need
 

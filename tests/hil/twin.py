@@ -4,8 +4,8 @@ import time
 
 from device.foretick import checkpoint
 from device.foretick.server import Server
-from export.identity import Identity
 from export.learner import choose
+from export.protocol.identity import Identity
 from export.reference import Predictor
 from hil.emulators import Emulator
 

@@ -30,12 +30,12 @@ def elsewhere(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", ["recordings", "analysis", "reports"])
 def test_the_python_example_runs(page):
-    (example,) = examples(page, "python")
+    (example,) = examples(f"reference/{page}", "python")
     exec(example, {})
 
 
 def test_each_form_of_capture_shown_is_read():
-    (lines,) = examples("recordings", "text")
+    (lines,) = examples("reference/recordings", "text")
     for line, channels in zip(lines.splitlines(), [2, 2, 2, 2, 3, 3], strict=True):
         # Each row gets its own time, and other digits in its values.
         line = re.sub(r"(?<=22:34:)01|(?<=millis\": )12", "<time>", line)
@@ -47,13 +47,13 @@ def test_each_form_of_capture_shown_is_read():
 
 def test_the_analysis_command_runs():
     np.savetxt("pendulum.csv", pendulum(1000), "%d")
-    assert run(*examples("analysis", "sh")) == 0
+    assert run(*examples("reference/analysis", "sh")) == 0
 
 
 def test_a_log_becomes_firmware(capsys):
     rows = (f"14:02:{11 + n / 20:06.3f} -> angle:{counts}\n" for n, counts in enumerate(pendulum(600)))
     Path("pendulum.txt").write_text("".join(rows))
-    *emulated, physical = examples("your-sensor", "sh")
+    *emulated, physical = examples("guides/forecast", "sh")
     assert [run(line) for line in emulated] == [0, 0, 0, 0]
     assert "one every 0.05 s" in capsys.readouterr().out
     for written in "training.html", "bench.html", "c", "micropython", "firmware/stm32f4/firmware.hex":

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from export.examples import excerpt
 from export.model import Dense, Floats, Ints, Layer, Model
+from export.quantise.examples import excerpt
 from export.recording import Recording
 from export.scoring import futures, origins
 from host.training.budget import random_layers

@@ -7,7 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from export import limits, reference
+from export import reference
+from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints, Model
 from export.program import Program

@@ -13,9 +13,8 @@ from device.foretick.protocol import Decoder, encode
 from export.errors import UserError
 from export.learner import choose
 from export.quantise import quantise
-from hil import standalone
-from hil.firmware import Firmware
-from hil.listener import Listener
+from hil.firmware import Firmware, standalone
+from hil.monitor.listener import Listener
 from tests.device.firmware import desktop
 from tests.models import random_model
 from tests.tools import STRICT, need

@@ -1,4 +1,4 @@
-"""The examples in docs/micropython.md, on the unix port."""
+"""The examples in docs/reference/micropython.md, on the unix port."""
 
 import ast
 import re
@@ -11,7 +11,7 @@ from hil.micropython.unix import Unix
 from tests.micropython import program, settings
 from tests.tools import examples, need
 
-EXAMPLES = examples("micropython", "python")
+EXAMPLES = examples("reference/micropython", "python")
 CHECKS = [
     lambda said, _: len(ast.literal_eval(said.split(b"\n")[0].decode())) == 10,
     lambda said, _: re.fullmatch(rb"-?\d+ 0\ndone\n", said),

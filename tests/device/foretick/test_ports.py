@@ -11,8 +11,8 @@ import pytest
 
 from device.foretick import __file__ as package_init
 from export import micropython
-from export.identity import Identity
 from export.micropython.package import modules
+from export.protocol.identity import Identity
 from tests.micropython import program, run, write
 
 PACKAGE = Path(package_init).parent

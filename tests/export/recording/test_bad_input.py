@@ -7,7 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from export import limits, recording
+from export import recording
+from export.base import limits
 from export.errors import UserError
 
 ROWS = [f"{n % 7}.5,{n % 5}.25" for n in range(40)]

@@ -13,13 +13,13 @@ import pytest
 
 from device.foretick import protocol
 from export import modelfile
-from export.description import Description
 from export.errors import UserError
+from export.protocol.description import Description
 from hil import __main__ as bench
-from hil import flash, micropython, standalone
+from hil import flash, micropython
 from hil.device import Device
 from hil.emulators.emulator import EmulatorError
-from hil.firmware import Firmware, Learner
+from hil.firmware import Firmware, Learner, standalone
 from hil.link import LinkError
 from hil.micropython.programs import package
 from hil.micropython.repl import connect

@@ -173,9 +173,9 @@ def test_the_papers_network_is_sized_from_the_embedding_and_trained_to_convergen
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     np.savetxt("log.csv", logistic(1000), header="level", comments="")
-    (line,) = examples("model-choice", "sh")
+    (line,) = examples("design/model-choice", "sh")
     assert main(shlex.split(line.removeprefix("python -m host.train"))) == 0
     assert modelfile.load(tmp_path / "out" / "log").interval.shape == (12, 1)
-    (code,) = examples("model-choice", "python")
+    (code,) = examples("design/model-choice", "python")
     exec(code, names := {})
     assert names["forecast"].shape == (12, 1)

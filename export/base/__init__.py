@@ -1,0 +1,1 @@
+"""What the rest stands on: files written whole, limits, and commands' errors."""

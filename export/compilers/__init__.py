@@ -1,0 +1,1 @@
+"""Running the C compilers, and keeping what they build."""

@@ -1,0 +1,107 @@
+"""Compiling and linking for a microcontroller's core, with zig or gcc."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import ziglang
+
+from export.base.installed import require
+from export.compilers import cache
+from export.errors import UserError
+
+_ZIG = {
+    "cortex-m4": "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
+    "cortex-m0": "-target thumb-freestanding-eabi -mcpu=cortex_m0",
+    "rv32im": "-target riscv32-freestanding-none -mcpu=sifive_e31",
+}
+_GCC = {
+    "cortex-m4": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
+    "cortex-m0": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m0",
+    "rv32im": "riscv64-unknown-elf-gcc -march=rv32imac -misa-spec=2.2 -mabi=ilp32",
+    "avr": "avr-gcc -mmcu={chip}",
+}
+_FLAGS = (
+    "-std=gnu99 -O2 -ffreestanding -fomit-frame-pointer -ffunction-sections -fdata-sections -fno-common "
+    "-fno-unwind-tables -fno-asynchronous-unwind-tables -I."
+)
+
+
+class BuildError(UserError):
+    """The compiler or the linker refused its input."""
+
+
+class Toolchain:
+    """zig by default, and always gcc for an AVR, whose `chip` is a value of -mmcu."""
+
+    def __init__(self, core: str, compiler: str | None = None, chip: str | None = None):
+        self.core = core
+        self.compiler = compiler or ("zig" if core in _ZIG else "gcc")
+        if self.compiler == "gcc":
+            program, *target = _GCC[core].format(chip=chip or "atmega2560").split()
+            self._command = [require(program), *target]
+        elif core in _ZIG:
+            program = "zig.exe" if os.name == "nt" else "zig"
+            self._command = [str(Path(ziglang.__file__).with_name(program)), "cc", *_ZIG[core].split()]
+        else:
+            raise UserError(f"zig cannot build for {core}. Use gcc.")
+
+    @property
+    def identity(self) -> list[object]:
+        """Changes whenever the same sources might give another program."""
+        program = Path(self._command[0]).stat()
+        return [*self._command, _FLAGS, program.st_size, program.st_mtime_ns]
+
+    def compile(self, folder: Path, sources: Mapping[str, str], flags: Sequence[str] = ()) -> list[Path]:
+        """Write `sources` to `folder`, and compile each .c and .S file to an object there.
+
+        Beside each C file's object, a .su file lists its functions' stack frames.
+        """
+        for name, text in sources.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, "utf-8")
+
+        def compile_one(name: str) -> Path:
+            frames = ["-fstack-usage"]
+            if self.compiler == "zig":
+                frames = ["-Xclang", "-stack-usage-file", "-Xclang", f"{name}.su"]
+            self._run(folder, [*_FLAGS.split(), *frames, *flags, "-c", f"./{name}", "-o", f"./{name}.o"])
+            return folder / f"{name}.o"
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return list(pool.map(compile_one, [name for name in sources if name.endswith((".c", ".S"))]))
+
+    def link(self, folder: Path, objects: Sequence[Path], flags: Sequence[str] = ()) -> Path:
+        """Link the objects with the compiler's arithmetic helpers, and on an AVR with avr-libc."""
+        names = [f"./{path.relative_to(folder).as_posix()}" for path in objects]
+        arguments = ["-O2", "-Wl,--gc-sections", *names, *flags, "-o", "firmware.elf"]
+        if self.compiler == "gcc":
+            self._run(folder, arguments if self.core == "avr" else [*arguments, "-nostdlib", "-lgcc"])
+        else:
+            # zig takes five seconds to build its helpers for a core, and most programs call none.
+            try:
+                self._run(folder, [*arguments, "-nostdlib"])
+            except BuildError:
+                self._run(folder, arguments)
+        return folder / "firmware.elf"
+
+    def _run(self, folder: Path, arguments: list[str]) -> None:
+        # zig's local cache starts empty, since a hit there would leave no .su file.
+        with tempfile.TemporaryDirectory() as scratch:
+            caches = {"ZIG_LOCAL_CACHE_DIR": scratch, "ZIG_GLOBAL_CACHE_DIR": str(cache.root() / "zig")}
+            done = subprocess.run(
+                [*self._command, *arguments],
+                cwd=folder,
+                env=os.environ | caches,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+            )
+        if done.returncode:
+            raise BuildError(
+                f"{self.compiler} could not build for {self.core}:\n{done.stderr.strip()[:4000]}"
+            )

@@ -1,0 +1,1 @@
+"""What a board says of itself over the serial line."""

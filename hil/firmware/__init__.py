@@ -1,0 +1,174 @@
+"""What goes into an image: the runtime, a model, a learner, and one of two main loops."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass, field
+
+from device import boards
+from export import c, cost, kernels
+from export.base import limits
+from export.compilers.toolchain import BuildError
+from export.errors import UserError
+from export.learner import Settings, choose
+from export.program import Program
+from export.protocol.identity import Identity, least_capacity
+from hil import image
+from hil.firmware.standalone import Standalone, firmware_file
+
+MICROPYTHON = "micropython"
+PASS = "model_pass"  # whatever its name, the model is `model` in firmware
+
+_SHARED = ("frame.h", "frame.c", "server.h", "server.c", "setup.h", "setup.c")
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A learner as a user asks for it. What is left out takes a default that suits the board."""
+
+    method: str | None = None  # "adaptive", the default; "rlms"; or "off"
+    centers: int | None = None
+    lags: int | None = None
+    delay: int | None = None
+
+    @classmethod
+    def of(cls, learner: "str | Learner | Settings | None") -> "Learner":
+        if isinstance(learner, Settings):
+            return cls(learner.method, learner.centers, learner.lags, learner.delay)
+        return learner if isinstance(learner, Learner) else cls(learner)
+
+    def settings(
+        self, board: str, channels: int, program: Program | None, standalone: Standalone | None = None
+    ) -> Settings | None:
+        sizes = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
+        if self.method == "off":
+            if any(size is not None for size in sizes.values()):
+                raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
+            return None
+        ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program, standalone)
+        return choose(self.method or "adaptive", channels, ram=ram, corrects=program is not None, **sizes)
+
+    def allows(self, settings: Settings | None) -> bool:
+        """Whether `settings` has everything that was asked for."""
+        found = vars(settings) if settings else {"method": "off"}
+        return all(value in (None, found.get(name)) for name, value in vars(self).items())
+
+
+@dataclass(frozen=True)
+class Firmware:
+    board: str
+    channels: int
+    program: Program | None = None
+    learner: Settings | None = None
+    standalone: Standalone | None = None  # None takes its samples from a host
+    _images: dict[str | None, image.Image] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    def __post_init__(self) -> None:
+        limits.require("the number of channels", self.channels, limits.CHANNELS)
+        if not (self.program or self.learner):
+            raise UserError("with no model and the learner off, nothing forecasts. Give a model's folder.")
+        if self.program and (count := len(self.program.channels)) != self.channels:
+            takes = f"{count} channel{'s' * (count > 1)}"
+            raise UserError(f"the model takes {takes}, and the signal has {self.channels}.")
+
+    @property
+    def identity(self) -> Identity:
+        """A handshake's answer. MicroPython states a capacity and window of its own."""
+        window = 0 if self.board == MICROPYTHON else boards.load(self.board).receive_bytes
+        model = self.program.id if self.program else None
+        capacity = _capacity(window, self.channels)
+        return Identity(
+            self.board, self.channels, model, self.learner, capacity, window, bool(self.standalone)
+        )
+
+    def build(self, compiler: str | None = None) -> image.Image:
+        """Where flash is short, the model takes its compact form."""
+        if compiler not in self._images:
+            if self.program:
+                image.require_room(boards.load(self.board), self.program)
+            try:
+                self._images[compiler] = self._build(compiler, compact=False)
+            except image.TooLarge as error:
+                if error.short != "flash" or not self.program:
+                    raise
+                self._images[compiler] = self._build(compiler, compact=True)
+        return self._images[compiler]
+
+    def sources(self, compact: bool = False) -> dict[str, str]:
+        """Every file but the board's own, by name."""
+        sources = c.runtime_sources() | {name: firmware_file(name) for name in _SHARED}
+        config: dict[str, object] = {
+            "CHANNELS": self.channels,
+            "CAPACITY": self.identity.capacity,
+            "IDENTITY": list(self.identity.pack()),
+            "MODEL": int(self.program is not None),
+            "STANDALONE": int(self.standalone is not None),
+        }
+        if self.program:
+            program = dataclasses.replace(self.program, name="model")
+            sources |= c.model_sources(program, compact, boards.load(self.board).core)
+        if self.learner:
+            config |= {"LEARNER": self.learner.c_initializer, "LEARNER_MEMORY": self.learner.c_memory}
+        if self.standalone:
+            sources |= self.standalone.sources()
+            config |= self.standalone.config()
+        else:
+            sources["bench.c"] = firmware_file("bench.c")
+        defines = (f"#define CONFIG_{name} {_initializer(value)}\n" for name, value in config.items())
+        return sources | {"config.h": "".join(defines)}
+
+    def _build(self, compiler: str | None, compact: bool) -> image.Image:
+        board = boards.load(self.board)
+        frames = {"kernel": kernels.stack_bytes(self.program, board.core, compact)} if self.program else {}
+        return image.build(board, self.sources(compact), compiler, frames)
+
+
+def fit(
+    board: str,
+    channels: int,
+    program: Program | None = None,
+    learner: Learner | None = None,
+    standalone: Standalone | None = None,
+    compiler: str | None = None,
+) -> Firmware:
+    """Firmware that is known to fit. The default learner gives way to a smaller one, or to none."""
+    bare, learner = (board, channels, program), learner or Learner()
+    choices = [learner]
+    if learner == Learner():
+        choices += [Learner("rlms"), Learner("off")] if program else [Learner("rlms")]
+    for choice in choices:
+        try:
+            firmware = Firmware(*bare, choice.settings(*bare, standalone), standalone)
+            if board != MICROPYTHON:
+                firmware.build(compiler)
+        except BuildError:
+            raise
+        except UserError:
+            if choice is choices[-1]:
+                raise
+        else:
+            break
+    if choice is not learner:
+        logging.getLogger(__name__).warning(
+            "the %s has no room for the adaptive learner: using --learner %s.", board, choice.method
+        )
+    return firmware
+
+
+def _initializer(value: object) -> str:
+    return "{" + ", ".join(map(_initializer, value)) + "}" if isinstance(value, list) else str(value)
+
+
+def _capacity(window: int, channels: int) -> int:
+    return max(window // 2 + 2, least_capacity(channels))
+
+
+def _spare_ram(
+    board: boards.Board, channels: int, program: Program | None, standalone: Standalone | None
+) -> int:
+    """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
+    line = board.receive_bytes + 3 * _capacity(board.receive_bytes, channels)
+    stack = (640 if board.core == "avr" else 1400) + 16 * channels
+    output = 100 + 48 * channels if standalone else 0
+    return board.ram - line - stack - output - (cost.estimate(program, board.core).ram if program else 0)

@@ -1,0 +1,7 @@
+"""`python -m hil.flash`."""
+
+import sys
+
+from hil.flash import main
+
+sys.exit(main())

@@ -1,0 +1,7 @@
+"""`python -m hil.monitor`."""
+
+import sys
+
+from hil.monitor import main
+
+sys.exit(main())

@@ -1,0 +1,114 @@
+"""What the monitor shows: the newest values, the running error and a plot."""
+
+from collections import deque
+
+import numpy as np
+import plotille
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from device.foretick.forecaster import ANOMALY, MISSING, SATURATED, WARMING
+from export import scoring
+from export.model import Floats
+from hil.monitor.listener import Listener, Record
+
+MEMORY = 500  # forecasts in the running error
+
+_FLAGS = {ANOMALY: "ANOMALY", SATURATED: "saturated", MISSING: "missing", WARMING: "warming up"}
+
+
+class View:
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+        self.count = self.anomalies = 0
+        self._recent: deque[Record] = deque()
+
+    def add(self, record: Record) -> None:
+        if not self._recent or self._recent[-1].description is not record.description:
+            self._recent = deque(maxlen=MEMORY + record.description.horizon)
+        self._recent.append(record)
+        self.count += 1
+        self.anomalies += bool(record.status & ANOMALY)
+
+    def totals(self) -> str:
+        overruns = self._recent[-1].overruns if self._recent else 0
+        return (
+            f"samples {self.count:,}, anomalies {self.anomalies:,}, overruns {overruns:,}, "
+            f"lost on the line {self.listener.lost:,}, restarts {self.listener.restarts:,}"
+        )
+
+    def line(self) -> str:
+        """For output that is not a terminal."""
+        newest, (rms, _) = self._recent[-1], self.error(1)
+        columns = zip(self._names, newest.sample, newest.forecast[0], rms, strict=True)
+        values = [
+            f"{name} {now:.6g} next {ahead:.6g} error {error:.3g}" for name, now, ahead, error in columns
+        ]
+        return "; ".join([*values, self.totals()])
+
+    def screen(self, note: str | None, width: int, height: int) -> Group:
+        """`note` says what is wrong with the connection, if anything is."""
+        if not self._recent:
+            return Group(Text(note or "Listening"))
+        newest = self._recent[-1]
+        flags = ", ".join(word for flag, word in _FLAGS.items() if newest.status & flag)
+        status = Text(f"{newest.description.rate:g} Hz, {self.totals()}\nscore {newest.score:.1f} ")
+        status.append(note or flags, "bold red")
+        table = self._table()
+        room = height - table.row_count - 5
+        shown = range(min(len(self._names), room // 6))
+        plots = [self._plot(channel, width, min(room // len(shown), 20)) for channel in shown]
+        return Group(*plots, table, status)
+
+    def error(self, step: int) -> tuple[Floats, Floats]:
+        """RMS error and R² by channel, of the recent forecasts for `step` whose truth has arrived."""
+        made = {record.number + step: record for record in self._recent if not record.status & WARMING}
+        met = [record for record in self._recent if record.number in made and not record.status & MISSING]
+        if not met:
+            return (np.full(len(self._names), np.nan),) * 2
+        forecasts = np.array([made[record.number].forecast[step - 1 : step] for record in met])
+        truth = np.array([record.sample[None] for record in met])
+        rms = np.sqrt(np.mean((forecasts - truth) ** 2, axis=(0, 1)))
+        return rms, 1 - scoring.relative_error(forecasts, truth)[0]
+
+    @property
+    def _names(self) -> list[str]:
+        """Without the control characters that would drive the terminal."""
+        names = self._recent[-1].description.channels
+        return ["".join(letter if letter.isprintable() else "?" for letter in name) for name in names]
+
+    def _table(self) -> Table:
+        """For the first step and the last."""
+        newest = self._recent[-1]
+        table = Table("channel", "now", "step", "forecast", "±", "RMS error", "R²", box=None, expand=True)
+        for column in table.columns:
+            column.ratio, column.no_wrap = 1, True
+        for step in sorted({1, newest.description.horizon}):
+            ahead = (newest.forecast[step - 1], newest.description.half_widths[step - 1], *self.error(step))
+            for name, now, *rest in zip(self._names, newest.sample, *ahead, strict=True):
+                cells = ["" if np.isnan(value) else f"{value:.4g}" for value in (now, *rest)]
+                table.add_row(Text(name), cells[0], str(step), *cells[1:])
+        return table
+
+    def _plot(self, channel: int, width: int, height: int) -> Text:
+        """The signal, then in cyan the newest forecast. Anomalies are red."""
+        newest, columns = self._recent[-1], max(10, width - 12)
+        ahead = [newest.sample[channel], *newest.forecast[:columns, channel]]
+        start = newest.number - columns
+        past = [record for record in self._recent if record.number >= start]
+        values = np.array([*(record.sample[channel] for record in past), *ahead])
+        low, high = np.nanmin(values), np.nanmax(values)
+        # The canvas spans 0 to 1, which leaves a constant signal in its middle.
+        levels = (0.5 + 0.98 * (values - (low / 2 + high / 2)) / (high - low or 1)).tolist()
+        places = [*(record.number - start for record in past), *range(columns, columns + len(ahead))]
+        canvas = plotille.Canvas(columns, height - 1, 0, 0, places[-1] + 1, 1)
+        for at in range(1, len(places)):
+            if places[at] - places[at - 1] == 1 and not np.isnan(levels[at - 1] + levels[at]):
+                colour = "cyan" if at >= len(past) else "red" if past[at].status & ANOMALY else None
+                canvas.line(places[at - 1], levels[at - 1], places[at], levels[at], color=colour)
+        labels = [f"{high:.4g}", *[""] * (height - 3), f"{low:.4g}"]
+        rows = [
+            f"{label:>10} {row}" for label, row in zip(labels, canvas.plot("\n").split("\n"), strict=True)
+        ]
+        return Text.from_ansi("\n".join([self._names[channel], *rows]), no_wrap=True)
