@@ -35,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--data", type=Path, metavar="FILE", help="a recording: a CSV file or an instrument's log")
     add = signal.add_argument
     add("--columns", metavar="A,B", help="the recording's channels, by name or number (default: all)")
+    add("--inputs", metavar="A,B", help="channels that are known ahead, such as commands")
+    add("--targets", metavar="A,B", help="channels to forecast (default: all but the inputs)")
     add("--samples", type=count(SAMPLES[-1], SAMPLES[0]), metavar="N", help="how many of a system's to use")
     add(
         "--noise",
@@ -50,6 +52,14 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--hidden", type=_widths, metavar="30,30,30", help="the widths of a network's hidden layers")
     add("--horizon", type=count(limits.HORIZON), metavar="H", help="the steps to forecast, with intervals")
+    add("--free-run", action="store_true", help="train to run on the inputs alone, without end")
+    add(
+        "--false-alarm-rate",
+        type=float,
+        default=Options.false_alarm_rate,
+        metavar="R",
+        help="alarms a sample on a healthy signal (default: %(default)g)",
+    )
     add("--board", choices=BOARDS, help="keep it within this board's flash and RAM")
     add(
         "--max-cycles",

@@ -10,10 +10,10 @@ from export.recording import Recording
 from host.series import checked
 from host.systems import System
 from host.training.contest import require_room
-from host.training.job import DEFAULT_BOARD, Options, Progress, Result, silent
+from host.training.job import DEFAULT_BOARD, Options, Progress, Result, Scores, silent
 from host.training.recorded.split import Split
 
-__all__ = ["Options", "Progress", "Result", "train"]
+__all__ = ["Options", "Progress", "Result", "Scores", "train"]
 
 
 def train(
@@ -21,12 +21,15 @@ def train(
     options: Options | None = None,
     progress: Progress = silent,
     name: str | None = None,
+    test: Recording | None = None,
 ) -> Result:
     """Train on a system's samples or on a recording. The same seed gives the same model.
 
     The model is called `name`; by default, after the system, or "model".
     """
     options = options or Options()
+    if test or options.inputs or options.targets or options.free_run or options.model == "state":
+        raise UserError("inputs, targets, state and a test recording cannot be trained yet.")
     if isinstance(source, System):
         limits.require("the number of channels", len(source.channels), limits.CHANNELS)
         require_room(source, options)

@@ -1,6 +1,6 @@
 """What training is asked for, and what it hands back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Integral
@@ -10,13 +10,14 @@ import numpy as np
 from device import boards
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats, Model
+from export.model import Floats, Ints, Model
 
-FAMILIES = ("auto", "paper", "mlp", "poly", "linear")
+FAMILIES = ("auto", "paper", "mlp", "poly", "linear", "state")
 BOARDS = (*boards.NAMES, "micropython")
 DEFAULT_BOARD = "stm32f4"
 MOST_CYCLES = 10**9
 SAMPLES, SEEDS = range(1000, 100_001), range(2**32)
+FALSE_ALARM_RATES = (1e-9, 0.1)
 
 # Told what is going on, and the share of the whole job that is done.
 Progress = Callable[[str, float], None]
@@ -38,6 +39,12 @@ def _whole(name: str, value: object) -> int:
     return int(value)
 
 
+def _names(given: str | Sequence[str]) -> tuple[str, ...]:
+    """Channels, from a list or from "a,b"."""
+    names = given.split(",") if isinstance(given, str) else given
+    return tuple(str(name).strip() for name in names)
+
+
 @dataclass(frozen=True)
 class Options:
     """The options of `python -m host.train`, under the same names."""
@@ -51,8 +58,14 @@ class Options:
     seed: int = 0
     samples: int | None = None  # of a system, for training and validation together
     noise: float = 0.0  # added to a system's samples, as a share of each channel's standard deviation
+    inputs: Sequence[str] = ()  # channels that are known ahead, by name or by number from 1
+    targets: Sequence[str] = ()  # channels to forecast; by default, all but the inputs
+    free_run: bool = False  # train to run on the inputs alone, without end
+    false_alarm_rate: float = 1e-4  # alarms a sample on a healthy signal
 
     def __post_init__(self) -> None:
+        for name in ("inputs", "targets"):
+            object.__setattr__(self, name, _names(getattr(self, name) or ()))
         if self.hidden is not None:
             object.__setattr__(
                 self, "hidden", tuple(_whole("hidden", width) for width in np.ravel(self.hidden))
@@ -88,6 +101,11 @@ class Options:
             raise UserError(f"noise is a share of the signal, from 0 to 1, not {self.noise}.")
         if self.seed is None or self.seed not in SEEDS:
             raise UserError(f"the seed must be from 0 to {SEEDS[-1]:,}, not {self.seed}.")
+        least, most = FALSE_ALARM_RATES
+        if not least <= self.false_alarm_rate <= most:
+            raise UserError(
+                f"the false alarm rate must be from {least:g} to {most:g}, not {self.false_alarm_rate}."
+            )
 
     @property
     def family(self) -> str:
@@ -96,13 +114,37 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
+class Scores:
+    """How the targets were forecast, on rows that neither fitting nor the choice of model saw.
+
+    An error is a mean squared error over the variance: 0 is perfect, and 1 is what the mean scores.
+    """
+
+    error: float  # over the model's horizon, averaged over the targets
+    error_by_step: Floats  # (steps, targets); for a system it runs on beyond the horizon
+    rms: dict[str, float]  # by target and in its own units, over the model's horizon
+    baselines: dict[str, float]  # the `error` of each simple forecaster
+    coverage: float  # the share of true values inside the 90% interval
+    horizon: float | None  # the step at which R² falls below 0; None if beyond `error_by_step`
+    accurate_horizon: float | None  # the same for an R² of 0.9
+    free_run_rms: dict[str, float] | None = None  # by target, running on the inputs alone
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """A model and how it did. `model.notes` holds the same findings as JSON."""
 
     model: Model
+    scores: Scores
     test: Floats  # (rows, channels) that neither training nor the choice of model saw, NaN at gaps
-    steps: int  # how far ahead it was scored
+    origins: Ints  # the rows of `test` that the scored forecasts start from
+    forecasts: Floats  # (origins, steps, channels): those forecasts
     facts: dict[str, str]  # the summary, as labels and text
     baselines: dict[str, Model] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()
     scored: Model | None = None  # what the scores are of, if `model` was then fitted again on every row
+
+    @property
+    def steps(self) -> int:
+        """How far ahead it was scored."""
+        return int(self.forecasts.shape[1])

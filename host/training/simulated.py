@@ -12,7 +12,7 @@ from host import metrics
 from host.systems import System, lyapunov
 from host.training import intervals
 from host.training.contest import Candidate, Contest
-from host.training.job import Options, Progress, Result, within
+from host.training.job import Options, Progress, Result, Scores, within
 from host.training.samples import TEST, Samples, joined, measured
 from host.training.search import Search
 
@@ -104,4 +104,10 @@ def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -
             for each in contest.candidates
         ],
     }
-    return Result(replace(model, interval=interval, notes=model.notes | notes), test, steps, facts)
+    by_step = scoring.relative_error(forecasts, truth)
+    rms = np.sqrt(np.mean((forecasts - truth)[:, :horizon] ** 2, axis=(0, 1))).tolist()
+    by_target = dict(zip(model.channels, rms, strict=True))
+    scores = Scores(float(by_step[:horizon].mean()), by_step, by_target, {}, coverage, reach[0.0], reach[0.9])
+    origins = scoring.origins(test, program.depth, steps, 2000)
+    model = replace(model, interval=interval, notes=model.notes | notes)
+    return Result(model, scores, test, origins, forecasts, facts)

@@ -7,9 +7,10 @@ import numpy as np
 
 from export.errors import UserError
 from export.model import Floats, Ints, Model
+from export.scoring import crossing
 from host.training.budget import Budget, Compiled
 from host.training.intervals import coverage, half_widths, standard_error
-from host.training.job import Options, Progress, Result
+from host.training.job import Options, Progress, Result, Scores
 from host.training.recorded import search
 from host.training.recorded.contest import RESOLUTION, Contest, Trial
 from host.training.recorded.design import Design
@@ -82,10 +83,16 @@ def train_recording(split: Split, name: str, options: Options, progress: Progres
     def finished(model: Model, interval: Floats) -> Model:
         return replace(model, name=name, interval=interval, notes=model.notes | notes)
 
+    first, by_step = seen - max(scored.model.depth, linear.depth), verdict.errors[MODEL]
+    rms = dict(zip(verdict.channels, np.sqrt(np.mean(errors**2, axis=(0, 1))).tolist(), strict=True))
+    others = {name: score for name, score in verdict.scores.items() if name != MODEL}
+    reach = (crossing(1 - by_step.mean(axis=1), level) for level in (0.0, 0.9))
     return Result(
         finished(final.model, final_interval),
-        split.values[seen - max(scored.model.depth, linear.depth) :],
-        split.horizon,
+        Scores(verdict.scores[MODEL], by_step, rms, others, covered, next(reach), next(reach)),
+        split.values[first:],
+        test.origins - first,
+        errors + test.truth,
         facts,
         {AUTOREGRESSION: linear},
         (*contest.remarks, *verdict.remarks()),
