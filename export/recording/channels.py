@@ -12,9 +12,36 @@ from export.errors import UserError
 from export.model import Floats
 from export.recording import axes, counters
 from export.recording.measures import words
+from export.recording.options import Options
 from export.recording.table import HEAD, Column, Kind, Table, listing, turns
 
 SOURCE_WORDS = {"id", "sensor", "channel", "device", "node", "address"}
+
+
+def choose(table: Table, timing: list[Column], options: Options) -> list[Column]:
+    """The columns that the user names, or else the model's, or else all that vary."""
+    expected = options.expected or ()
+    if options.columns is not None:
+        chosen = asked_for(table, options.columns, timing, table.remarks)
+    elif not (expected and (chosen := of_model(table, expected, timing))):
+        chosen = table.columns if table.regular else by_default(table, timing, table.remarks)
+        if len(expected) == len(chosen) and any(column.heading for column in chosen):
+            table.remarks.append(
+                f"Columns {listing(chosen)} were taken for the model's {', '.join(expected)}."
+            )
+    if expected and len(chosen) != len(expected):
+        raise UserError(
+            f"the model forecasts {', '.join(expected)}, but the file gives {listing(chosen)}. "
+            f"Choose {len(expected)} with --columns, from {listing(table.columns)}."
+        )
+    for column, name in zip(chosen, expected, strict=False):
+        if column.heading and fold(column.name) in set(map(fold, expected)) - {fold(name)}:
+            raise UserError(
+                f"column {listing([column])} would be taken for the model's {name!r}. "
+                f"Give --columns in the model's order: {', '.join(expected)}."
+            )
+    limits.require("the number of channels", len(chosen), limits.CHANNELS)
+    return chosen
 
 
 def asked_for(
@@ -26,7 +53,7 @@ def asked_for(
         wanted = (
             [wanted] if whole else next(csv.reader([" ".join(wanted.splitlines())], skipinitialspace=True))
         )
-    chosen = [_find(table.columns, name.strip()) for name in wanted if name.strip()]
+    chosen = [find(table.columns, name.strip()) for name in wanted if name.strip()]
     for column in chosen[:]:
         if chosen.count(column) > 1:
             raise UserError(f"column {listing([column])} is asked for twice.")
@@ -44,6 +71,8 @@ def asked_for(
 
 def of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> list[Column]:
     """The columns that bear the names of a model's channels, or none unless all are there."""
+    if table.regular and len(table.columns) == len(expected) and not table.columns[0].heading:
+        return table.columns  # an array is in the model's own order
     found = [_matches(table.columns, name) for name in expected]
     chosen = [matches[0] for matches in found if len(matches) == 1 and matches[0].kind is Kind.NUMBER]
     if len(set(chosen)) < len(expected) or any(column in timing and not column.heading for column in chosen):
@@ -110,7 +139,7 @@ def refuse_interleaving(table: Table, axis: axes.Axis | None, series: Floats) ->
 
 def names(columns: list[Column]) -> tuple[str, ...]:
     """Distinct in any letter case: a name that comes twice gets its column's number."""
-    folded = [_fold(column.name) for column in columns]
+    folded = [fold(column.name) for column in columns]
     return tuple(
         column.name if folded.count(key) == 1 else f"{column.name} ({column.number})"
         for column, key in zip(columns, folded, strict=True)
@@ -137,14 +166,14 @@ def _may_be_signal(column: Column) -> bool:
     return column.kind is Kind.NUMBER and not counters.is_named(column)
 
 
-def _find(columns: list[Column], name: str) -> Column:
+def find(columns: list[Column], name: str) -> Column:
     """By its whole name, its number, its name without the unit, or words that only its name has."""
     said = words(name)
     for found in (
         [] if name.isdecimal() else _matches(columns, name),
         [column for column in columns if name.isdecimal() and name.lstrip("0") == str(column.number)],
         _matches(columns, name),
-        [column for column in columns if _fold(re.sub(r" ?[(\[].*| / .*", "", column.name)) == _fold(name)],
+        [column for column in columns if fold(re.sub(r" ?[(\[].*| / .*", "", column.name)) == fold(name)],
         [
             column
             for column in columns
@@ -162,10 +191,10 @@ def _matches(columns: list[Column], name: str) -> list[Column]:
     """Letter case counts only between columns that differ in nothing else."""
     spellings = {column: (column.name, f"{column.name} ({column.number})") for column in columns}
     exact = [column for column in columns if name in spellings[column]]
-    return exact or [column for column in columns if _fold(name) in map(_fold, spellings[column])]
+    return exact or [column for column in columns if fold(name) in map(fold, spellings[column])]
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
 
 

@@ -25,7 +25,7 @@ LATEST = 1e30
 
 
 def find(table: Table) -> list[Column]:
-    if table.all_signals:
+    if table.regular:
         return []
     found = [column for column in table.columns if column.kind in (Kind.DATE, Kind.CLOCK)]
     found += calendar(table.columns).values()

@@ -2,6 +2,8 @@
 
 import re
 
+from export.errors import UserError
+
 DAY = 86_400.0
 SECONDS = {
     spelling: seconds
@@ -27,6 +29,8 @@ _ONE_UNIT = (  # � stands for a µ or a ° that was not saved as UTF-8
     r"(?:\^?-?[23]|[²³])?"
 )
 UNIT = rf"{_ONE_UNIT}(?:[/·*]{_ONE_UNIT})*"
+
+_SYMBOLS = {"volt": "V", "amp": "A", "ampere": "A", "watt": "W", "degc": "°C", "c": "°C", "celsiu": "°C"}
 
 _STATED = re.compile(
     r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)"
@@ -64,3 +68,23 @@ def stated_period(notes: list[str]) -> float | None:
         if not found["rate"] and (unit in SECONDS or not (unit or number.is_integer())):
             return number * SECONDS.get(unit, 1.0)
     return None
+
+
+def period(given: float | str) -> float:
+    """The seconds in a user's `0.02`, `20ms` or `50 Hz`."""
+    key = "sample rate" if str(given).casefold().endswith("hz") else "interval"
+    unit = "" if str(given)[-1:].isalpha() else "s"
+    number = re.sub(r"^\.", "0.", str(given))
+    if not (seconds := stated_period([f"{key} {number}{unit}"])):
+        raise UserError(
+            f"--period is a time such as 0.02, 20ms or 5min, or a rate such as 50Hz, not {given!r}."
+        )
+    return seconds
+
+
+def unit_of(heading: str, stated: str = "") -> str | None:
+    """The unit that is `stated` under a heading or after each number, or that ends it, as in `U (mV)`."""
+    ending = re.search(rf"(?:[(\[]|[,/] |_(?=\w\w|[VAW]))({UNIT})[)\]]?$", heading)
+    stated = stated.strip("()[] ")
+    unit = stated if re.fullmatch(UNIT, stated) else ending[1] if ending else None
+    return unit and _SYMBOLS.get(unit.casefold().removesuffix("s"), unit.replace("µ", "u").replace("μ", "u"))

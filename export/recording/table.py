@@ -43,7 +43,13 @@ class Table:
     columns: list[Column]
     lines: Ints | None = None  # the line of the file that each row is on, from 1
     dt: float | None = None  # the period that the file states, in seconds
-    all_signals: bool = False  # the format has no place for a time column
+    regular: bool = False  # its rows are evenly spaced, and all its columns are signals
+    start_time: float | None = None
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> int:
+        return max((len(column.values) for column in self.columns), default=0)
 
     def place(self, row: int) -> str:
         """Where a user finds `row` in the file."""

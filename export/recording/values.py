@@ -5,7 +5,7 @@ import numpy as np
 from export.errors import UserError
 from export.model import Floats
 from export.recording.channels import varies
-from export.recording.table import FEWEST_ROWS, Column, Table
+from export.recording.table import Column, Table
 
 LARGEST = 1e100  # so that squares and their sums stay finite
 # What loggers write for no reading, and what SCPI instruments write for overload and not-a-number.
@@ -38,30 +38,40 @@ def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
     return values
 
 
-def trimmed(values: Floats, remarks: list[str]) -> Floats:
-    """From the first whole row to the last. A row that lacks one channel becomes a gap in all."""
+def spread_gaps(values: Floats, fewest: int) -> None:
+    """A row that lacks one channel becomes a gap in all."""
     missing = np.isnan(values).any(axis=1)
-    whole = np.flatnonzero(~missing)
-    if len(whole) < FEWEST_ROWS <= np.count_nonzero(~np.isnan(values), axis=0).min():
+    whole = np.count_nonzero(~missing)
+    if whole < fewest <= np.count_nonzero(~np.isnan(values), axis=0).min():
         raise UserError("its channels have their values in different rows. Choose one with --columns.")
-    require_rows(len(whole))
-    if not any(varies(channel[whole]) for channel in values.T):
-        raise UserError("its signal is constant to within 1e-100, so there is nothing to forecast.")
-    if dropped := len(values) - (whole[-1] + 1 - whole[0]):
-        remarks.append(f"Incomplete rows at the start or the end were left out: {dropped:,}.")
+    require_rows(whole, fewest)
     values[missing] = np.nan
-    if gaps := np.count_nonzero(np.diff(whole) > 1):
-        edges = np.r_[-1, np.flatnonzero(np.diff(whole) > 1), len(whole) - 1]
+
+
+def span(values: Floats, remarks: list[str]) -> slice:
+    """From the first sample to the last."""
+    samples = np.flatnonzero(~np.isnan(values).all(axis=1))
+    require_rows(len(samples), 1)
+    if dropped := len(values) - (samples[-1] + 1 - samples[0]):
+        remarks.append(f"Incomplete rows at the start or the end were left out: {dropped:,}.")
+    if len(gaps := np.flatnonzero(np.diff(samples) > 1)):
+        longest = np.diff(np.r_[-1, gaps, len(samples) - 1]).max()
         remarks.append(
-            f"Gaps, where samples or cells are missing: {gaps:,}, first after sample {edges[1] + 1:,}. "
-            f"No window spans one. The longest unbroken stretch has {np.diff(edges).max():,} rows."
+            f"Gaps, where samples or cells are missing: {len(gaps):,}, first after sample {gaps[0] + 1:,}. "
+            f"No window spans one. The longest unbroken stretch has {longest:,} rows."
         )
-    return values[whole[0] : whole[-1] + 1]
+    return slice(samples[0], samples[-1] + 1)
 
 
-def require_rows(rows: int) -> None:
-    if rows < FEWEST_ROWS:
+def require_variation(values: Floats) -> None:
+    if not any(varies(channel[~np.isnan(channel)]) for channel in values.T):
+        raise UserError("its signal is constant to within 1e-100, so there is nothing to forecast.")
+
+
+def require_rows(rows: int, fewest: int) -> None:
+    if rows < fewest:
+        advice = " Put each sample on its own line." if rows == 1 else ""
         raise UserError(
-            f"it is too short: {FEWEST_ROWS} complete rows of finite numbers are needed, and it has {rows}."
-            + " Put each sample on its own line." * (rows == 1)
+            f"it is too short: {fewest} complete rows of finite numbers are needed, "
+            f"and it has {rows}.{advice}"
         )

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from export import recording
 from export.base import limits
 from export.errors import UserError
+from export.recording import files
 
 ROWS = [f"{n % 7}.5,{n % 5}.25" for n in range(40)]
 BAD = {
@@ -44,7 +45,7 @@ def test_one_row_too_many_is_refused_before_parsing(load, monkeypatch):
 
 def test_too_large_a_file_is_refused_unread(tmp_path):
     with (tmp_path / "log.csv").open("wb") as file:
-        file.truncate(recording.MOST_BYTES + 1)
+        file.truncate(files.MOST_BYTES + 1)
     with pytest.raises(UserError, match="1 GiB"):
         recording.read(tmp_path / "log.csv")
 
