@@ -2,14 +2,15 @@
 
 import argparse
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from device import boards
 from export import learner
 from export.base import limits
-from export.base.command import Arguments, command, count
+from export.base.command import Arguments, Parser, command, count
+from export.choices import Choices
 from export.errors import UserError
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def _lags(text: str) -> tuple[int, ...]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="foretick-export", description=__doc__)
+    parser = Parser(prog="foretick-export", description=__doc__)
     add = parser.add_argument
     add(
         "source",
@@ -40,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--name", help="the prefix of the C files and symbols (default: the model's name)")
     add("--out", type=Path, metavar="DIR", help="where to write (default: DIR itself, or out/NAME)")
+    add("--afresh", action="store_true", help="forget the options of the last export into that folder")
 
     add = parser.add_argument_group("for NET.onnx").add_argument
     add(
@@ -92,27 +94,24 @@ def main(argv: Arguments) -> int:
 
     from export import bundle, c, modelfile
 
+    asked = Choices(**{field.name: getattr(args, field.name) for field in fields(Choices)})
     if args.source is None:
         name = args.name or "learner"
         folder = args.out or Path("out", c.identifier(name))
-        kept = bundle.export_learner(_settings(args, args.channels or 1, corrects=False), folder, name)
+        kept = bundle.export_learner(asked.settings(args.channels or 1, corrects=False), folder, name)
     else:
         model = _import(args) if network else modelfile.load(args.source)
-        model = replace(model, name=args.name or model.name)
-        folder = args.out or (Path("out", c.identifier(model.name)) if network else args.source)
-        settings = _settings(args, len(model.channels), corrects=True)
-        print(bundle.export_model(model, folder, args.bits, settings, args.board, args.precision))
-        earlier = modelfile.save(model, folder) if args.name or folder != args.source else None
+        folder = args.out or (Path("out", c.identifier(args.name or model.name)) if network else args.source)
+        copying = folder.resolve() != args.source.resolve()
+        if copying:
+            model = replace(model, name=args.name or model.name)
+        print(bundle.write(model, folder, asked, args.afresh))
+        earlier = modelfile.save(model, folder) if copying else None
         kept = [earlier] if earlier else []
     for notice in bundle.notices(kept):
         print(notice)
     print(f"Exported to {folder}")
     return 0
-
-
-def _settings(args: argparse.Namespace, channels: int, corrects: bool) -> learner.Settings:
-    sizes = {"centers": args.centers, "lags": args.learner_lags, "delay": args.delay}
-    return learner.choose(args.learner or learner.METHODS[0], channels, corrects=corrects, **sizes)
 
 
 def _import(args: argparse.Namespace) -> "Model":

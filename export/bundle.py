@@ -1,14 +1,16 @@
-"""Everything that an export writes."""
+"""A model's folder: everything that an export writes, and reading it back."""
 
+import logging
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from device import boards
-from export import memory_fit, micropython, modelfile
+from export import choices, memory_fit, micropython, modelfile
 from export import program as programfile
 from export.base.folder import publish
 from export.c import library
+from export.choices import Choices
 from export.errors import UserError
 from export.learner import Settings
 from export.model import Model
@@ -30,8 +32,43 @@ class Exported:
         return "\n".join([str(self.loss), *self.remarks, *notices(self.kept)])
 
 
+@dataclass(frozen=True)
+class Bundle:
+    """A model, and what goes on a chip for it."""
+
+    model: Model
+    program: Program
+    choices: Choices
+
+    @property
+    def board(self) -> str | None:
+        """The board that it was exported or else trained for, if that is one with an image."""
+        name = self.choices.board or self.model.notes.get("board")
+        return name if name in boards.NAMES else None
+
+    def learner(
+        self,
+        method: str | None = None,
+        centers: int | None = None,
+        lags: int | None = None,
+        delay: int | None = None,
+    ) -> tuple[str | None, int | None, int | None, int | None]:
+        """The same four, with what the export chose in place of those that are not given."""
+        chosen = Choices(learner=method, centers=centers, learner_lags=lags, delay=delay).over(self.choices)
+        return chosen.learner, chosen.centers, chosen.learner_lags, chosen.delay
+
+
 def notices(kept: list[Path]) -> list[str]:
     return [f"A file that was in the way is kept as {path}" for path in kept]
+
+
+def save(model: Model, folder: Path, export: bool = False, asked: Choices | None = None) -> Exported | None:
+    """Write a newly trained model. An earlier export is made again, or it would still hold the old one."""
+    if earlier := modelfile.save(model, folder):
+        logging.getLogger(__name__).warning(*notices([earlier]))
+    if export or (folder / programfile.FILE).exists():
+        return write(model, folder, asked or Choices())
+    return None
 
 
 def export_model(
@@ -42,28 +79,39 @@ def export_model(
     board: str | None = None,
     precision: str | None = None,
 ) -> Exported:
+    """`write` afresh, with the commonest choices as arguments."""
+    sizes = (learner.method, learner.centers, learner.lags, learner.delay) if learner else ()
+    return write(model, folder, Choices(None, bits, precision, board, *sizes), afresh=True)
+
+
+def write(model: Model, folder: Path, asked: Choices, afresh: bool = False) -> Exported:
     """Write the ONNX file, the integer program, and the C and MicroPython libraries into `folder`.
 
-    They must fit the `board`, by default the one that the model was trained for. "any" sets no limit.
+    What is not `asked` stays as the last export into `folder` chose it, unless this one is made `afresh`.
+    The libraries must fit the board, by default the one that the model was trained for. "any" sets no limit.
     """
-    if board not in (None, *BOARDS):
-        raise UserError(f"there is no board {board!r}. Choose from {', '.join(BOARDS)}.")
-    target = _board(model, board)
-    program = quantise(model, bits, target.core if target else None, precision)
+    chosen = asked if afresh else asked.over(choices.load(folder))
+    if chosen.board not in (None, *BOARDS):
+        raise UserError(f"there is no board {chosen.board!r}. Choose from {', '.join(BOARDS)}.")
+    learner, target = chosen.settings(len(model.channels), corrects=True), _board(model, chosen.board)
+    program = quantise(model, chosen.bits, target.core if target else None, chosen.precision)
+    name = chosen.name or model.name
+    model, program = replace(model, name=name), replace(program, name=name)
     compact, remarks = False, []
     if target:
         memory_fit.require(program, target)
         compact, remarks = memory_fit.needs_compact(program, target), memory_fit.remarks(program, target)
+    if inherited := str(replace(chosen, **dict.fromkeys(asked.given()))):
+        remarks = [f"Kept from the last export: {inherited}", *remarks]
     with ThreadPoolExecutor() as pool:
         package = pool.submit(micropython.folder, program, learner)  # mostly waits for the compiler
         from export.onnx.writer import to_onnx  # slow to import, and the bench does without it
 
         loss = measure(model, program)
-        files: dict[str, bytes | str] = {
-            "model.onnx": to_onnx(model),
-            programfile.FILE: programfile.pack(program),
-        }
+        files: dict[str, bytes | str] = {"model.onnx": to_onnx(model), choices.FILE: choices.pack(chosen)}
         files |= library.files(program, learner, dt=model.dt, compact=compact) | package.result()
+    # The program goes last, so a folder whose program is its model's has all the rest of that export too.
+    files[programfile.FILE] = programfile.pack(program)
     return Exported(program, loss, publish(folder, files), remarks)
 
 
@@ -76,6 +124,20 @@ def export_learner(learner: Settings, folder: Path, name: str = "learner") -> li
     return publish(folder, library.files(None, learner, name) | micropython.folder(None, learner))
 
 
+def load(folder: Path) -> Bundle:
+    """The model in `folder` as it was exported, or as it would be. Another model's export is refused."""
+    model = modelfile.load(folder)
+    if not (folder / programfile.FILE).exists():
+        return Bundle(model, compiled(model), Choices())
+    program = programfile.load(folder)
+    if program.source != modelfile.fingerprint(model):
+        raise UserError(
+            f"the libraries in {folder} were exported from another model than its {modelfile.FILE}, as "
+            f"happens when training is interrupted. Run `python -m export {folder}` to renew them."
+        )
+    return Bundle(model, program, choices.load(folder))
+
+
 def load_program(folder: Path) -> Program:
     """The program that was exported into `folder`, or a new one if its model has not been exported."""
     model = modelfile.load(folder)
@@ -83,6 +145,11 @@ def load_program(folder: Path) -> Program:
         program = programfile.load(folder)
         if program.source == modelfile.fingerprint(model):
             return program
+    return compiled(model)
+
+
+def compiled(model: Model) -> Program:
+    """The program that an export with no options would hold."""
     target = _board(model)
     return quantise(model, core=target.core if target else None)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from export.base import limits
 from export.base.atomic import write_file
-from export.base.command import Arguments, command, count
+from export.base.command import Arguments, Parser, command, count
 from export.errors import UserError
 from hil import options, outputs
 from hil.options import finite, named, positive
@@ -34,7 +34,7 @@ class _Signal(NamedTuple):
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="foretick-hil", description=__doc__)
+    parser = Parser(prog="foretick-hil", description=__doc__)
     options.add_firmware(parser)
 
     add = parser.add_argument_group("signal").add_argument
@@ -180,9 +180,12 @@ def _report(
     from host.report import write_bench_report
 
     title, picture = f"Bench: {signal.name} on {result.identity.board}", outputs.picture(path)
-    picture.unlink(missing_ok=True)  # a run too short to plot must not leave the last one's
+    if drawing := outputs.may_draw(path):
+        picture.unlink(missing_ok=True)  # a run too short to plot must not leave the last one's
     shown = (result.channels, result.series, result.origins, result.forecasts)
-    write_bench_report(path, title, *shown, passed, facts, model, program, dt=signal.dt, picture=picture)
+    write_bench_report(
+        path, title, *shown, passed, facts, model, program, dt=signal.dt, picture=picture if drawing else None
+    )
     print("Wrote", " and ".join(str(file) for file in (path, picture) if file.exists()), file=sys.stderr)
 
 

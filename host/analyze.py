@@ -1,6 +1,5 @@
 """Show what a recording holds: its channels, its spectrum, and whether it lies on an attractor."""
 
-import argparse
 import json
 import sys
 import textwrap
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from export.base.command import Arguments, command
+from export.base.command import Arguments, Parser, command
 from export.recording import Recording, read
 from host.analysis import Geometry, geometry
 from host.analysis.estimate import Estimate
@@ -23,7 +22,7 @@ OVERSAMPLED = 4  # times, from which it is worth saying
 
 @command
 def main(argv: Arguments) -> int:
-    parser = argparse.ArgumentParser(prog="foretick-analyze", description=__doc__)
+    parser = Parser(prog="foretick-analyze", description=__doc__)
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a text table, a serial capture, a .npy array or a .wav file")
     add("--columns", metavar="A,B", help="the channels, by name or by number from 1 (default: all)")

@@ -1,4 +1,4 @@
-"""What every command shares: exit statuses, and errors as sentences."""
+"""What every command shares: its parser, exit statuses, and errors as sentences."""
 
 import argparse
 import functools
@@ -6,10 +6,35 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from export.errors import UserError
 
 Arguments = Sequence[str] | None
+
+
+class Parser(argparse.ArgumentParser):
+    """Refuses an option that is given two different values, of which argparse would drop the first.
+
+    An option that may repeat says so with `action="append"` or `"extend"`.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.given: dict[argparse.Action, object] = {}
+        self.register("action", None, _StoreOnce)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        self.given.clear()
+        return super().parse_known_args(args, namespace)
+
+
+class _StoreOnce(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, value: object, _: object = None) -> None:
+        if (first := parser.given.setdefault(self, value)) != value:
+            way_out = "Give it once, with commas" if "," in str(self.metavar) else "Give it once"
+            raise argparse.ArgumentError(self, f"it is given twice, as {first} and as {value}. {way_out}.")
+        setattr(namespace, self.dest, value)
 
 
 def command(run: Callable[[Arguments], int]) -> Callable[..., int]:
