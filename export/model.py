@@ -3,29 +3,28 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from export import window
+from export.activations import ACTIVATIONS
 from export.base import limits
 from export.errors import UserError
+from export.window import Arithmetic, Layout
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
-    "elu": lambda x: np.maximum(x, 0) + np.expm1(np.minimum(x, 0)),
-    "relu": lambda x: np.maximum(x, 0),
-    "tanh": np.tanh,
-    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
-}
+LONGEST_WARMUP = 2**16 - 1  # a chip counts it in 16 bits
 
 
 @dataclass(frozen=True, eq=False)
 class Dense:
     """`weight @ x + bias`, through one of `ACTIVATIONS` if it names one."""
 
+    kind: ClassVar = "dense"
     weight: Floats  # (outputs, inputs)
     bias: Floats
     activation: str | None = None
@@ -39,6 +38,7 @@ class Dense:
 class Monomials:
     """Its inputs, followed by products. Each row of `pairs` names two earlier values to multiply."""
 
+    kind: ClassVar = "monomials"
     pairs: Ints  # (products, 2)
 
     @classmethod
@@ -64,13 +64,14 @@ Layer = Dense | Monomials
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Layout):
     """A trained predictor.
 
     A sample `x` is scaled to `(x - offset) / scale` and clipped to ±1, so `offset ± scale` is the model's
     range. Input `j * len(channels) + c` is channel `c`, `lags[j]` samples before the newest. The last layer
     is a `Dense` with no activation; it gives the next `steps` scaled rows, to which `skip @ inputs` is added.
-    They are clipped to ±1 too, and fed back when the horizon is longer.
+    They are clipped to ±1 too, and fed back when the horizon is longer. `Layout` says what changes with
+    inputs, states and taps.
     """
 
     name: str
@@ -88,12 +89,25 @@ class Model:
     bits: int | None = None  # the word length asked for; None lets export choose
     notes: dict[str, Any] = field(default_factory=dict)  # how it was trained and what it scored, as JSON
     precision: str | None = None  # the name of the one that its budget allows; None lets export choose
+    inputs: tuple[str, ...] = ()  # channels that are known for the steps ahead
+    observed: tuple[str, ...] = ()  # channels that are forecast only to be fed back
+    relative: tuple[str, ...] = ()  # channels that are read and forecast as (x - newest x) / scale
+    shared: bool = False  # the chain takes one channel, and is evaluated for each
+    states: int = 0  # values within ±1 that each pass writes and the next reads; they start at 0
+    warmup: int = 0  # rows until the states have settled
+    taps: Ints | None = None  # (reads, 2): the lag and the column of each value that the chain reads
+    free_run: bool = False  # it was trained to run on its inputs alone
+    calibration: Floats | None = None  # the detector's
+    headroom: bool = True  # samples get room far beyond the range, where that costs no accuracy
+    private: bool = True  # its file must not hold the rows that it was trained on
+    simulated: bool = False  # its examples are its own simulation, since those rows were not at hand
 
     def __post_init__(self) -> None:
         limits.require("the number of channels", len(self.channels), limits.CHANNELS)
         limits.require("the number of lags", len(self.lags), limits.DEPTH)
         limits.require("the window's length", self.depth, limits.DEPTH)
         limits.require("the horizon", self.horizon, limits.HORIZON)
+        limits.require("the state's warm-up", self.context, LONGEST_WARMUP)
         for width in self.widths:
             limits.require("a layer's width", width, limits.WIDTH)
         limits.require("the number of weights", self.weights, limits.WEIGHTS)
@@ -101,14 +115,9 @@ class Model:
             raise UserError(f"the model is not valid: {problem}.")
 
     @property
-    def depth(self) -> int:
-        """Rows in the window."""
-        return max(self.lags) + 1
-
-    @property
     def widths(self) -> list[int]:
         """The number of inputs, then of values out of each layer."""
-        widths = [len(self.lags) * len(self.channels)]
+        widths = [self.reads]
         for layer in self.layers:
             widths.append(len(layer.bias) if isinstance(layer, Dense) else widths[-1] + len(layer.pairs))
         return widths
@@ -116,16 +125,27 @@ class Model:
     @property
     def steps(self) -> int:
         """Rows that one pass emits."""
-        return self.widths[-1] // len(self.channels)
+        return self.widths[-1] // len(self.written)
 
     @property
     def weights(self) -> int:
-        """Multiply-adds in one pass."""
+        """Those that are stored. A pass multiplies by each `repeats` times."""
         dense = sum(layer.weight.size for layer in self.layers if isinstance(layer, Dense))
         return dense + (0 if self.skip is None else self.skip.size)
 
     def scaled(self, samples: Floats) -> Floats:
-        return np.clip((samples - self.offset) / self.scale, -1, 1)
+        """As the window holds them. A relative channel is clipped only as a pass reads it."""
+        limit = np.where(np.isin(self.channels, self.relative), np.inf, 1)
+        return np.clip((samples - self.offset) / self.scale, -limit, limit)
+
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(
+            self.evaluate,
+            limit=1,
+            subtract=lambda _, values, level: np.clip(values - level, -1, 1),
+            add=lambda _, outputs, level: outputs + level,
+        )
 
     def evaluate(self, inputs: Floats) -> Floats:
         """One pass: scaled `(batch, inputs)` to scaled `(batch, outputs)`."""
@@ -134,22 +154,28 @@ class Model:
             values = layer(values)
         return np.clip(values if self.skip is None else values + inputs @ self.skip.T, -1, 1)
 
-    def forecast(self, windows: Floats, horizon: int) -> Floats:
-        """`(batch, depth, channels)` samples, oldest first, to `(batch, horizon, channels)` forecasts."""
-        rows = np.empty((len(windows), horizon, len(self.channels)))
-        for batch in batches(len(windows), sum(self.widths)):
-            rows[batch] = roll_out(self.evaluate, self.scaled(windows[batch]), self.lags, horizon)
-            rows[batch] = rows[batch] * self.scale + self.offset
-        return rows
+    def forecast(self, windows: Floats, horizon: int, inputs: Floats | None = None) -> Floats:
+        """`(batch, rows, channels)` samples, oldest first, to `(batch, horizon, channels)` forecasts.
+
+        `inputs` is `(batch, horizon, len(self.inputs))`; without it, the last ones are held. NaN is missing.
+        """
+        rows = np.full((len(windows), horizon, len(self.channels)), np.nan)
+        if inputs is not None:
+            rows[:, :, self.input_columns] = inputs
+        for batch in batches(len(windows), self.repeats * sum(self.widths)):
+            past, future = self.scaled(windows[batch]), self.scaled(rows[batch])
+            missing = np.concatenate([np.isnan(past), np.isnan(future)], axis=1)
+            rows[batch] = window.forecast(self, self.arithmetic, past, future, missing)
+        return rows * self.scale + self.offset
 
     def _problem(self) -> str | None:
         channels, widths = len(self.channels), self.widths
-        if min(self.lags) < 0 or len(set(self.lags)) < len(self.lags):
-            return "its lags must be distinct and not negative"
+        if problem := self.layout_problem(widths[-1] // max(len(self.written), 1)):
+            return problem
         if not self.layers or not isinstance(self.layers[-1], Dense) or self.layers[-1].activation:
             return "its last layer must be dense, with no activation"
-        if widths[-1] % channels:
-            return f"{widths[-1]} outputs are not whole rows of {channels} channels"
+        if widths[-1] % len(self.written):
+            return f"{widths[-1]} outputs are not whole rows of {len(self.written)} values"
         if self.bits not in (None, 16, 32):
             return f"words have 16 or 32 bits, not {self.bits}"
         if self.examples.shape[1:] != (channels,):

@@ -1,9 +1,12 @@
 """Cutting a series into forecasting problems, and scoring the answers."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from export.model import Floats, Ints
+from export.window import Layout
 
 
 def origins(series: Floats, depth: int, horizon: int, most: int | None = None) -> Ints:
@@ -24,6 +27,18 @@ def windows(series: NDArray, rows: Ints, depth: int) -> NDArray:
 def futures(series: NDArray, rows: Ints, horizon: int) -> NDArray:
     """`(len(rows), horizon, channels)`: what follows each of `rows`."""
     return series[rows[:, None] + np.arange(1, horizon + 1)]
+
+
+def forecasts(
+    forecast: Callable[[Floats, int, Floats], Floats],
+    layout: Layout,
+    series: Floats,
+    rows: Ints,
+    horizon: int,
+) -> Floats:
+    """From each of `rows`, with the series' own inputs. `forecast` is a `Model`'s, or takes the same."""
+    inputs = futures(series[:, layout.input_columns], rows, horizon)
+    return forecast(windows(series, rows, layout.context), horizon, inputs)
 
 
 def relative_error(forecasts: Floats, truth: Floats) -> Floats:

@@ -28,7 +28,7 @@ def test_a_model_comes_back_whole(tmp_path):
     assert modelfile.fingerprint(loaded) == modelfile.fingerprint(MODEL)
 
 
-@pytest.mark.parametrize("version", range(1, modelfile.VERSION + 1))
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_folder_of_each_released_version_forecasts_as_it_did(version):
     folder = Path(__file__).parent / "fixtures" / f"v{version}"
     model, compiled = modelfile.load(folder), bundle.load_program(folder)
