@@ -1,8 +1,9 @@
 """A board that runs Foretick's firmware, seen from the host."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import serial
@@ -30,6 +31,15 @@ class Outputs:
     status: Ints  # (rows,) the flags of ftk_status
     scores: Ints  # (rows,) anomaly scores, where 16 is usual, up to protocol.LARGEST_SCORE
     forecasts: Ints  # (forecasts, horizon, channels) samples
+    blame: Ints | None = None  # (rows,) the channel with the highest score
+    widths: Ints | None = None  # as `forecasts`: half the width of the 90% interval, or NO_SAMPLE
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outputs"]) -> "Outputs":
+        """Of runs that followed one another."""
+        fields: list[Any] = list(zip(*(vars(part).values() for part in parts), strict=True))
+        joined: list[Any] = [None if field[0] is None else np.concatenate(field) for field in fields]
+        return cls(*joined)
 
 
 @dataclass(frozen=True)
