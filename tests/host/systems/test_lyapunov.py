@@ -7,24 +7,28 @@ from host.systems import SYSTEMS, Flow, generalized_henon
 from host.systems.lyapunov import attractor, kaplan_yorke, spectrum
 
 
+# An orbit follows the machine's rounding, so another processor acts as another start. Each tolerance is the
+# distance of the mean over eight starts from the published figure, plus five standard deviations. They were
+# measured on 100 orbits, and are scaled by the root of the sample's size where it is smaller.
 @pytest.mark.parametrize(
-    ("name", "published", "dimension"),
+    ("name", "sample", "published", "tolerance", "dimension"),
     [
-        ("logistic", [0.354], 1),
-        ("logistic-ergodic", [math.log(2)], 1),
-        ("henon", [0.419, -1.623], 1.26),  # the paper's 0.432 is an error
-        ("generalized-henon", [0.277, 0.262, -4.046], 2.13),
-        ("lorenz", [0.905, 0, -14.57], 2.06),
-        ("liley", [0.047, 0, -0.462], 2.10),
+        ("logistic", (100, 300), [0.354], 0.002 + 5 * 0.0012, 1),
+        ("logistic-ergodic", (100, 300), [math.log(2)], 0.0004 + 5 * 0.00012, 1),
+        ("henon", (100, 300), [0.419, -1.623], 0.0003 + 5 * 0.0019, 1.26),  # the paper's 0.432 is an error
+        ("generalized-henon", (100, 300), [0.277, 0.262, -4.046], 0.009 + 5 * 0.0025, 2.13),
+        ("lorenz", (50, 200), [0.905, 0, -14.57], 0.006 + 5 * 0.009, 2.06),
+        ("liley", (25, 200), [0.047, 0, -0.462], 0.003 + 5 * 0.0016, 2.10),
     ],
 )
-def test_exponents_and_dimension_are_the_published_ones(name, published, dimension):
-    exponents = spectrum(SYSTEMS[name], len(published), *((20, 200) if name == "liley" else (100, 300)))
-    assert exponents == pytest.approx(published, rel=0.04, abs=0.05 * published[0])
-    assert kaplan_yorke(exponents) == pytest.approx(dimension, abs=0.02)
+def test_exponents_and_dimension_are_the_published_ones(name, sample, published, tolerance, dimension):
+    exponents = spectrum(SYSTEMS[name], len(published), *sample)
+    assert exponents == pytest.approx(published, abs=tolerance)
+    assert kaplan_yorke(exponents) == pytest.approx(dimension, abs=0.005 + 5 * 0.004)  # Liley's, the widest
 
 
 def test_mackey_glass_has_the_dimension_that_saranli_and_baykal_quote():
+    # Over eight starts it is 2.132, with a deviation of 0.002.
     assert attractor(SYSTEMS["mackey-glass"]).dimension == pytest.approx(2.1, abs=0.05)
 
 
