@@ -20,6 +20,8 @@ def shown(estimate: Estimate[float | None]) -> str:
 
 def rows() -> Iterator[list[str]]:
     for name, system in SYSTEMS.items():
+        if system.inputs:
+            continue
         clean, exact = system.trajectory(SAMPLES, SEED)[:, :1], attractor(system)
         noise = clean.std() * np.random.default_rng(SEED).normal(size=clean.shape)
         for share in (0, 0.01, 0.05, 0.2) if name == "lorenz" else (0,):

@@ -1,6 +1,6 @@
-"""Chaotic systems to train and test on: the named ones, and the kinds from which users define their own."""
+"""Systems to train and test on: the named ones, and the kinds from which users define their own."""
 
 from host.systems.catalogue import SYSTEMS, generalized_henon
-from host.systems.dynamics import Delayed, Flow, Map, System
+from host.systems.dynamics import Delayed, Driven, Flow, Map, System
 
-__all__ = ["SYSTEMS", "Delayed", "Flow", "Map", "System", "generalized_henon"]
+__all__ = ["SYSTEMS", "Delayed", "Driven", "Flow", "Map", "System", "generalized_henon"]

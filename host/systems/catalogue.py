@@ -1,4 +1,4 @@
-"""The named systems: those of Dercole, Sangiorgio and Schmirander, then those of Saranli and Baykal."""
+"""The named systems: from Dercole, Sangiorgio and Schmirander, from Saranli and Baykal, and a plant."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from export.errors import UserError
-from host.systems.dynamics import Delayed, Flow, Map, System
+from host.systems.dynamics import Delayed, Driven, Flow, Map, System
 
 State = Sequence[Any]
 
@@ -60,6 +60,12 @@ def _mackey_glass(delayed: State, gain: float, power: float) -> State:
     return (gain * delayed[0] / (1 + np.power(delayed[0], power)),)
 
 
+def _duffing(x: State, force: float, damping: float, hardening: float) -> State:
+    """A mass on a spring that stiffens as it stretches."""
+    position, speed = x
+    return speed, force - damping * speed - position - hardening * position * position * position
+
+
 def generalized_henon(dimension: int = 3, a: float = 1.9, b: float = 0.03) -> Map:
     """Baier and Klein's map, which has `dimension - 1` positive exponents."""
     if dimension < 2:
@@ -94,5 +100,8 @@ SYSTEMS: dict[str, System] = {
             lags=(0, 1, 2, 3, 4, 5),
         ),
         Map("logistic-ergodic", _logistic, (0.4,), {"p": 4.0}),
+        Driven(
+            "duffing", _duffing, (0, 0), {"damping": 0.5, "hardening": 1, "drive": 0.5}, sampling_time=0.3
+        ),
     )
 }

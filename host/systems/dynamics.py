@@ -1,4 +1,4 @@
-"""Maps, differential equations and delay equations, as sources of samples."""
+"""Maps, differential equations, delay equations and driven plants, as sources of samples."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -48,6 +48,11 @@ class System(ABC):
     @property
     def channels(self) -> tuple[str, ...]:
         return tuple(f"x{number}" for number in range(1, len(self.start) + 1))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The channels that drive it."""
+        return ()
 
     @property
     def components(self) -> int:
@@ -229,3 +234,69 @@ class Delayed(System):
         equations = slopes * 2 / self.stride + self.parameters["decay"] * np.eye(self.POINTS)
         equations[0] = np.eye(self.POINTS)[0]
         return np.linalg.inv(equations)
+
+
+class Driven(System):
+    """A plant with the input `u` and the output `y`, which is its state's first component.
+
+    `rule(x, u, **parameters)` gives the state's derivative in time. The input is smoothed noise with the
+    deviation `drive`, one of the parameters. It is held between samples, as a controller holds it.
+    """
+
+    SUBSTEPS = 4  # of Runge-Kutta in a sample: more follow stiffer plants, and take longer
+    SMOOTHING = 0.7  # the input's correlation from one sample to the next
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return "u", "y"
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return ("u",)
+
+    def advance(self, states: Floats) -> Floats:
+        """With no input."""
+        return self._step(states, 0.0)
+
+    def trajectory(self, samples: int, seed: Seed = 0, after: Floats | None = None) -> Floats:
+        if after is not None:
+            raise UserError(f"{self.name} has a hidden state, so one row is not enough to continue it from.")
+        from scipy.signal import lfilter
+
+        noise = np.random.default_rng(seed).normal(size=self.transient + samples)
+        gain = self.parameters["drive"] * np.sqrt(1 - self.SMOOTHING**2)
+        return self.response(lfilter([gain], [1, -self.SMOOTHING], noise))[self.transient :]
+
+    def response(self, inputs: Floats, state: Floats | None = None) -> Floats:
+        """A row `(u, y)` for each of `inputs`, from `state` or the start. An input acts on later rows."""
+        rows, now = np.column_stack([inputs, inputs]) + 0.0, list(self.start if state is None else state)
+        for row in rows:
+            row[1] = now[0]
+            now = self._step(now, float(row[0])).tolist()
+        return self._finite(rows)
+
+    def stretches(self, count: int, length: int, seed: Seed = 0) -> Floats:
+        return self.trajectory(count * length, seed).reshape(count, length, 2)
+
+    def _apply(self, state: Any, u: float = 0.0) -> Sequence[Any]:
+        own = {name: value for name, value in self.parameters.items() if name != "drive"}
+        return self.rule(state, u, **own)
+
+    def _follow(self, state: Floats, samples: int) -> Floats:
+        return self.response(np.zeros(samples), state)
+
+    def _step(self, state: Any, u: float) -> Floats:
+        def slope(along: Sequence[Any], time: float) -> Sequence[Any]:
+            return self._apply([x + time * dx for x, dx in zip(state, along, strict=True)], u)
+
+        time = self.sampling_time / self.SUBSTEPS
+        for _ in range(self.SUBSTEPS):
+            a = self._apply(state, u)
+            b = slope(a, time / 2)
+            c = slope(b, time / 2)
+            d = slope(c, time)
+            state = [
+                x + time / 6 * (p + 2 * q + 2 * r + s)
+                for x, p, q, r, s in zip(state, a, b, c, d, strict=True)
+            ]
+        return np.array(state)

@@ -81,3 +81,9 @@ def test_a_rule_of_the_wrong_form_is_refused_at_once(rule):
 @pytest.mark.parametrize("guess", [0.05, 0.3])
 def test_the_spectrum_gives_lorenz_the_papers_sampling_time(guess):
     assert sampling_time(replace(SYSTEMS["lorenz"], sampling_time=guess)) == pytest.approx(0.1, rel=0.15)
+
+
+def test_the_duffing_oscillator_settles_where_its_spring_balances_the_force():
+    y = SYSTEMS["duffing"].response(np.full(300, 2.0))[:, 1]
+    assert y[0] == 0 < y[1]  # a force acts on the next row
+    assert y[-1] == pytest.approx(1)  # y + y³ = 2
