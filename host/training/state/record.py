@@ -1,0 +1,170 @@
+"""The rows that a state model is fitted to, and the runs over them whose errors count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from export.model import Floats, Ints
+
+LONGEST_GAP = 8  # missing inputs that are held; a longer hold would teach commands that were never given
+SHORTEST_STRETCH = 16  # rows; a shorter one ends before the filter has settled
+WARMUP = 50  # measured rows before the first forecast: more gives a truer state, and leaves fewer to score
+MEMORY = 200  # measured rows before later forecasts: more suits slower plants, and takes longer
+RANGE_MARGIN = 3.0  # the model's range over the record's: room to extrapolate, against bits of precision
+RAIL_SHARE = 0.02  # a target that spends this share of its rows at its extreme is saturated there
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Rows of `(start, scored, origin, stop)`, as `run` in simulate.c describes them."""
+
+    table: Ints
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The row of the record that each error is about."""
+        return np.concatenate([np.arange(scored, stop + 1) for _, scored, _, stop in self.table])
+
+    def __add__(self, other: "Runs") -> "Runs":
+        return Runs(np.vstack([self.table, other.table]))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """For each channel, inputs first: how it is standardised, and the model's range in its own units."""
+
+    mean: Floats
+    deviation: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, values: Floats, inputs: int) -> "Scaling":
+        least, most = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+        span = np.where(most > least, most - least, np.maximum(np.abs(most), 1))
+        deviation = np.where(most > least, np.nanstd(values, axis=0), span)
+        room = span * (RANGE_MARGIN - 1) / 2
+        return cls(np.nanmean(values, axis=0), deviation, least - room, most + room)
+
+    def standardised(self, values: Floats) -> Floats:
+        return (values - self.mean) / self.deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Standardised rows. Targets are NaN where they were not measured; inputs never are."""
+
+    inputs: Floats  # (rows, inputs)
+    targets: Floats  # (rows, targets)
+    stretches: tuple[tuple[int, int], ...]  # the first and last row of each part that is unbroken in time
+    scaling: Scaling
+
+    @classmethod
+    def of(cls, pieces: Sequence[Floats], inputs: int, scaling: Scaling | None = None) -> "Record":
+        """Each piece is `(rows, channels)` in its own units, with the inputs first."""
+        scaling = scaling or Scaling.of(np.concatenate(pieces), inputs)
+        values = scaling.standardised(np.concatenate(pieces))
+        stretches, first = [], 0
+        for piece in pieces:
+            stretches += [(first + start, first + end) for start, end in _unbroken(piece, inputs)]
+            first += len(piece)
+        return cls(_held(values[:, :inputs]), values[:, inputs:].copy(), tuple(stretches), scaling)
+
+    def __len__(self) -> int:
+        return sum(end - start + 1 for start, end in self.stretches)
+
+    def tapped(self, taps: Sequence[tuple[int, int]]) -> Floats:
+        """For the pass that forecasts each row, the inputs at each `(lag, input)`. Lag -1 is that row itself."""
+        tapped = np.zeros((len(self.inputs), len(taps)))
+        for start, end in self.stretches:
+            rows = np.arange(start, end + 1)
+            for place, (lag, column) in enumerate(taps):
+                tapped[rows, place] = self.inputs[np.maximum(rows - 1 - lag, start), column]
+        return tapped
+
+    def excerpt(self, rows: int, length: int) -> "Record":
+        """About `rows` rows, in stretches of `length`: each as unlike those before as can be."""
+        if len(self) <= rows:
+            return self
+        cuts = []
+        for start, end in self.stretches:
+            edges = np.linspace(start, end + 1, max((end + 1 - start) // length, 1) + 1).astype(int)
+            cuts += [(self._measured_from(a), b - 1) for a, b in zip(edges, edges[1:], strict=False)]
+        cuts = [(start, end) for start, end in cuts if end - start >= SHORTEST_STRETCH]
+        both = np.hstack([self.inputs, self.targets])
+        parts = [both[start : end + 1] for start, end in cuts]
+        traits = np.nan_to_num([[*np.nanmean(part, axis=0), *np.nanstd(part, axis=0)] for part in parts])
+        distances = traits[:, both.shape[1] :].sum(axis=1)  # the liveliest comes first
+        chosen: list[int] = []
+        while sum(len(parts[each]) for each in chosen) < rows and len(chosen) < len(cuts):
+            chosen.append(int(distances.argmax()))
+            distances = np.minimum(distances, np.linalg.norm(traits - traits[chosen[-1]], axis=1))
+            distances[chosen] = -1
+        return replace(self, stretches=tuple(cuts[each] for each in sorted(chosen)))
+
+    def forecasts(self, steps: int, errors: int, overlap: int = 4, warmup: int = WARMUP) -> Runs:
+        """Forecasts of `steps` rows. Each row is in `overlap` of them, if that makes no more than `errors`."""
+        stride = max(-(-steps // overlap), -(-steps * len(self) // errors))
+        table = []
+        for start, end in self.stretches:
+            first = start + min(warmup, (end - start) // 4)
+            for origin in range(first, end, stride):
+                if origin == first:
+                    begin = start
+                elif stride > MEMORY and (begin := self._measured_from(origin - MEMORY)) < origin - warmup:
+                    pass
+                else:
+                    begin = -1
+                table.append((begin, origin + 1, origin, min(origin + steps, end)))
+        return Runs(np.array(table))
+
+    def one_step(self, warmup: int = WARMUP) -> Runs:
+        """The filter over every stretch."""
+        return Runs(np.array([(a, a + min(warmup, (b - a) // 4) + 1, b, b) for a, b in self.stretches]))
+
+    def cold_starts(self, warmup: int, steps: int, count: int) -> Runs:
+        """About `count` forecasts, each after only `warmup` rows."""
+        stride = max(len(self) // count, warmup // 2)
+        table = []
+        for start, end in self.stretches:
+            for begin in [start, *range(start + stride, end - warmup - 1, stride)]:
+                origin = min(begin + warmup - 1, end - 1)
+                if self._complete[begin]:
+                    table.append((begin, origin + 1, origin, min(origin + steps, end)))
+        return Runs(np.array(table))
+
+    def restarted(self, table: Ints, warmup: int) -> Runs:
+        """The same forecasts, each after at most `warmup` rows."""
+        table = table.copy()
+        for run in table:
+            run[0] = min(self._measured_from(max(run[0], run[2] - warmup + 1)), run[2])
+        return Runs(table)
+
+    @cached_property
+    def _complete(self) -> np.ndarray:
+        return ~np.isnan(self.targets).any(axis=1)
+
+    def _measured_from(self, row: int) -> int:
+        """The first row from `row` on that has every target, or the record's length."""
+        later = self._complete[row:]
+        return row + int(later.argmax()) if later.any() else len(self._complete)
+
+
+def _unbroken(piece: Floats, inputs: int) -> list[tuple[int, int]]:
+    """A stretch starts at a complete row, and ends before a long gap in the inputs, or in everything."""
+    known = ~np.isnan(piece)
+    usable = np.flatnonzero(known[:, :inputs].all(axis=1) & known.any(axis=1))
+    stretches = []
+    for rows in np.split(usable, np.flatnonzero(np.diff(usable) > LONGEST_GAP + 1) + 1):
+        complete = rows[known[rows].all(axis=1)]
+        if len(complete) > 1 and complete[-1] - complete[0] >= SHORTEST_STRETCH:
+            stretches.append((int(complete[0]), int(complete[-1])))
+    return stretches
+
+
+def _held(values: Floats) -> Floats:
+    """A missing value repeats the one before, as it does on the chip."""
+    rows = np.where(np.isnan(values), 0, np.arange(len(values))[:, None])
+    return np.nan_to_num(np.take_along_axis(values, np.maximum.accumulate(rows), axis=0))
