@@ -1,7 +1,7 @@
-"""Binary recordings: NumPy's .npy and .wav."""
+"""Tables from data that needs no parsing: arrays, data frames, and the trees of JSON and MATLAB files."""
 
-import warnings
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,60 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from export.base import limits
 from export.errors import UserError
-from export.recording import cells, dates, layout
-from export.recording.options import Options
+from export.recording import measures
 from export.recording.table import MOST_COLUMNS, Column, Kind, Table
+from export.recording.text import cells, layout
 
-
-def read_npy(path: Path, remarks: list[str]) -> Table:
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")  # never unpickles
-    except Exception as error:  # a damaged header fails in as many ways as Python's own parser can
-        raise UserError(f"it is damaged, cut off or not a .npy array of numbers ({error}).") from None
-    if array.dtype.names and array.ndim == 1:
-        return Table(_columns([(name, array[name]) for name in array.dtype.names]))
-    if array.ndim == 2 and len(array) <= limits.CHANNELS < array.shape[1]:
-        remarks.append(f"The array has shape {array.shape}, so each of its rows was taken as a channel.")
-        return Table(unnamed(array.T))
-    return Table(unnamed(array))
-
-
-def read_wav(path: Path) -> Table:
-    from scipy.io import wavfile
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", wavfile.WavFileWarning)  # chunks of metadata
-        warnings.filterwarnings("error", "Reached EOF")
-        try:
-            rate, array = wavfile.read(path)
-        except Exception as error:  # scipy trusts the header, and fails wherever a wrong one leads it
-            raise UserError(f"it is damaged, cut off or not a PCM or float .wav file ({error}).") from None
-    return Table(unnamed(array), dt=1 / rate if rate else None, regular=True)
-
-
-def from_frame(frame: pd.DataFrame, options: Options) -> Table:
-    """An index that is more than the rows' numbers becomes the first column."""
-    if not isinstance(frame.index, pd.RangeIndex):
-        frame = frame.reset_index(allow_duplicates=True)
-    limits.require("the number of columns", frame.shape[1], MOST_COLUMNS)
-    table = Table([])
-    for number, (name, data) in enumerate(frame.items(), 1):
-        column = Column(number, name if isinstance(name, str) else "", np.full(len(data), np.nan))
-        if data.dtype.kind in "biuf":
-            column.values = data.to_numpy(np.float64, na_value=np.nan, copy=True)
-        elif data.dtype.kind == "M":
-            column.kind, column.values = Kind.DATE, dates.since_epoch(pd.to_datetime(data, utc=True))
-        elif data.dtype.kind == "m":
-            column.kind, column.values = Kind.CLOCK, np.array(data.dt.total_seconds(), np.float64)
-        else:
-            texts = data.astype(object).where(data.notna(), "").map(str)
-            column.kind = cells.usual_kind(layout.spread(texts.tolist(), 300))
-            if column.kind is Kind.NUMBER:
-                column.values = np.array(pd.to_numeric(texts, errors="coerce"), np.float64)
-            elif column.kind is not Kind.TEXT:
-                column.values = dates.seconds(texts, column.kind, column.heading, table.remarks)
-        table.columns.append(column)
-    return table
+DEEPEST = 8  # levels of a tree that are searched for arrays
 
 
 def unnamed(data: ArrayLike) -> list[Column]:
@@ -72,18 +23,106 @@ def unnamed(data: ArrayLike) -> list[Column]:
         raise UserError("it is not an array of numbers, with rows of one length.") from None
     if array.ndim not in (1, 2):
         raise UserError(f"its array has shape {array.shape}, and a recording is (rows,) or (rows, channels).")
+    if array.dtype.kind not in "biuf":
+        raise UserError(f"it holds {array.dtype} values, and a recording holds real numbers.")
     fields = array[None] if array.ndim == 1 else array.T
+    limits.require("the number of rows", len(array), limits.ROWS)
     limits.require("the number of columns", len(fields), MOST_COLUMNS)
-    return _columns([("", values) for values in fields])
-
-
-def _columns(fields: list[tuple[str, NDArray]]) -> list[Column]:
-    for _, values in fields:
-        if values.dtype.kind not in "biuf" or values.ndim != 1:
-            raise UserError(f"it holds {values.dtype} values, and a recording holds real numbers.")
-        limits.require("the number of rows", len(values), limits.ROWS)
     with np.errstate(all="ignore"):
-        return [
-            Column(number, name, np.array(values, np.float64))
-            for number, (name, values) in enumerate(fields, 1)
-        ]
+        return [Column(number, "", np.array(field, np.float64)) for number, field in enumerate(fields, 1)]
+
+
+def from_npy(array: NDArray) -> Table:
+    if array.dtype.names and array.ndim == 1:
+        return from_frame(pd.DataFrame(array))
+    if _is_on_its_side(array.shape):
+        remark = f"The array has shape {array.shape}, so each of its rows was taken as a channel."
+        return Table(unnamed(array.T), remarks=[remark])
+    return Table(unnamed(array))
+
+
+def from_frame(frame: pd.DataFrame) -> Table:
+    """An index that is more than the rows' numbers becomes the first column."""
+    if frame.index.dtype.kind not in "iu" or frame.index.name:
+        frame = frame.reset_index(allow_duplicates=True)
+    limits.require("the number of columns", frame.shape[1], MOST_COLUMNS)
+    return Table([_column(number, name, data) for number, (name, data) in enumerate(frame.items(), 1)])
+
+
+def from_tree(tree: Any, wanted: str | None) -> Table:
+    """The longest arrays in nested mappings, side by side. What stands beside them may name and time them."""
+    leaves = dict(_leaves(tree, ()))
+    frames = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, pd.DataFrame)}
+    found = {path: frame for path, frame in frames.items() if not wanted or wanted in (*path, ".".join(path))}
+    if not found:
+        others = f" Choose --sheet from {', '.join(map('.'.join, frames))}." if frames else ""
+        raise UserError(f"it holds no array{f' called {wanted!r}' if wanted else ''}.{others}")
+    rows = max(map(len, found.values()))
+    longest = {path: frame for path, frame in found.items() if len(frame) == rows}
+    short = [frame for frame in frames.values() if len(frame) < rows]
+    shared = len(longest) > 1
+    table = from_frame(pd.concat([_headed(*item, short, shared) for item in longest.items()], axis=1))
+    table.dt = measures.stated_period(
+        [f"{path[-1]} {leaves[path]}" for path in leaves if path and path not in frames]
+    )
+    if left := [".".join(path) for path in found if limits.CHANNELS < len(found[path]) < rows]:
+        table.remarks.append(f"Shorter arrays were left out, and --sheet picks one: {', '.join(left[:40])}.")
+    return table
+
+
+def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each list or array as a frame, and each single value as it is."""
+    if isinstance(node, dict) and len(node) > limits.CHANNELS and all(key[:1].isdigit() for key in node):
+        yield from _leaves(list(node), (*path[:-1], "index"))  # a series, keyed by its times
+        yield from _leaves(list(node.values()), path)
+    elif isinstance(node, dict) and len(path) < DEEPEST:
+        for key, child in node.items():
+            yield from () if key.startswith("__") else _leaves(child, (*path, key))
+    elif not isinstance(node, list | np.ndarray) or getattr(node, "ndim", 1) not in (1, 2) or not len(node):
+        yield path, node
+    elif all(isinstance(item, dict) for item in node):
+        if len(node) == 1:
+            yield from _leaves(node[0], path)
+        else:
+            yield path, pd.json_normalize(list(node))
+    else:
+        nested = isinstance(node, np.ndarray) or all(isinstance(item, list) for item in node)
+        frame = pd.DataFrame(node if nested else pd.Series(node))
+        yield path, frame.T if _is_on_its_side(frame.shape) else frame
+
+
+def _headed(
+    path: tuple[str, ...], frame: pd.DataFrame, short: list[pd.DataFrame], shared: bool
+) -> pd.DataFrame:
+    """A matrix takes its names from a list of as many, or else from its own."""
+    if not isinstance(frame.columns, pd.RangeIndex):
+        return frame.add_prefix(f"{path[-1]}.") if shared else frame
+    width, name = frame.shape[1], path[-1] if path else ""
+    if width == 1:
+        return frame.set_axis([name], axis=1)
+    for other in short:
+        names = other.get("name", other.get(0))
+        if names is not None and len(names) == width and all(isinstance(item, str) for item in names):
+            return frame.set_axis(list(names), axis=1)
+    return frame.set_axis([f"{name} {n + 1}" for n in range(width)], axis=1) if shared else frame
+
+
+def _is_on_its_side(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 2 and shape[0] <= limits.CHANNELS < shape[1]
+
+
+def _column(number: int, name: Any, data: pd.Series) -> Column:
+    heading = name if isinstance(name, str) else ""
+    if data.dtype.kind in "biuf":
+        return Column(number, heading, data.to_numpy(np.float64, na_value=np.nan, copy=True))
+    if data.dtype.kind == "M":
+        return Column(number, heading, measures.since_epoch(pd.to_datetime(data, utc=True)), Kind.DATE)
+    if data.dtype.kind == "m":
+        return Column(number, heading, np.array(data.dt.total_seconds(), np.float64), Kind.CLOCK)
+    texts = data.astype(object).map(str, na_action="ignore").reset_index(drop=True)
+    kind = cells.usual_kind(layout.spread(texts.dropna().tolist(), 300))
+    if kind not in (Kind.NUMBER, Kind.EMPTY):
+        return Column.of_texts(number, heading, texts, kind)
+    column = Column(number, heading, np.empty(len(texts)), kind)
+    cells.fill(column, 0, texts, ".", "")
+    return column

@@ -1,14 +1,33 @@
 """From a file to a table. Its name says which library opens it."""
 
+import bz2
+import contextlib
+import gzip
+import io
+import json
+import lzma
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import IO, Any
 
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from export.base import limits
 from export.errors import UserError
-from export.recording import arrays, text
+from export.recording import arrays
 from export.recording.options import Options
-from export.recording.table import Table
+from export.recording.table import FEWEST_ROWS, Table
+from export.recording.text import lines
 
 MOST_BYTES = 2**30
 NOT_RECORDINGS = {".md", ".rst", ".pdf", ".html", ".png", ".jpg", ".svg", ".py", ".ipynb", ".onnx", ".ftk"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 
 
 def inside(folder: Path) -> list[Path]:
@@ -21,22 +40,116 @@ def inside(folder: Path) -> list[Path]:
         and not path.name.casefold().startswith((".", "~$", "readme", "licen", "thumbs.db", "desktop.ini"))
     ]
     if not paths:
-        raise UserError(f"{folder} holds no recording. Folders inside it are not searched.")
+        raise UserError("it holds no recording. Folders inside it are not searched.")
     return paths
 
 
 def load(path: Path, options: Options) -> Table:
     if path.is_char_device():
         raise UserError("it is a device. Save what it sends to a file first.")
-    if path.stat().st_size > MOST_BYTES:
+    _require_size(path.stat().st_size)
+    name, data = _unpacked(path)
+    suffix = Path(name).suffix.casefold()
+    if suffix in WORKBOOKS:
+        return lines.read(_sheet(data, options.sheet))
+    if suffix not in (".npy", ".wav", ".parquet", ".mat"):
+        return _text(data, options)
+    with _damage(f"a {suffix} file of numbers"):
+        return _binary(suffix, io.BytesIO(data), options)
+
+
+def _require_size(size: int) -> None:
+    if size > MOST_BYTES:
         raise UserError(f"it is larger than the {MOST_BYTES >> 30} GiB that can be read.")
-    remarks: list[str] = []
-    match path.suffix.casefold():
-        case ".npy":
-            table = arrays.read_npy(path, remarks)
-        case ".wav":
-            table = arrays.read_wav(path)
-        case _:
-            table = text.read_text(path, remarks)
-    table.remarks = remarks
+
+
+@contextlib.contextmanager
+def _damage(what: str) -> Iterator[None]:
+    """A library trusts a file's header, and fails wherever a wrong one leads it."""
+    try:
+        yield
+    except (UserError, MemoryError, PermissionError):
+        raise
+    except Exception as error:
+        raise UserError(f"it is damaged, cut off or not {what} ({error}).") from None
+
+
+def _unpacked(path: Path) -> tuple[str, bytes]:
+    """The name and the bytes of the file, or of the one that it holds."""
+    suffix = path.suffix.casefold()
+    if suffix not in (*COMPRESSED, ".zip"):
+        return path.name, path.read_bytes()
+    with _damage(f"a {suffix} file"), contextlib.ExitStack() as stack:
+        if suffix == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(path))
+            names = [name for name in archive.namelist() if name[-1] != "/" and "__MACOSX/" not in name]
+            if len(names) != 1:
+                raise UserError(f"it holds {len(names)} files. Unpack it, and give one or their folder.")
+            name, stream = names[0], archive.open(names[0])
+        else:
+            name, stream = path.stem, COMPRESSED[suffix](path)
+        data = stack.enter_context(stream).read(MOST_BYTES + 1)
+    _require_size(len(data))
+    return name, data
+
+
+def _text(data: bytes, options: Options) -> Table:
+    encoding = options.encoding
+    if not encoding:
+        # Zeros that a power cut left are no sign of an encoding.
+        found = charset_normalizer.from_bytes(
+            data.replace(bytes(16), b""), cp_isolation=ENCODINGS, threshold=9
+        )
+        encoding = found[0].encoding if found else "utf_8"
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read().removeprefix("\ufeff")
+    except (LookupError, UnicodeError) as error:
+        raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        table = lines.read(text)
+    else:
+        table = arrays.from_tree(document, options.sheet)
+    if not options.encoding and not encoding.startswith("utf"):
+        table.remarks.append(f"The text was read as {encoding}. If names are garbled, give --encoding.")
     return table
+
+
+def _binary(suffix: str, file: IO[bytes], options: Options) -> Table:
+    if suffix == ".npy":
+        return arrays.from_npy(np.lib.format.read_array(file, allow_pickle=False))
+    if suffix == ".parquet":
+        from pyarrow import parquet
+
+        stored = parquet.ParquetFile(file)
+        limits.require("the number of rows", stored.metadata.num_rows, limits.ROWS)
+        return arrays.from_frame(stored.read().to_pandas())
+
+    from scipy.io import loadmat, wavfile
+
+    if suffix == ".mat":
+        try:
+            return arrays.from_tree(loadmat(file, simplify_cells=True), options.sheet)
+        except NotImplementedError:
+            raise UserError("it is a MATLAB file of version 7.3. Save it with -v7.") from None
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", wavfile.WavFileWarning)  # chunks of metadata
+        warnings.filterwarnings("error", "Reached EOF")
+        rate, samples = wavfile.read(file)
+    return Table(arrays.unnamed(samples), dt=1 / rate if rate else None, regular=True)
+
+
+def _sheet(data: bytes, wanted: str | None) -> str:
+    """A sheet as text with tabs, since it has the titles, headers and totals that a text table has."""
+    with _damage("a workbook"):
+        sheets = pd.read_excel(io.BytesIO(data), None, header=None, dtype=object, engine="calamine")
+    tables = [name for name, sheet in sheets.items() if _rows_with_numbers(sheet) >= FEWEST_ROWS] or [*sheets]
+    names = [name for name in sheets if name.casefold() == wanted.casefold()] if wanted else tables
+    if len(names) != 1:
+        raise UserError(f"choose one of its sheets with --sheet: {', '.join(map(repr, tables))}.")
+    return sheets[names[0]].to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+
+
+def _rows_with_numbers(sheet: pd.DataFrame) -> int:
+    return int(sheet.head(10_000).apply(pd.to_numeric, errors="coerce").notna().any(axis=1).sum())

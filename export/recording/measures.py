@@ -1,9 +1,17 @@
-"""Units of measure, as files spell them."""
+"""Units of measure and of time, as files spell them."""
 
 import re
 
-from export.errors import UserError
+import numpy as np
+import pandas as pd
 
+from export.errors import UserError
+from export.model import Floats
+
+TIME_WORDS = {"time", "timestamp", "datetime", "date", "zeit", "datum", "temps", "tiempo", "tempo", "tijd"}
+# These name a time only if the column also rises: `t` may be a temperature.
+LIKELY_TIME_WORDS = {"t", "ts", "elapsed", "uptime", "epoch", "unix", "utc", "clock", "runtime", "at"}
+EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
 DAY = 86_400.0
 SECONDS = {
     spelling: seconds
@@ -11,7 +19,7 @@ SECONDS = {
         "ns nsec nanos nanosecond nanoseconds": 1e-9,
         "us μs usec micros microsecond microseconds": 1e-6,
         "ms msec millis millisec millisecond milliseconds": 1e-3,
-        "s sec secs second seconds": 1.0,
+        "s sec secs second seconds sekunden": 1.0,
         "min mins minute minutes": 60.0,
         "h hr hrs hour hours": 3600.0,
         "d day days": DAY,
@@ -22,9 +30,9 @@ SECONDS = {
     for spelling in spellings.split()
 }
 
-_ONE_UNIT = (  # � stands for a µ or a ° that was not saved as UTF-8
+_ONE_UNIT = (  # a capture with line noise may give a ° as � or as Â°
     r"(?:[pnuμµ�mcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|Ω|[Oo]hms?|bar|g|m|s|N|Nm|T|F|J|[lL]|rad|Sa|S)"
-    r"|[°�]\s?[CFK]?|[CK%‰]|[Dd]eg\s?[CF]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
+    r"|Â?[°�]\s?[CFK]?|[CK%‰]|[Dd]eg\s?[CFT]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
     rf"|(?i:volts?|amps?|amperes?|watts?|degrees?|celsius|counts?|units?|{'|'.join(SECONDS)}))"
     r"(?:\^?-?[23]|[²³])?"
 )
@@ -35,7 +43,7 @@ _SYMBOLS = {"volt": "V", "amp": "A", "ampere": "A", "watt": "W", "degc": "°C", 
 _STATED = re.compile(
     r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)"
     r"|sampl\w*[ _]?(?:interval|period)|x?increment|delta_x|interval|dt)"
-    r"(?:[ _]*[(\[](?P<before>[\w/]+)[)\]])?[\s:=,;\"']+"
+    r"(?:(?:[ _]*[(\[]|_)(?P<before>[\w/]+)[)\]]?)?[\s:=,;\"']+"
     r"(?P<number>\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)(?![\d:.,]*\d)[ ,;\t]*(?P<after>[^\W\d][\w/]*)?"
 )
 _HERTZ = {"": 1.0, "hz": 1.0, "sps": 1.0, "sa/s": 1.0, "s/s": 1.0, "khz": 1e3, "ksa/s": 1e3, "msa/s": 1e6}
@@ -48,7 +56,7 @@ def is_unit(text: str) -> bool:
 
 def words(name: str) -> list[str]:
     """`timeStamp_ms` and `Time stamp (ms)` both give time, stamp, ms."""
-    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).casefold())
+    return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|[MU]S\b)", " ", name).casefold())
 
 
 def stated_period(notes: list[str]) -> float | None:
@@ -88,3 +96,7 @@ def unit_of(heading: str, stated: str = "") -> str | None:
     stated = stated.strip("()[] ")
     unit = stated if re.fullmatch(UNIT, stated) else ending[1] if ending else None
     return unit and _SYMBOLS.get(unit.casefold().removesuffix("s"), unit.replace("µ", "u").replace("μ", "u"))
+
+
+def since_epoch(dates: pd.Series) -> Floats:
+    return np.array((dates - EPOCH).dt.total_seconds(), np.float64)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,39 +12,53 @@ import pandas as pd
 
 from export.base import limits
 from export.errors import UserError
-from export.recording import Recording, arrays, axes, channels, counters, files, measures, sampling, values
+from export.model import Floats
+from export.recording import Recording, arrays, files, measures
+from export.recording.clock import axes, sampling
+from export.recording.clock.axes import Axis
+from export.recording.clock.steps import Flags
 from export.recording.options import Options
-from export.recording.table import FEWEST_ROWS, Column, Table, listing
+from export.recording.roles import channels, missing, series, timing
+from export.recording.table import FEWEST_ROWS, Column, Kind, Table, listing
 
 SHORTEST_PERIOD = 1e-18
-PERIOD_TOLERANCE = 0.02  # between joined recordings: more than a clock's drift, less than another setting
+PERIOD_TOLERANCE = 0.15  # between joined recordings: more than a loop's drift, less than another setting
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table whose columns have been told apart, but whose channels are still to be chosen."""
+
+    name: str
+    table: Table
+    times: list[Column]
+    labels: list[Column]
+    axis: Axis | None
 
 
 def gather(data: Any, options: Options) -> Recording:
-    sources = list(_sources(data))
-    if not sources:
+    items, sources = list(_items(data)), []
+    if not items:
         raise UserError("no recording was given.")
-    names = [str(s) if isinstance(s, Path) else f"recording {n}" for n, s in enumerate(sources, 1)]
-    if len(sources) == 1 and not isinstance(sources[0], Path):
-        names = ["the data"]
-    tables = []
-    for name, source in zip(names, sources, strict=True):
+    for number, item in enumerate(items, 1):
+        name = str(item) if isinstance(item, Path) else f"recording {number}" if items[1:] else "the data"
         with _named(name):
-            tables.append(_load(source, options))
-        limits.require("the number of rows", max(sum(table.rows for table in tables), 1), limits.ROWS)
-    if len(tables) > 1 and options.columns is None and not options.expected:
-        options = replace(options, expected=_all_channels(names, tables, options))
+            sources.append(_sorted_out(name, _load(item, options), options))
+            limits.require("the number of rows", sum(source.table.rows for source in sources), limits.ROWS)
+    if len(sources) > 1 and options.columns is None and not options.expected:
+        options = replace(options, expected=_all_channels(sources, options))
     parts = []
-    for name, table in zip(names, tables, strict=True):
-        with _named(name):
-            parts.append(_interpret(table, options))
+    for source in sources:
+        with _named(source.name):
+            parts.append(_recording(source, options))
         options = replace(options, expected=options.expected or parts[0].channels)
+    names = [source.name for source in sources]
     joined = _joined(names, parts)
     if isinstance(data, Recording):
         return replace(joined, starts=data.starts, labels=joined.labels if options.labels else data.labels)
-    if not options.partial and any(isinstance(source, Path) for source in sources):
+    if not options.partial and any(isinstance(item, Path) for item in items):
         with _named(", ".join(names)):
-            values.require_variation(joined.values)
+            missing.require_variation(joined.values)
     return joined
 
 
@@ -58,12 +72,13 @@ def _named(name: str) -> Iterator[None]:
         raise UserError(f"{name}: there is not enough memory to read it.") from None
 
 
-def _sources(data: Any) -> Iterator[Any]:
+def _items(data: Any) -> Iterator[Any]:
     if isinstance(data, str | os.PathLike):
-        yield from files.inside(Path(data)) if Path(data).is_dir() else [Path(data)]
+        with _named(str(data)):
+            yield from files.inside(Path(data)) if Path(data).is_dir() else [Path(data)]
     elif isinstance(data, list | tuple) and not (data and _is_row(data[0])):
         for item in data:
-            yield from _sources(item)
+            yield from _items(item)
     else:
         yield data
 
@@ -78,7 +93,7 @@ def _load(source: Any, options: Options) -> Table:
     if isinstance(source, Path):
         return files.load(source, options)
     if isinstance(source, pd.DataFrame | pd.Series | dict):
-        return arrays.from_frame(pd.DataFrame(source), options)
+        return arrays.from_frame(pd.DataFrame(source))
     if not isinstance(source, Recording):
         return Table(arrays.unnamed(source), regular=True)
     columns = arrays.unnamed(source.values)
@@ -89,57 +104,91 @@ def _load(source: Any, options: Options) -> Table:
     return Table(columns, dt=source.dt, regular=True, start_time=source.start_time, remarks=[*source.remarks])
 
 
-def _all_channels(names: list[str], tables: list[Table], options: Options) -> list[str]:
+def _sorted_out(name: str, table: Table, options: Options) -> Source:
+    missing.require_rows(table.rows, _fewest(table, options))
+    labels = [channels.find(table.columns, options.labels)] if options.labels else []
+    for column in labels:
+        if column.kind is not Kind.NUMBER:
+            raise UserError(f"the labels in column {listing(labels)} are not numbers. Write 0 and 1.")
+        table.columns.remove(column)
+    times = timing.find(table)
+    clock = (
+        times
+        if options.time is None
+        else []
+        if options.time == "none"
+        else channels.listed(table.columns, options.time)
+    )
+    times += [column for column in clock if column not in times]
+    axis = axes.best(clock, table, options.time_format)
+    if not labels:
+        table, axis = series.widened(table, times, axis)
+    codes = missing.codes(options.missing)
+    for column in table.columns:
+        if column.kind is Kind.NUMBER and column not in times and not (table.regular and codes is None):
+            missing.blank_codes(column, codes)
+    return Source(name, table, times, labels, axis)
+
+
+def _fewest(table: Table, options: Options) -> int:
+    return 1 if options.partial or table.regular else FEWEST_ROWS
+
+
+def _all_channels(sources: list[Source], options: Options) -> list[str]:
     """Those that vary in any of the recordings: a command may be held still throughout one of them."""
     found: dict[str, str] = {}
-    for name, table in zip(names, tables, strict=True):
-        with _named(name):
-            chosen, *_ = _roles(replace(table, remarks=[]), options)
+    for source in sources:
+        with _named(source.name):
+            chosen = channels.choose(replace(source.table, remarks=[]), source.times, options)
         found = {channels.fold(channel): channel for channel in channels.names(chosen)} | found
-    first = {channels.fold(channel): channel for channel in channels.names(tables[0].columns)}
+    first = {channels.fold(channel): channel for channel in channels.names(sources[0].table.columns)}
     return [first[key] for key in first if key in found] + [found[key] for key in found if key not in first]
 
 
-def _roles(table: Table, options: Options) -> tuple[list[Column], list[Column], list[Column]]:
-    """The columns of the channels, of the time and of the labels."""
-    labels = [channels.find(table.columns, options.labels)] if options.labels else []
-    table = replace(table, columns=[column for column in table.columns if column not in labels])
-    timing = counters.find(table)
-    return channels.choose(table, timing, options), timing, labels
-
-
-def _interpret(table: Table, options: Options) -> Recording:
-    remarks = table.remarks
-    fewest = 1 if options.partial or table.regular else FEWEST_ROWS
-    values.require_rows(table.rows, fewest)
-    chosen, timing, labels = _roles(table, options)
-    series = np.column_stack([values.checked(column, table, remarks) for column in chosen + labels])
-    axis, dt = axes.best(timing, table), table.dt
-    channels.refuse_interleaving(table, axis, series)
-    if timing:
-        remarks.append(f"Columns taken as time or index, and not forecast: {listing(timing)}.")
-    if axis and table.rows >= FEWEST_ROWS:
-        series, period = sampling.regularise(series, axis, table, remarks)
-        # What the file states beats a guess at the time column's unit.
-        if axis.seconds and not (dt and axis.remark):
-            dt = period * axis.seconds
-        if axis.remark and not table.dt:
-            remarks.append(axis.remark)
-    signal = series[:, : len(chosen)]
+def _recording(source: Source, options: Options) -> Recording:
+    table, times, remarks = source.table, list(source.times), source.table.remarks
+    chosen = channels.choose(table, times, options)
+    values = np.column_stack([missing.checked(column, table, remarks) for column in chosen + source.labels])
+    axis = source.axis
+    if len(times) < len(source.times):  # one only looked like a time, and was asked for as a channel
+        axis = axes.best(times, table, options.time_format) if options.time is None else axis
+    if times:
+        remarks.append(f"Columns taken as time or index, and not forecast: {listing(times)}.")
+    blank = np.isnan(values[:, : len(chosen)])
+    present = ~(blank.all(axis=1) if options.partial else blank.any(axis=1))
+    values, dt = _timed(values, present, axis, table, options)
+    signal = values[:, : len(chosen)]
     if not options.partial:
-        values.spread_gaps(signal, fewest)
-    kept = slice(None) if table.regular else values.span(signal, remarks)
-    dt = dt if options.period is None else measures.period(options.period)
+        missing.spread_gaps(signal, _fewest(table, options))
+    kept = slice(0, None) if table.regular else missing.span(signal, remarks)
     units = tuple(measures.unit_of(column.heading, column.unit) for column in chosen)
+    timed = axis and replace(axis, ticks=axis.ticks[present & ~np.isnan(axis.ticks)])
     return Recording(
         channels.names(chosen),
         np.ascontiguousarray(signal[kept]),
         float(f"{dt:.9g}") if dt and dt > SHORTEST_PERIOD else None,
         tuple(remarks),
         units if any(units) else None,
-        table.start_time,
-        labels=np.nan_to_num(series[kept, -1]).round() if labels else None,
+        timed.start if timed else table.start_time,
+        labels=np.nan_to_num(values[kept, -1]).round() if source.labels else None,
     )
+
+
+def _timed(
+    values: Floats, present: Flags, axis: Axis | None, table: Table, options: Options
+) -> tuple[Floats, float | None]:
+    """The rows on an even grid, and its period. What the user or the file states beats a guessed unit."""
+    given = None if options.period is None else measures.period(options.period)
+    if not axis and not table.regular and present.mean() < 0.6:  # a slow channel has a period of several rows
+        axis = Axis("row", np.arange(len(values), dtype=float), table.dt, counts=True)
+    if not axis or len(values) < FEWEST_ROWS:
+        return values, given or table.dt
+    if axis.guess and not (given or table.dt):
+        table.remarks.append(axis.guess)
+    seconds = None if axis.guess and table.dt else axis.seconds
+    grid = given / seconds if given and seconds and (axis.start or not axis.guess) else None
+    values, period = sampling.regularise(values, present, axis, table, grid)
+    return values, given or (period * seconds if seconds else table.dt)
 
 
 def _joined(names: list[str], parts: list[Recording]) -> Recording:

@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 import numpy as np
+import pandas as pd
 
 from export.model import Floats, Ints
 
 FEWEST_ROWS = 8
 MOST_COLUMNS = 1024
-HEAD = 100  # the first rows: text is kept for these only, and settings may stand beside them
+HEAD = 100  # the first rows, beside which settings may stand
 
 
 class Kind(Enum):
@@ -24,10 +25,19 @@ class Kind(Enum):
 class Column:
     number: int  # its place in the file, from 1
     heading: str  # empty if the file gives none
-    values: Floats  # NaN where a cell is missing. Text is numbered by distinct value, in the first rows only.
+    values: Floats  # NaN where a cell is missing
     kind: Kind = Kind.NUMBER
     unit: str = ""
     unreadable: list[tuple[int, str]] = field(default_factory=list)  # cells with digits but no number, by row
+    texts: pd.Series | None = None  # the cells, unless they are numbers
+    occasional: bool = False  # a capture's label that many rows lack
+    remark: str = ""  # made only if the column is chosen
+
+    @classmethod
+    def of_texts(cls, number: int, heading: str, texts: pd.Series, kind: Kind, unit: str = "") -> "Column":
+        """Text is numbered by distinct value. Times are zero, until the clock reads them."""
+        codes = pd.factorize(texts)[0] if kind is Kind.TEXT else 0.0
+        return cls(number, heading, np.where(texts.isna(), np.nan, codes), kind, unit, texts=texts)
 
     @property
     def name(self) -> str:
@@ -36,6 +46,9 @@ class Column:
     @property
     def present(self) -> Floats:
         return self.values[~np.isnan(self.values)]
+
+    def within(self, low: float, high: float) -> bool:
+        return bool(low < np.fmin.reduce(self.values) and np.fmax.reduce(self.values) < high)
 
 
 @dataclass(eq=False)
@@ -56,11 +69,9 @@ class Table:
         return f"row {row + 1:,}" if self.lines is None else f"line {self.lines[row]:,}"
 
 
-def turns(marks: np.ndarray) -> int:
-    """How many distinct marks take turns from each row to the next, or 0 if they do not."""
-    count = len(np.unique(marks))
-    cycles = 1 < count <= len(marks) / 3 and np.mean(marks[count:] == marks[:-count]) > 0.9
-    return count if cycles and np.all(marks[1:] != marks[:-1]) else 0
+def varies(values: Floats) -> bool:
+    """A smaller spread than this would underflow when squared."""
+    return bool(len(values) and np.fmax.reduce(values) > np.fmin.reduce(values) + 1e-100)
 
 
 def listing(columns: list[Column], most: int = 40) -> str:

@@ -49,7 +49,7 @@ def test_a_wav_file_gives_its_counts_and_its_rate(load):
     [
         ("a.npy", b"", "damaged"),
         ("a.npy", npy(VALUES)[:-9], "cut off"),
-        ("a.npy", npy(np.array([print], object)), "not a .npy array of numbers"),
+        ("a.npy", npy(np.array([print], object)), "not a .npy file of numbers"),
         ("a.npy", npy(VALUES + 1j), "complex128"),
         ("a.npy", npy(VALUES.reshape(10, 10, 2)), r"shape \(10, 10, 2\)"),
         ("a.npy", npy(np.full(100, np.nan)), "finite"),

@@ -17,7 +17,6 @@ BAD = {
     "it is empty": " \n\n",
     "no rows of finite numbers": "x,y\n",
     "binary": bytes(range(256)) * 9,
-    "saved as UTF-8": "\n".join(ROWS).encode("utf-16"),
     "too short: 8 complete rows .* it has 3": ["x,y", *ROWS[:3]],
     "constant": ["time,x", *(f"{n},2.5" for n in range(40))],
     "finite numbers": ["x", *["nan"] * 40],

@@ -62,6 +62,9 @@ def capture(form, start=8 * 3600):
         ("{clock} -> a: {a}\n{clock} -> b: {b}", ("a", "b"), 0.5),
         ("[2024-01-31 {clock}] a:{a} b:{b}", ("a", "b"), 0.5),
         ("{clock} a:{a} b:{b}", ("a", "b"), 0.5),
+        ("id=1 x={a}\nid=2 x={b}", ("id 1", "id 2"), None),
+        ("a: {a} Soil moisture {b}", ("a", "Soil moisture"), None),
+        (">a:{ms}:{a}§V|g\n>b:{ms}:{b}", ("a", "b"), 0.5),
         ("({a}, {b})", ("column1", "column2"), None),
         ("{clock} -> {a},{b}", ("column2", "column3"), 0.5),
         ("{clock} -> {a} {b}", ("column2", "column3"), 0.5),
@@ -111,7 +114,7 @@ def test_the_clock_may_pass_midnight(load):
 
 
 def test_line_noise_before_the_first_sample_is_skipped(load):
-    recording = load(b"\xff\xfe\x9c\x80\n" + "\n".join(capture("a:{a} b:{b}")).encode())
+    recording = load(b"\xfc\xfe\x9c\x80\n" + "\n".join(capture("a:{a} b:{b}")).encode())
     np.testing.assert_array_equal(recording.values, VALUES)
 
 
@@ -142,7 +145,6 @@ def test_a_capture_may_stop_inside_a_row(load):
         ([f"T: 21,{n % 10}" for n in range(40)], "one number or two"),
         (capture("x:{a} x:{b}"), "twice"),
         (capture("Accelerometer:\nX = {a}\nGyroscope:\nX = {b}"), "same labels come under 'Accelerometer:'"),
-        (capture("id=1 x={a}\nid=2 x={b}"), "take turns"),
         (capture("{a},{b}*4F"), "cells like '.*4F' at line 50"),
     ],
 )

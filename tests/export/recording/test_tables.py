@@ -86,6 +86,17 @@ SAME = {
     "a repeated row": [HEADER, *BODY[:9], *BODY[8:]],
     "a line cut between cells": CLEAN + "0.60,1.2",
     "a line cut inside a number": CLEAN + "0.60,1.234,15",
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
+    "long, in turns": ["time,probe,value", *rows("{t},x,{x}\n{t},y,{y}")],
+    "long, each at its own time": ["time,what,value,unit", *rows("{t},x,{x},V\n{t:.2f}3,y,{y},Pa")],
+    "long, in blocks": ["sensor,value,time", *rows("x,{x},{t}"), *rows("y,{y},{t}")],
+    "trailers": [HEADER, *rows("{t},{x},{y}\n,77,1")],
+    "status lines": [HEADER, *(row + "\nBAT,3.7" * (n % 3 == 0) for n, row in enumerate(BODY))],
+    "event rows": [
+        "time,x,y,note",
+        *(f"{r}," + f"\n{r[:4]}4,,,door" * (n % 9 == 4) for n, r in enumerate(BODY)),
+    ],
     "a rate in a comment": ["% Sample rate: 100 Hz", "x y", *rows("{x} {y}")],
     "a period in the units row": [
         "'sample interval','x','y'",
@@ -116,6 +127,52 @@ def test_a_heading_may_take_two_lines_of_its_cell(load):
 def test_a_row_of_processing_words_does_not_name_the_columns(load):
     lines = ["time,x,y", "TS,mV,hPa", ",Avg,Max", *rows("2024-01-31 10:00:{i:02},{x},{y}")]
     assert load(lines).channels == ("x", "y")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_signs_in_headings_survive_each_encoding(load, encoding):
+    recording = load("\n".join(["time (µs),T (°C)", *rows("{i},{x:.3f}")]).encode(encoding))
+    assert (recording.channels, recording.units, recording.dt) == (("T (°C)",), ("°C",), 1e-6)
+
+
+def test_another_encoding_can_be_named(load):
+    text = "\n".join(["Давление", *rows("{x:.3f}")]).encode("cp1251")
+    assert "--encoding" in load(text).remarks[-1]
+    assert load(text, encoding="cp1251").channels == ("Давление",)
+
+
+def test_a_state_that_the_signal_follows_does_not_split_it(load):
+    lines = [
+        "time,heater,x",
+        *(f"{n},{'on' if n % 10 < 5 else 'off'},{x + 9 * (n % 10 < 5)}" for n, x in enumerate(X)),
+    ]
+    assert load(lines).channels == ("x",)
+
+
+def test_a_series_that_loses_a_row_stays_in_step_with_the_other(load):
+    lines = "\n".join(["time,probe,value", *rows("{t},x,{x}\n{t},y,{y}")]).split("\n")
+    del lines[41]
+    np.testing.assert_array_equal(
+        load(lines).values, np.where(np.arange(ROWS)[:, None] == 20, np.nan, VALUES)
+    )
+
+
+@pytest.mark.parametrize("code", [99, 999.9, -6999, -200, 65535, -127])
+def test_a_code_for_no_reading_is_a_gap(load, code):
+    marked = np.where(np.arange(ROWS) % 25 == 20, code, X)
+    np.testing.assert_array_equal(load(map(str, marked)).values[:, 0], np.where(marked == code, np.nan, X))
+    np.testing.assert_array_equal(load(map(str, marked), missing="none").values[:, 0], marked)
+
+
+@pytest.mark.parametrize(
+    "values", [np.minimum(80 + 9 * X, 99), np.where(X > 0, 99.0, 0), np.where(X > 0, 0, -200.0)]
+)
+def test_a_reading_that_only_looks_like_a_code_is_kept(load, values):
+    np.testing.assert_allclose(load(map(str, values)).values[:, 0], values, rtol=1e-15)
+
+
+def test_other_codes_can_be_named(load):
+    assert load(["x", *rows("{x}"), "85", "1.5"], missing="85, 0").rows == ROWS
 
 
 def test_a_plain_table_needs_no_remark(load):
@@ -213,12 +270,6 @@ AMBIGUOUS = {
     "cells like '1.910 NTU'": ["x,y", *rows("{x:.3f} NTU,{y}")],
     "line 62 heads a second table": ["x,y", *rows("{x},{y}"), "y,x", *rows("{y},{x}")],
     "values in different rows": ["x,y", *rows("{x},\n,{y}")],
-    "unit of 'time .�s.' is garbled": "\n".join(["time (µs),x", *rows("{i},{x}")]).encode("cp1252"),
-    "told apart by column 2 'probe'": ["time,probe,value", *rows("{i}.0,a,{x}\n{i}.5,b,{y}")],
-    "take turns between 2 series": ["time,sensor,value", *"|".join(rows("{t},a,{x}|{t},b,{y}")).split("|")],
-    "take turns between 2 series, told apart by column 2": "|".join(rows("{i}:00,1,{x}|{i}:00,2,{y}")).split(
-        "|"
-    ),
 }
 
 

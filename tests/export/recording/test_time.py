@@ -154,18 +154,78 @@ def test_rough_stamps_on_a_steady_clock_leave_the_rows_as_they_are(load, stamps)
     np.testing.assert_array_equal(recording.values[:, 0], signal(range(900)))
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [np.random.default_rng(0).uniform(0.1, 1.9, 900), np.repeat([0.5, 1.5], 450)],
-    ids=["random", "two rates"],
-)
-def test_uneven_samples_are_interpolated_onto_a_grid(load, steps):
-    times = np.r_[0, np.cumsum(steps)]
+def test_uneven_samples_are_interpolated_onto_a_grid(load):
+    times = np.r_[0, np.cumsum(np.random.default_rng(0).uniform(0.1, 1.9, 900))]
     recording = load(table("time (s)", times, times))
     grid = np.arange(len(recording.values)) * recording.dt
     assert grid[-1] == pytest.approx(times[-1], abs=1.1)
     np.testing.assert_allclose(recording.values[:, 0], signal(grid), atol=0.05)
     assert "interpolated" in recording.remarks[-1]
+
+
+def test_two_rates_call_for_a_period(load):
+    times = np.r_[0, np.cumsum(np.repeat([0.5, 1.5], 450))]
+    with pytest.raises(UserError, match=r"0\.5 s apart, and others 1\.5 s.*--period"):
+        load(table("time (s)", times, times))
+    recording = load(table("time (s)", times, times), period=1.5)
+    np.testing.assert_allclose(recording.values[:, 0], signal(np.arange(601) * 1.5), atol=1e-9)
+
+
+@pytest.mark.parametrize("period", [0.4, 0.95, 1.05, 1.16, 1.7, 2.3])
+def test_whole_second_stamps_on_a_steady_loop_show_no_gaps(load, period):
+    recording = load(table("time (s)", np.floor(np.arange(400) * period)))
+    assert recording.dt == pytest.approx(period, rel=0.005)
+    np.testing.assert_array_equal(recording.values[:, 0], signal(range(400)))
+
+
+@pytest.mark.parametrize(
+    "lost", [np.arange(7, 399, 8), np.random.default_rng(0).choice(np.arange(1, 399), 30, replace=False)]
+)
+def test_samples_that_are_really_lost_are_gaps_however_regularly(load, lost):
+    kept = np.delete(np.arange(400), lost)
+    recording = load(table("time (s)", kept, kept))
+    assert recording.dt == 1 and np.flatnonzero(np.isnan(recording.values)).tolist() == sorted(lost)
+
+
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [
+        ("%y/%m/%d %H:%M", {}),
+        ("%Y,%m,%d,%H,%M", {}),
+        ("%d,%m,%Y,%H,%M,%S", {}),
+        ("%Y,%j,%H%M", {}),
+        ("%H%M%S", {}),
+        ("%Y%m%d%H%M", {}),
+        ("%d-%Y-%m %Hh%M", {"time": "1", "time_format": "%d-%Y-%m %Hh%M"}),
+        ("%y%m%d,%H:%M", {"time": "1,2"}),
+        ("%H%M", {"time": "1", "time_format": "%H%M"}),
+    ],
+)
+def test_times_with_no_heading_are_read_by_their_form_or_as_told(load, form, options):
+    stamps = [(NOON + timedelta(minutes=20 * n)).strftime(form) for n in range(200)]
+    recording = load(table("", stamps), **options)
+    assert recording.dt == 1200
+    np.testing.assert_array_equal(recording.values, signal(range(200))[:, None])
+
+
+def test_dates_that_are_even_in_two_orders_call_for_their_format(load):
+    lines = table("date", [f"01/{n:02}/2024" for n in range(1, 13)])
+    with pytest.raises(UserError, match="--time-format"):
+        load(lines)
+    recording = load(lines, time_format="%m/%d/%Y")
+    assert (recording.dt, recording.start_time) == (86_400, 1_704_067_200)
+
+
+def test_a_times_unit_and_column_can_be_given_or_the_time_ignored(load):
+    lines = table("tck", [20 * n + n % 3 + 900 * (n > 50) for n in range(100)])
+    assert load(lines, time="tck", time_format="ms").dt == pytest.approx(0.02, rel=0.01)
+    assert len(load(lines, time="none", period="50Hz").values) == 100
+
+
+def test_a_level_holds_between_its_edges(load):
+    edges = np.r_[0, np.cumsum([4, 1, 7, 1, 5, 2] * 5)]
+    recording = load(["time (s),line", *(f"{t},{n % 2}" for n, t in enumerate(edges))], period=1)
+    assert recording.values[:-1, 0].tolist() == np.repeat(np.arange(30) % 2, np.diff(edges)).tolist()
 
 
 def test_shuffled_rows_are_refused(load):

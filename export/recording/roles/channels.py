@@ -9,13 +9,10 @@ import numpy as np
 
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats
-from export.recording import axes, counters
 from export.recording.measures import words
 from export.recording.options import Options
-from export.recording.table import HEAD, Column, Kind, Table, listing, turns
-
-SOURCE_WORDS = {"id", "sensor", "channel", "device", "node", "address"}
+from export.recording.roles.timing import is_named
+from export.recording.table import HEAD, Column, Kind, Table, listing, varies
 
 
 def choose(table: Table, timing: list[Column], options: Options) -> list[Column]:
@@ -48,12 +45,7 @@ def asked_for(
     table: Table, wanted: Sequence[str] | str, timing: list[Column], remarks: list[str]
 ) -> list[Column]:
     """The columns that a user names. One that only looked like a time is taken out of `timing`."""
-    if isinstance(wanted, str):
-        whole = _matches(table.columns, wanted)
-        wanted = (
-            [wanted] if whole else next(csv.reader([" ".join(wanted.splitlines())], skipinitialspace=True))
-        )
-    chosen = [find(table.columns, name.strip()) for name in wanted if name.strip()]
+    chosen = listed(table.columns, wanted)
     for column in chosen[:]:
         if chosen.count(column) > 1:
             raise UserError(f"column {listing([column])} is asked for twice.")
@@ -67,6 +59,14 @@ def asked_for(
     if not chosen:
         raise UserError(f"--columns names no signal, and a time is never forecast. {_columns(table)}")
     return chosen
+
+
+def listed(columns: list[Column], wanted: Sequence[str] | str) -> list[Column]:
+    """The columns in a list, or in text with commas between them."""
+    if isinstance(wanted, str) and not _matches(columns, wanted):
+        wanted = next(csv.reader([" ".join(wanted.splitlines())], skipinitialspace=True))
+    names = [wanted] if isinstance(wanted, str) else [str(name).strip() for name in wanted]
+    return [find(columns, name) for name in names if name]
 
 
 def of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> list[Column]:
@@ -85,19 +85,20 @@ def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[C
     """Every column of numbers that varies, provided that they all belong to the same rows."""
     rest = [column for column in table.columns if column not in timing]
     for column in rest:
-        if column.kind is Kind.TEXT and not counters.is_named(column) and _holds_readings(column):
+        if column.kind is Kind.TEXT and not is_named(column) and _holds_readings(column):
             row, text = column.unreadable[-1]
             raise UserError(
                 f"column {listing([column])} holds no plain decimal numbers, but cells like {text[:40]!r} at "
                 f"{table.place(row)}. Log plain numbers, or choose others with --columns. {_columns(table)}"
             )
-    numeric = [column for column in rest if column.kind is Kind.NUMBER]
+    numeric = [column for column in rest if column.kind is Kind.NUMBER and not column.occasional]
     if not numeric:
         raise UserError(f"it has no column of finite numbers to forecast. {_columns(table)}")
     varying = [column for column in numeric if column.unreadable or varies(column.present)] or numeric
     for why, left in (
         ("they hold text", [column for column in rest if column.kind is Kind.TEXT]),
         ("they are empty", [column for column in rest if column.kind is Kind.EMPTY]),
+        ("many rows lack them", [column for column in rest if column.occasional]),
         ("they are constant", [column for column in numeric if column not in varying]),
     ):
         if left:
@@ -122,21 +123,6 @@ def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[C
     return varying
 
 
-def refuse_interleaving(table: Table, axis: axes.Axis | None, series: Floats) -> None:
-    """Rows that take turns between several sensors would read as one wild signal."""
-    shared = axis is not None and np.mean(np.diff(axis.ticks[:HEAD]) == 0) > 0.4
-    for column in table.columns:
-        turn, text = turns(column.values[:HEAD]), column.kind is Kind.TEXT
-        certain = (shared or (axis is None and text)) and not counters.is_named(column)
-        # Names of days and months take turns too.
-        likely = (text and turn not in (7, 12)) or bool(SOURCE_WORDS & set(words(column.heading)))
-        if turn and (certain or (likely and _alternates(series[:HEAD], turn))):
-            raise UserError(
-                f"its rows take turns between {turn} series, told apart by column {listing([column])}. "
-                "Give each series its own column."
-            )
-
-
 def names(columns: list[Column]) -> tuple[str, ...]:
     """Distinct in any letter case: a name that comes twice gets its column's number."""
     folded = [fold(column.name) for column in columns]
@@ -146,24 +132,14 @@ def names(columns: list[Column]) -> tuple[str, ...]:
     )
 
 
-def varies(values: np.ndarray) -> bool:
-    return bool(len(values) and values.max() > values.min() + 1e-100)  # less would underflow when squared
-
-
 def _holds_readings(column: Column) -> bool:
     """Whether most cells of a column of text have a number in them, and many differ."""
     texts = [text for _, text in column.unreadable]
     return len(texts) > len(column.values[:HEAD]) / 2 and len(set(texts)) > 4
 
 
-def _alternates(series: Floats, turn: int) -> bool:
-    """Whether a channel moves much less in a whole turn than from one row to the next."""
-    by_row, by_turn = (np.nansum(np.abs(series[step:] - series[:-step]), axis=0) for step in (1, turn))
-    return bool(np.any((by_turn > 0) & (by_turn < by_row / 2)))
-
-
 def _may_be_signal(column: Column) -> bool:
-    return column.kind is Kind.NUMBER and not counters.is_named(column)
+    return column.kind is Kind.NUMBER and not is_named(column)
 
 
 def find(columns: list[Column], name: str) -> Column:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from export.errors import UserError
-from export.recording import cells, measures
-from export.recording.layout import COMMENT, VALUES, Layout
+from export.recording import measures
 from export.recording.table import Kind
+from export.recording.text import cells
+from export.recording.text.layout import COMMENT, VALUES, Layout
 
 REACH = 6  # lines with text above the first row that may be its header
+PLACEHOLDER = re.compile(r"%\w+\((\w+)\)")  # in a format string, as in %float(speed)
 SETTING = re.compile(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:")  # gain=2, boot:0x13, at 10:00:00
 
 
@@ -78,6 +80,8 @@ def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
     comment = COMMENT.match(line)
     if comment and not re.match(r"[%#]\s*[,;\t]", line):  # there the sign is the first name
         line = line[comment.end() :].strip(" ")
+        if names := PLACEHOLDER.findall(line):
+            line = layout.separator.join(names)
     row = _spaced(line, first, layout) if layout.separator == " " else layout.split(line)
     if len(first) == 1:  # any line has the width of a single column, so more is asked of it
         if (comment and " " in line) or re.search(r"[\s,;]\d+[.,]\d|[,;]\s*\d", line):

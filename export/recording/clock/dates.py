@@ -1,4 +1,4 @@
-"""Dates and clock times, as seconds."""
+"""Dates and clock times in text, as seconds."""
 
 import csv
 import io
@@ -11,13 +11,13 @@ from pandas.tseries.api import guess_datetime_format
 
 from export.errors import UserError
 from export.model import Floats
-from export.recording import cells
-from export.recording.measures import DAY
+from export.recording.clock.steps import evenness
+from export.recording.measures import DAY, since_epoch
 from export.recording.table import Kind
+from export.recording.text import cells
 
-SAMPLE = 500
+SAMPLE = 500  # cells that a format is chosen on
 LONGEST_CLOCK = 30  # characters: more digits than that could overflow
-EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
 # What pandas does not read, and a spelling that it does.
 RESPELLINGS = {
     r"(:\d\d:\d\d):(\d{3})": r"\1.\2",
@@ -39,48 +39,47 @@ def seconds(texts: pd.Series, kind: Kind, heading: str, remarks: list[str]) -> F
         texts, sample = texts.map(cells.clean), [cells.clean(text) for text in sample]
     for odd, plain in RESPELLINGS.items():
         if any(re.search(odd, text) for text in sample):
-            texts, sample = (
-                texts.str.replace(odd, plain, regex=True),
-                [re.sub(odd, plain, text) for text in sample],
-            )
+            texts = texts.astype(object).str.replace(odd, plain, regex=True)
+            sample = [re.sub(odd, plain, text) for text in sample]
     if kind is Kind.CLOCK:
         times = _clock([text[:LONGEST_CLOCK] for text in texts.tolist()], sample[0])
         if re.fullmatch(r"\d+:\d\d", sample[0]):
             if re.search(r"(?i)\b(?:mm?|min):s", heading):
                 return times / 60
             remarks.append(
-                f"Times such as {sample[-1]!r} were read as hours and minutes: no heading says 'mm:ss'."
+                f"Times such as {sample[-1]!r} were read as hours and minutes. "
+                "If they are not, give --time-format %M:%S."
             )
         return times
-    if re.match(r"\d{4}-\d\d|\d{8}T", sample[0]) and not np.isnan(_parsed(sample, "ISO8601")).any():
-        return _parsed(texts, "ISO8601")
+    if re.match(r"\d{4}-\d\d|\d{8}T", sample[0]) and not np.isnan(parsed(sample, "ISO8601")).any():
+        return parsed(texts, "ISO8601")
     found = _DAY_AND_CLOCK.fullmatch(max(sample, key=len))
     if not found:
-        return _parsed(texts, _format(sample, remarks))
+        return parsed(texts, _format(sample, 0, remarks))
     # Apart, each day is parsed only once.
-    days, clocks = _apart(texts.tolist(), *found.groups())
-    times = _clock(clocks, found[2])
-    times[[row for row in np.flatnonzero(np.isnan(times)) if not clocks[row]]] = 0  # midnight may go unsaid
-    return _parsed(days, _format(_apart(sample, *found.groups())[0], remarks)) + times
+    days, times = _apart(texts.tolist(), *found.groups())
+    return parsed(days, _format(*_apart(sample, *found.groups()), remarks)) + times
 
 
-def since_epoch(dates: pd.Series) -> Floats:
-    return np.array((dates - EPOCH).dt.total_seconds(), np.float64)
+def parsed(texts: pd.Series | list[str], form: str) -> Floats:
+    return since_epoch(pd.to_datetime(pd.Series(texts, dtype=object), format=form, errors="coerce", utc=True))
 
 
-def _apart(texts: list[str], joint: str, clock: str) -> tuple[list[str], list[str]]:
-    """The days and the clock times of dates that end in `joint` and a time like `clock`."""
+def _apart(texts: list[str], joint: str, clock: str) -> tuple[list[str], Floats]:
+    """The days and the seconds into them, of dates that end in `joint` and a time like `clock`."""
     cuts = 1 + clock.count(joint)
     days = [text.rsplit(joint, cuts)[0] for text in texts]
     clocks = [text[len(day) + 1 : len(day) + LONGEST_CLOCK] for text, day in zip(texts, days, strict=True)]
-    return days, clocks
+    times = _clock(clocks, clock)
+    times[[row for row in np.flatnonzero(np.isnan(times)) if not clocks[row]]] = 0  # midnight may go unsaid
+    return days, times
 
 
 def _clock(texts: list[str], example: str) -> Floats:
     """Two parts are minutes and seconds if there is a fraction, and otherwise hours and minutes."""
-    scales = (
-        [3600, 60, 1] if example.count(":") == 2 else [60, 1] if re.search("[.,]", example) else [3600, 60]
-    )
+    scales = [3600, 60, 1]
+    if example.count(":") < 2:
+        scales = [60, 1] if re.search("[.,]", example) else [3600, 60]
     text = "\n".join(["h:m:s:half", *texts, ""]).replace(",", ".")
     if halves := example[-1].isalpha():
         text = text.upper().replace(" ", "").replace("AM", ":0").replace("PM", ":43200")
@@ -98,36 +97,39 @@ def _clock(texts: list[str], example: str) -> Floats:
     return parts[:, :-1] @ scales % (DAY / 2) + parts[:, -1] if halves else parts @ scales
 
 
-def _parsed(texts: pd.Series | list[str], form: str) -> Floats:
-    return since_epoch(pd.to_datetime(pd.Series(texts, dtype=object), format=form, errors="coerce", utc=True))
-
-
-def _format(sample: list[str], remarks: list[str]) -> str:
-    """The format that reads most of `sample`. Between day first and month first, the steadier one."""
+def _format(sample: list[str], clocks: Floats | int, remarks: list[str]) -> str:
+    """Of the formats that read most of `sample`, the one that spaces its rows most evenly and closely."""
     forms = dict.fromkeys(form for text in sample[:: len(sample) // 8 + 1] for form in _guesses(text))
-    readings = {form: _parsed(sample, form) for form in forms}
+    readings = {form: parsed(sample, form) for form in forms}
     failures = {form: int(np.isnan(times).sum()) for form, times in readings.items()}
     fewest = min(failures.values(), default=len(sample))
     if fewest > len(sample) // 20:
+        if len(set(sample)) == 1:
+            return "%Y"  # a clock that was never set: no row gets a date
         raise UserError(
-            f"its dates, such as {sample[0]!r}, are in no one known form. Write them as 2024-01-31."
+            f"its dates, such as {sample[0]!r}, are in no one known form. Give --time-format, or --time none."
         )
-    travel = {form: np.nansum(np.abs(np.diff(readings[form]))) for form in forms if failures[form] == fewest}
-    best = min(travel, key=lambda form: travel[form])
-    if max(travel.values()) > travel[best] + DAY:
-        first = "day" if best.startswith("%d") else "month"
+    times = {form: readings[form] + clocks for form in forms if failures[form] == fewest}
+    travel = {form: np.nansum(np.abs(np.diff(times[form]))) for form in times}
+    even = {form: evenness(times[form]) for form in times}
+    best = min(times, key=lambda form: (even[form] < 1, travel[form]))
+    for other in times:
+        if even[other] == 1 and travel[other] > 2 * travel[best] and len(set(sample)) == len(sample):
+            raise UserError(f"dates such as {sample[-1]!r} may be {best} or {other}. Give --time-format.")
+    if max(travel.values()) > min(travel.values()) + DAY or len(set(even.values())) > 1:
         remarks.append(
-            f"Dates such as {sample[-1]!r} were read {first} first, which spaces the rows more evenly."
+            f"Dates such as {sample[-1]!r} were read as {best}, which spaces the rows most evenly."
         )
     return best
 
 
 def _guesses(text: str) -> list[str]:
-    """pandas guesses no two-digit years, so it is shown the text with a century."""
+    """pandas guesses no two-digit years, so it is shown the text with a century: last, and then first."""
     text, tail = text.rstrip(", "), text[len(text.rstrip(", ")) :]
-    longer = text if re.search(r"\d{4}", text) else re.sub(r"(?<=[-/. ])(\d\d)(?=$| \d+:)", r"20\1", text)
+    short = not re.search(r"\d{4}", text)
+    longer = [re.sub(r"(?<=[-/. ])(\d\d)(?=$| \d+:)", r"20\1", text), f"20{text}"] if short else [text]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that the order asked for is impossible
-        guesses = [guess_datetime_format(longer, dayfirst=first) for first in (False, True)]
+        guesses = [guess_datetime_format(one, dayfirst=first) for one in longer for first in (False, True)]
     forms = [form + tail for form in guesses if form and not re.match(r"%Y.%d", form)]
-    return forms if longer == text else [form.replace("%Y", "%y") for form in forms]
+    return [form.replace("%Y", "%y") for form in forms] if short else forms

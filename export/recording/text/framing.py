@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from export.recording import cells, dates, labelled, layout
 from export.recording.table import Column, Kind, Table
+from export.recording.text import cells, labelled, layout
 
 _TIME = rf"{cells.CLOCK}|{cells.DATE}"
 # What a serial monitor puts before each line: `12:00:00.000 -> ` or `[12:00:00.000] `.
@@ -29,7 +29,7 @@ class Stamps:
     texts: list[str | None]
     pattern: re.Pattern[str]
 
-    def add_to(self, table: Table, remarks: list[str]) -> None:
+    def add_to(self, table: Table) -> None:
         """A prefix becomes the first column, and any other time the last."""
         assert table.lines is not None
         texts = pd.Series(self.texts, dtype=object).iloc[table.lines - 1]
@@ -37,7 +37,7 @@ class Stamps:
             time = Column(1, "time", texts.to_numpy(float), unit="ms")
         else:
             kind = Kind.DATE if cells.usual_kind(texts.dropna().iloc[:20]) is Kind.DATE else Kind.CLOCK
-            time = Column(1, "time", dates.seconds(texts, kind, "", remarks), kind)
+            time = Column.of_texts(1, "time", texts, kind)
         if self.pattern in (PREFIX, LOOSE_PREFIX):
             for column in table.columns:
                 column.number += 1

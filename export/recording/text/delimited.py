@@ -1,22 +1,31 @@
 """Tables whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
 import re
+from collections import defaultdict
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
-from export.recording import cells, header, layout, measures, parsing
-from export.recording.layout import COMMENT, Layout
+from export.recording import measures
 from export.recording.table import Kind, Table
+from export.recording.text import cells, header, layout, parsing
+from export.recording.text.layout import COMMENT, Layout
 
 NUMBER_STARTS = frozenset("-0123456789")
 
 
-def read(lines: list[str], remarks: list[str]) -> Table:
+def read(lines: list[str]) -> Table:
+    remarks: list[str] = []
     usual = layout.find(lines)
+    if others := _other_records(lines, usual):
+        remarks.append(f"Lines unlike the rows were skipped: {len(others):,}, first line {others[0] + 1:,}.")
+        for place in others:
+            lines[place] = ""
+        usual = layout.find(lines)
     start = layout.first_row(lines, usual)
     stop = _end(lines, start, usual, remarks)
     first = usual.split(lines[start])
@@ -39,9 +48,9 @@ def read(lines: list[str], remarks: list[str]) -> Table:
             "Empty lines and comments between samples were skipped. Write NaN for a missing sample."
         )
     survey = parsing.Survey(body, usual, top)
-    columns, beyond = parsing.parse(body, survey, remarks)
+    columns, beyond = parsing.parse(body, survey)
     dt = measures.stated_period([*top.notes, *survey.settings, *lines[:start]])
-    table = Table(columns, places + 1, dt)
+    table = Table(columns, places + 1, dt, remarks=remarks)
     for row in np.flatnonzero(np.isnan(columns[max(usual.kinds)].values))[:1000].tolist():
         if not set(map(cells.kind, usual.split(body[row]))) & set(layout.VALUES):
             header.refuse_another(body[row], table.place(row), top, usual)
@@ -54,6 +63,38 @@ def read(lines: list[str], remarks: list[str]) -> Table:
         and (column.kind is not Kind.EMPTY or (column.heading and cells.kind(column.unit) is not Kind.NUMBER))
     ]
     return table
+
+
+def _other_records(lines: list[str], usual: Layout) -> list[int]:
+    """The places of lines such as trailers and status reports, which keep coming between the rows."""
+    groups = defaultdict(list)
+    sample = [line for line in layout.spread(lines[len(lines) // 2 :], 100) if _says_something(line)]
+    for row in map(usual.split, sample if len(usual.split("".join(sample[-1:]))) < 100 else []):
+        groups[_form(row)].append(row)
+    common = {form: rows for form, rows in groups.items() if len(rows) >= max(3, len(sample) / 20)}
+    main = max(common, key=lambda form: form[0] * len(common[form]), default=(0, False))
+    foreign = {form for form in common if form != main and _disagree(common[form], common[main])}
+    if not foreign:
+        return []
+    forms = [_form(usual.split(line)) for line in lines]
+    first = next((n for n, form in enumerate(forms) if form == main and re.search(r"\d", lines[n])), 0)
+    return [place for place in range(first, len(lines)) if forms[place] in foreign]
+
+
+def _form(row: list[str]) -> tuple[int, bool]:
+    return len(row), bool(row and re.match(r"\W*\d", row[0]))
+
+
+def _disagree(rows: list[list[str]], others: list[list[str]]) -> bool:
+    """Whether half of the cells that `rows` fill are unlike the others' in their kind or in their range."""
+    unlike = []
+    for pair in zip(zip(*rows, strict=True), zip(*others, strict=True), strict=False):
+        kinds = [cells.usual_kind(column) for column in pair]
+        ours, theirs = (pd.to_numeric(pd.Series(column, dtype=object), errors="coerce") for column in pair)
+        apart = ours.min() > theirs.max() or ours.max() < theirs.min()
+        if Kind.EMPTY not in kinds:
+            unlike.append(kinds[0] is not kinds[1] or apart)
+    return 2 * sum(unlike) >= len(unlike) > 0
 
 
 def _end(lines: list[str], start: int, usual: Layout, remarks: list[str]) -> int:

@@ -11,12 +11,14 @@ import pandas as pd
 from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
-from export.recording import cells, header, layout, measures, pairs
-from export.recording.pairs import Shape
-from export.recording.table import HEAD, Column, Table, turns
+from export.recording import measures
+from export.recording.table import HEAD, Column, Table
+from export.recording.text import cells, header, layout, pairs
+from export.recording.text.pairs import Shape
 
 MOST_LABELS = 128
 COUNTER = re.compile(r" #?\d+(?:/\d+)?(?=\s*[:=]\s)")  # as in `Reading 17: 2.5`
+BARE = re.compile(rf"\b([^\W\d]\w*) +({pairs.NUMBER})(?!\s*[:=])")  # as in `level 7.5`
 HEXADECIMAL = re.compile(r"""\b(\w++)["'\s]*[:=]["'\s]*0x""")
 TYPOGRAPHY = str.maketrans("−\u00a0\u202f：，", "-  :,")
 MESSAGE, BROKEN = -1, -2  # lines of no usual shape, without and with a usual label
@@ -31,8 +33,9 @@ def is_labelled(sample: list[str]) -> bool:
     return sum(labelled) > len(sample) / 4 and sum(labelled) > sum(bare)
 
 
-def read(lines: list[str], remarks: list[str]) -> Table:
+def read(lines: list[str]) -> Table:
     """The usual shapes of line are learned from a sample. Labels that seldom come belong to messages."""
+    remarks: list[str] = []
     lines = _tidied(lines, remarks)
     shapes, sample = _usual_shapes(lines), layout.sample_of_body(lines)
     units = _units(sample)
@@ -62,9 +65,11 @@ def read(lines: list[str], remarks: list[str]) -> Table:
         )
         for place, (name, part) in enumerate(keys)
     ]
-    return Table(
-        columns, places[opens] + 1, measures.stated_period([lines[place] for place in messages[:100]])
-    )
+    fullest = max(len(column.present) for column in columns)
+    for column in columns:
+        column.occasional = len(column.present) < 0.9 * fullest - 2
+    dt = measures.stated_period([lines[place] for place in messages[:100]])
+    return Table(columns, places[opens] + 1, dt, remarks=remarks)
 
 
 def _tidied(lines: list[str], remarks: list[str]) -> list[str]:
@@ -76,7 +81,21 @@ def _tidied(lines: list[str], remarks: list[str]) -> list[str]:
     if _is_cut_off(lines):
         remarks.append(f"Line {len(lines):,} is cut off, and was left out.")
         lines.pop()
-    return [COUNTER.sub("", line, 1) for line in lines] if _has_counter(sample) else lines
+    if _has_counter(sample):
+        lines = [COUNTER.sub("", line, 1) for line in lines]
+    if bare := _bare_labels(layout.sample_of_body(lines)):
+        pattern = re.compile(rf"\b({'|'.join(bare)})(?= +{pairs.NUMBER})")
+        lines = [pattern.sub(r"\1:", line) for line in lines]
+    return lines
+
+
+def _bare_labels(sample: list[str]) -> list[str]:
+    """Words with no colon that a changing number follows. The number in `Sensor 2` has few values."""
+    numbers = defaultdict(set)
+    for line in sample:
+        for word, number in BARE.findall(line):
+            numbers[word].add(number)
+    return [word for word, seen in numbers.items() if len(seen) > (1 if "." in max(seen, key=len) else 8)]
 
 
 def _is_cut_off(lines: list[str]) -> bool:
@@ -188,7 +207,8 @@ def _rows(kinds: Ints, shapes: list[Shape], numbers: list[Floats]) -> tuple[list
 def _refuse_headings(lines: list[str], starts: Ints, kinds: Ints) -> None:
     """The same labels under `Accelerometer:` and under `Gyroscope:` would read as one wild signal."""
     above = [lines[start - 1].strip() for start in starts.tolist() if start and kinds[start - 1] == MESSAGE]
-    if len(above) > 0.9 * len(starts) and all(above) and turns(np.array(above)):
+    take_turns = 1 < len(set(above)) <= len(above) / 3 and all(a != b for a, b in pairwise(above))
+    if len(above) > 0.9 * len(starts) and all(above) and take_turns:
         raise UserError(
             f"the same labels come under {above[-2]!r} and under {above[-1]!r}. Give each value its own."
         )

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from export.base import limits
 from export.errors import UserError
-from export.recording import cells
 from export.recording.table import MOST_COLUMNS, Kind
+from export.recording.text import cells
 
 SEPARATORS = "\t;|, "  # a tie goes to the earlier; " " stands for any run of spaces and tabs
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[\w/]+[!?])|%|//|```|sep=)+")
@@ -33,6 +33,7 @@ class Layout:
     fields: int  # a row with fewer is broken
     kinds: dict[int, Kind]  # of the columns that hold values, by place from 0
     indented: bool  # its first cell is empty
+    marks: set[str]  # words that keep coming in place of a value, such as MM
 
     def split(self, line: str) -> list[str]:
         return split(line, self.separator)
@@ -41,7 +42,8 @@ class Layout:
         row = self.split(line)
         if COMMENT.match(line) or len(row) < self.fields or SUMMARY.fullmatch(row[0]):
             return False
-        found = [(cells.kind(row[place]), kind) for place, kind in self.kinds.items() if place < len(row)]
+        filled = [place for place in self.kinds if place < len(row) and row[place] not in self.marks]
+        found = [(cells.kind(row[place]), self.kinds[place]) for place in filled]
         found = [(seen, usual) for seen, usual in found if seen is not Kind.EMPTY]
         return bool(found) and all(seen is usual for seen, usual in found)
 
@@ -130,16 +132,17 @@ def _letters(row: list[str]) -> int:
 
 def _usual_row(sample: list[str], separator: str) -> Layout:
     rows = [split(line, separator) for line in sample]
-    kinds = {}
+    kinds, marks = {}, set()
     for place, column in enumerate(zip_longest(*rows, fillvalue="")):
         kind = cells.usual_kind(column)
         if kind in VALUES and sum(cells.kind(cell) is kind for cell in column) >= len(rows) / 4:
             kinds[place] = kind
+            marks |= {cell for cell, times in Counter(column).items() if times > 2 and cell.isalpha()}
     # Other separators keep a cell in its place, so rows may leave their last cells out. Spaces do not.
     lengths = sorted(map(len, rows)) or [0]
     fields = lengths[len(lengths) // (2 if separator == " " else 4)]
     indented = not any(row[0] for row in rows[-3:]) and 0 not in kinds
-    return Layout(separator, min(fields, max(kinds, default=0) + 1), kinds, indented)
+    return Layout(separator, min(fields, max(kinds, default=0) + 1), kinds, indented, marks)
 
 
 def _is_one_column_with_commas(lines: list[str], sample: list[str], layout: Layout) -> bool:

@@ -5,9 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
 from export.errors import UserError
 from export.recording.measures import UNIT
-from export.recording.table import Kind
+from export.recording.table import Column, Kind
 
 CLOCK = r"\d{1,4}:(?:\d\d:\d\d:\d{3}|(?:\d\d?:\d\d?|\d\d)(?:[.,]\d+)?)(?: ?[AaPp][Mm])?"
 ZONE = r"(?:UTC|GMT|[A-Z]{1,2}[DES]T)\b"
@@ -57,8 +60,10 @@ def kind(cell: str) -> Kind:
 
 
 def usual_kind(column: Iterable[str]) -> Kind:
-    """The commonest kind among the cells that are not empty."""
-    counts = Counter(kind(cell) for cell in column)
+    """The commonest kind among the cells that are not empty. A word for no reading counts only once."""
+    counts: Counter[Kind] = Counter()
+    for cell, times in Counter(column).items():
+        counts[kind(cell)] += times if re.search(r"\d", cell) else 1
     del counts[Kind.EMPTY]
     return counts.most_common(1)[0][0] if counts else Kind.EMPTY
 
@@ -110,6 +115,19 @@ def number(cell: str, mark: str, unit: str) -> float | None:
     if _INFINITE.fullmatch(cell):
         return float(cell)
     return float("nan") if MISSING.fullmatch(cell) or not re.search(r"\d", cell) else None
+
+
+def fill(column: Column, start: int, texts: pd.Series, mark: str, unit: str) -> None:
+    """Put the numbers in `texts` into the column, from row `start` on."""
+    rows = slice(start, start + len(texts))
+    if texts.dtype.kind in "iuf":
+        column.values[rows] = texts.to_numpy(np.float64)
+        return
+    codes, distinct = pd.factorize(texts.to_numpy(object))
+    values = [number(str(text), mark, unit) for text in distinct]
+    column.values[rows] = np.array([*values, np.nan], np.float64)[codes]
+    garbled = np.flatnonzero(np.isin(codes, [code for code, value in enumerate(values) if value is None]))
+    column.unreadable += zip((start + garbled).tolist(), map(str, texts.iloc[garbled]), strict=True)
 
 
 def lacks_start(cell: str, others: list[str]) -> bool:

@@ -9,10 +9,10 @@ import pandas as pd
 from export.base import limits
 from export.errors import UserError
 from export.model import Floats
-from export.recording import cells, dates, layout
-from export.recording.header import Header
-from export.recording.layout import Layout
 from export.recording.table import HEAD, MOST_COLUMNS, Column, Kind
+from export.recording.text import cells, layout
+from export.recording.text.header import Header
+from export.recording.text.layout import Layout
 
 CELLS_A_CHUNK = 100_000  # a stray word sends only its own chunk down the slow path
 
@@ -66,7 +66,7 @@ class Survey:
         return places
 
 
-def parse(body: list[str], survey: Survey, remarks: list[str]) -> tuple[list[Column], Floats]:
+def parse(body: list[str], survey: Survey) -> tuple[list[Column], Floats]:
     """The columns, and each row's number beyond the last of them, which should be NaN."""
     names, units = ([*given, *[""] * survey.width] for given in (survey.header.names, survey.header.units))
     columns = [
@@ -74,26 +74,27 @@ def parse(body: list[str], survey: Survey, remarks: list[str]) -> tuple[list[Col
         for place, kind in enumerate(survey.kinds)
     ]
     beyond = Column(survey.width + 1, "", np.full(len(body), np.nan))
-    stamps: dict[int, list[pd.Series]] = {place: [] for place in survey.places(Kind.DATE, Kind.CLOCK)}
+    texts: dict[int, list[pd.Series]] = {
+        place: [] for place in survey.places(Kind.DATE, Kind.CLOCK, Kind.TEXT)
+    }
     size = max(1000, CELLS_A_CHUNK // survey.width)
     for start in range(0, len(body), size):
-        chunk = _chunk(body[start : start + size], survey)
+        chunk = _chunk(body[start : start + size], survey, list(texts))
         for place in survey.places(Kind.NUMBER, Kind.EMPTY):
-            _fill(columns[place], start, chunk[place], survey.mark, survey.units[place])
-        _fill(beyond, start, chunk[survey.width], survey.mark, "")
-        for place in stamps:
-            stamps[place].append(chunk[place])
+            cells.fill(columns[place], start, chunk[place], survey.mark, survey.units[place])
+        cells.fill(beyond, start, chunk[survey.width], survey.mark, "")
+        for place in texts:
+            texts[place].append(chunk[place])
     for place, column in enumerate(columns):
-        if place in stamps:
-            heading = f"{column.heading} {column.unit}"
-            column.values = dates.seconds(pd.concat(stamps[place]), column.kind, heading, remarks)
-        elif column.kind is Kind.TEXT:
-            column.values[:HEAD] = np.unique(survey.head[place], return_inverse=True)[1]
-            column.unreadable = [
-                cell for cell in enumerate(survey.head[place]) if cells.buries_number(cell[1])
-            ]
+        if place in texts:
+            whole = pd.concat(texts[place], ignore_index=True)
+            columns[place] = Column.of_texts(place + 1, column.heading, whole, column.kind, column.unit)
         else:
             column.kind = Kind.NUMBER if len(column.present) or column.unreadable else Kind.EMPTY
+        if column.kind is Kind.TEXT:
+            columns[place].unreadable = [
+                cell for cell in enumerate(survey.head[place]) if cells.buries_number(cell[1])
+            ]
     return columns, beyond.values
 
 
@@ -102,9 +103,9 @@ def _filled(row: list[str]) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def _chunk(lines: list[str], survey: Survey) -> pd.DataFrame:
-    """All columns but those of text, and one more. Under a header that wide, rows may have any length."""
-    places, timed = range(survey.width + 1), survey.places(Kind.DATE, Kind.CLOCK)
+def _chunk(lines: list[str], survey: Survey, texts: list[int]) -> pd.DataFrame:
+    """All columns, and one more. Under a header that wide, rows may have any length."""
+    places = range(survey.width + 1)
     text = "\n".join([survey.separator.join(map(str, places)), *lines, ""])
     if '"' in text:  # one that is never closed would swallow the lines after it
         text = "\n".join(line.replace('"', "") if line.count('"') % 2 else line for line in text.split("\n"))
@@ -114,9 +115,9 @@ def _chunk(lines: list[str], survey: Survey) -> pd.DataFrame:
             sep=r"\s+" if survey.separator == " " else survey.separator,
             header=0,
             names=places,
-            usecols=[*survey.places(Kind.NUMBER, Kind.EMPTY), *timed, survey.width],
+            usecols=places,
             index_col=False,
-            dtype=dict.fromkeys(timed, object),
+            dtype=dict.fromkeys(texts, object),
             decimal=survey.mark,
             skipinitialspace=True,
             skip_blank_lines=False,
@@ -127,15 +128,3 @@ def _chunk(lines: list[str], survey: Survey) -> pd.DataFrame:
     if len(chunk) != len(lines):
         raise UserError(f"a quotation mark in the rows after {lines[0][:40]!r} is never closed.")
     return chunk
-
-
-def _fill(column: Column, start: int, texts: pd.Series, mark: str, unit: str) -> None:
-    rows = slice(start, start + len(texts))
-    if texts.dtype.kind in "iuf":
-        column.values[rows] = texts.to_numpy(np.float64)
-        return
-    codes, distinct = pd.factorize(texts.to_numpy(object))
-    values = [cells.number(str(text), mark, unit) for text in distinct]
-    column.values[rows] = np.array([*values, np.nan], np.float64)[codes]
-    garbled = np.flatnonzero(np.isin(codes, [code for code, value in enumerate(values) if value is None]))
-    column.unreadable += zip((start + garbled).tolist(), map(str, texts.iloc[garbled]), strict=True)

@@ -1,15 +1,72 @@
 """Checking the chosen columns' numbers, and turning what is missing into gaps."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
 from export.errors import UserError
 from export.model import Floats
-from export.recording.channels import varies
-from export.recording.table import Column, Table
+from export.recording.table import Column, Table, varies
 
 LARGEST = 1e100  # so that squares and their sums stay finite
-# What loggers write for no reading, and what SCPI instruments write for overload and not-a-number.
-PLACEHOLDERS = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0, 9.9e37, -9.9e37, 9.91e37)
+# What loggers write for no reading: nines, as in 99.0 and -6999; a word's ends; SCPI's overload and NaN.
+CODE = re.compile(
+    r"-?(?:99+(?:\.9+)?|[67]999|8888+|3276[78]|65535|214748364[78]|4294967295|9\.91?e\+37)|-127"
+)
+CLEARANCE = 0.5  # of the other values' range: a code lies this far outside it. Less takes peaks for codes.
+FEWEST_LEVELS = 6  # a signal with fewer, such as a command, may well have 99 as one
+
+
+def codes(given: Sequence[float] | float | str | None) -> list[float] | None:
+    """The numbers in a user's `--missing`."""
+    if given is None:
+        return None
+    items = (
+        [] if given == "none" else given.split(",") if isinstance(given, str) else np.ravel(given).tolist()
+    )
+    try:
+        return [float(item) for item in items]
+    except ValueError:
+        raise UserError(
+            f"--missing takes numbers or 'none', not {given!r}. Words are always missing."
+        ) from None
+
+
+def blank_codes(column: Column, given: list[float] | None) -> None:
+    """Turn the codes for no reading into NaN: those given, or else the usual ones where they stand apart."""
+    found = _codes_in(column.present) if given is None else given
+    if (marked := np.isin(column.values, found)).any():
+        column.values = np.where(marked, np.nan, column.values)
+        if given is None:
+            column.remark = (
+                f"{', '.join(f'{code:g}' for code in found)} in {column.name!r} was taken as no reading, "
+                f"in {marked.sum():,} rows. If it is one, give --missing none."
+            )
+
+
+def _codes_in(rest: Floats) -> list[float]:
+    suspects = []
+    while len(rest) and len(suspects) < 4:
+        ends = [end for end in {rest.min(), rest.max()} if _is_like_a_code(end, rest)]
+        if not ends:
+            break
+        suspects += ends
+        rest = rest[~np.isin(rest, ends)]
+    if not suspects or not len(rest):
+        return []
+    margin = CLEARANCE * np.ptp(rest)
+    stepped = len(np.unique(rest)) < FEWEST_LEVELS
+    apart = [code for code in suspects if not rest.min() - margin <= code <= rest.max() + margin]
+    return [code for code in apart if not stepped or code <= -999 or code > 1e37]
+
+
+def _is_like_a_code(value: float, values: Floats) -> bool:
+    """A short code, or a round one such as -200, must come more than once."""
+    usual = bool(CODE.fullmatch(f"{value:.10g}"))
+    if usual and abs(value) > 100:
+        return True
+    return (usual or (value < 0 and value % 100 == 0)) and np.count_nonzero(values == value) > 1
 
 
 def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
@@ -29,12 +86,7 @@ def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
             f"{column.name!r} is {values[row]:g} at {table.place(row)}, and values must be finite and within "
             f"±{LARGEST:g}. Leave the cell empty to make it a gap."
         )
-    marked = np.isin(values, PLACEHOLDERS)
-    if marked.any() and len(rest := values[~marked & ~np.isnan(values)]):
-        marked &= (values < rest.min() - np.ptp(rest)) | (values > rest.max() + np.ptp(rest))
-        if marked.any():
-            remarks.append(f"{values[marked][0]:g} in {column.name!r} was taken to mean no reading.")
-            return np.where(marked, np.nan, values)
+    remarks += [column.remark] if column.remark else []
     return values
 
 
@@ -64,7 +116,7 @@ def span(values: Floats, remarks: list[str]) -> slice:
 
 
 def require_variation(values: Floats) -> None:
-    if not any(varies(channel[~np.isnan(channel)]) for channel in values.T):
+    if not any(map(varies, values.T)):
         raise UserError("its signal is constant to within 1e-100, so there is nothing to forecast.")
 
 

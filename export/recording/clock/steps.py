@@ -1,0 +1,92 @@
+"""What the steps between time stamps say about the clock behind them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from export.model import Floats
+
+Flags = NDArray[np.bool_]
+
+SPREAD = 0.25  # of a step: others within this count as the same. More takes uneven sampling for jitter.
+FEWEST_CARRIES = 5  # odd steps that must come regularly before they are put down to rounding
+JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
+RUN = 10  # equal steps in a row that show a rate of their own
+
+
+def between(ticks: Floats) -> Floats:
+    return np.diff(ticks[np.isfinite(ticks)])
+
+
+def evenness(ticks: Floats, slack: float = 0.5) -> float:
+    """The share of the steps that are within `slack` of the median one."""
+    steps = between(ticks)
+    median = np.median(steps) if len(steps) else 0
+    return float(np.mean(np.abs(steps - median) < slack * abs(median))) if median else 0.0
+
+
+def rises(ticks: Floats) -> bool:
+    """A restart or two is allowed."""
+    steps = between(ticks)
+    return bool(np.sum(steps < 0) < np.sum(steps > 0) / 20)
+
+
+def unwrapped(ticks: Floats, period: float) -> Floats:
+    """A clock that passes midnight, or a counter that overflows, goes on rising."""
+    known = ~np.isnan(ticks)
+    rising = ticks.copy()
+    rising[known] += period * np.cumsum(np.diff(ticks[known], prepend=ticks[known][:1]) < -period / 2)
+    return rising
+
+
+def usual(steps: Floats) -> float:
+    """The commonest step forward. Unlike the median, it is still the period when most steps are outages."""
+    rising = np.sort(steps[steps > 0])
+    rising = rising[:: len(rising) // 10_000 + 1]
+    ends = np.searchsorted(rising, rising * (1 + SPREAD) / (1 - SPREAD))
+    first = int(np.argmax(ends - np.arange(len(rising))))
+    return float(np.median(rising[first : ends[first]]))
+
+
+def jumps(values: Floats, at: Flags, against: Flags) -> bool:
+    """Whether most channels change far more in the steps `at` than in those `against`."""
+    change = np.nan_to_num(np.abs(np.diff(values, axis=0)))
+    if not (at.any() and against.any()):
+        return False
+    return bool(np.mean(change[at].mean(axis=0) > JUMP * change[against].mean(axis=0)) >= 0.5)
+
+
+def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
+    """The steps of a steady loop whose stamps are cut to whole seconds, minutes or decimals, if they are.
+
+    Such steps take two neighbouring values, and the rarer comes regularly. Lost samples come at random.
+    """
+    for unit in 60, 10 ** np.floor(np.log10(step) + 1e-3):
+        counts = np.rint(steps / unit)
+        common = round(step / unit)
+        if not 0 < common < 4 or np.median(counts) < 1 or np.abs(steps / unit - counts).max() > 0.01:
+            continue
+        is_common = counts == common
+        is_other = max(counts == common - 1, counts == common + 1, key=np.count_nonzero)
+        spacing = np.diff(np.flatnonzero(min(is_common, is_other, key=np.count_nonzero)))
+        if len(spacing) >= FEWEST_CARRIES - 1 and np.mean(is_common | is_other) > 0.9:
+            low, middle, high = np.quantile(spacing, [0.25, 0.5, 0.75])
+            longer = counts > min(counts[is_other][0], common)
+            lost = counts[is_other][0] > 0 and jumps(values, longer & (is_common | is_other), ~longer)
+            if high - low <= max(1, middle / 2) and not lost:
+                return is_common | is_other
+    return None
+
+
+def second_rate(steps: Floats, step: float) -> float | None:
+    """Another step than the usual one, if a tenth of the rows follow each other by it in long runs."""
+    odd = (np.abs(steps / step - 1) > SPREAD) & (steps > 0)
+    alike = odd[1:] & (np.abs(np.diff(steps)) < 0.1 * steps[1:])
+    in_run = np.convolve(alike, np.ones(RUN))[: len(alike)] == RUN
+    return usual(steps[1:][in_run]) if in_run.sum() > len(steps) / 10 else None
+
+
+def is_steady(steps: Floats, long: float) -> bool:
+    """Whether every run of rows takes the same time, to within one long step."""
+    ticks, run = np.cumsum(steps), max(1, min(100, len(steps) // 3))
+    spans = ticks[run:] - ticks[:-run]
+    return len(spans) > 0 and bool(np.quantile(np.abs(spans - np.median(spans)), 0.9) <= 1.05 * long)

@@ -1,0 +1,69 @@
+"""Which columns count time or rows, and so are no signal."""
+
+import re
+
+import numpy as np
+
+from export.recording.clock import axes, calendar, steps
+from export.recording.measures import LIKELY_TIME_WORDS, SECONDS, TIME_WORDS, words
+from export.recording.table import Column, Kind, Table
+
+COUNT_WORDS = {"index", "idx", "sample", "samples", "row", "seq", "sequence", "counter", "frame", "packet"}
+COUNT_WORDS |= {"#", "n", "i", "k", "no", "nr", "id", "step", "record", "tick", "ticks", "number", "unnamed"}
+
+
+def find(table: Table) -> list[Column]:
+    if table.regular:
+        return []
+    found = [column for column in table.columns if column.kind in (Kind.DATE, Kind.CLOCK)]
+    found += calendar.split(table.columns).values()
+    numeric = [column for column in table.columns if column.kind is Kind.NUMBER]
+    for column in [column for column in numeric if column not in found]:
+        # It leads if there is no time yet, and only an index stands before it.
+        leads = all(other in found and _is_index(other) for other in found + numeric[: numeric.index(column)])
+        if _is_called_time(column, leads) or (len(numeric) > 1 and _looks_like_time(column, leads)):
+            found.append(column)
+    return sorted(found, key=lambda column: column.number)
+
+
+def is_named(column: Column) -> bool:
+    """Whether the heading speaks of a time or a count."""
+    said = set(words(column.heading))
+    known = TIME_WORDS | LIKELY_TIME_WORDS | COUNT_WORDS | set(SECONDS)
+    return bool(
+        said & (TIME_WORDS | {"elapsed", "index", "uptime", "epoch", "millis"}) or (said and said <= known)
+    )
+
+
+def _is_called_time(column: Column, leads: bool) -> bool:
+    """A column headed just `time` is the time. Under a name that only hints at it, the values must agree."""
+    bare = set(words(re.sub(r"[(\[/].*", "", column.heading)))
+    if bare & TIME_WORDS and bare <= TIME_WORDS | set(SECONDS) | {"t", "stamp"}:
+        return True
+    if not is_named(column):
+        return False
+    terse = len(column.heading) == 1  # such as T, I or h
+    return steps.evenness(column.values) > 0.9 or (steps.rises(column.values) and (leads or not terse))
+
+
+def _looks_like_time(column: Column, leads: bool) -> bool:
+    """A counter, or even steps in a column that leads or has no name. With only one of those, very even."""
+    nameless = column.heading.casefold() in ("", "x")
+    if not steps.rises(column.values):
+        return False
+    # A time since 1970 shows by its size. Under a name, a large count of something is likelier.
+    dated = axes.epoch_unit(column) and (nameless or "at" in words(column.heading))
+    if dated or (nameless and calendar.packed(column)):
+        return True
+    moves = steps.between(column.values)
+    if np.mean(moves > 0) <= 0.99:  # stamps may be coarser than the rows, and then never go back
+        stride = len(column.values) // 10
+        return (
+            nameless and moves.min() == 0 and stride > 1 and steps.evenness(column.values[::stride], 0.1) == 1
+        )
+    even = steps.evenness(column.values, 0.5 if leads and nameless else 0.02) > 0.9
+    return axes.counts(column) or (even and (leads or nameless))
+
+
+def _is_index(column: Column) -> bool:
+    return axes.counts(column) and not TIME_WORDS & set(words(column.heading))

@@ -1,0 +1,1 @@
+"""Parsing text into a table: delimited rows, or a serial capture with labels."""
