@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from export.errors import UserError
-from export.recording.table import Column
 
 Names = Sequence[str] | str | None
 
@@ -15,7 +14,8 @@ def pick(channels: Sequence[str], wanted: Names, option: str) -> list[int]:
     """Their columns, in the order of `channels`. They go by name, as in `--columns`, or by number from 1."""
     if not wanted:
         return []
-    from export.recording.channels import find  # loads pandas
+    from export.recording.roles.channels import find  # loads pandas
+    from export.recording.table import Column
 
     if isinstance(wanted, str):
         wanted = [wanted] if wanted in channels else next(csv.reader([" ".join(wanted.splitlines())]))
