@@ -54,7 +54,7 @@ def outgrows(program: Program, core: str, flash: int) -> bool:
 
 def predictor_bytes(program: Program) -> int:
     """Those of FTK_PREDICTOR_MEMORY."""
-    return 4 * len(program.channels) * (2 * program.depth + program.depth // 4 + program.steps)
+    return 4 * program.width * (2 * program.depth + program.depth // 4 + program.steps + 1)
 
 
 def _portable(program: Program, core: str) -> Cost:
@@ -65,7 +65,7 @@ def _portable(program: Program, core: str) -> Cost:
     weights, neurons = sum(stage.weight.size for stage in sums), sum(len(stage.bias) for stage in sums)
     linear = sum(len(stage.bias) for stage in sums if stage.table is None)
     products = sum(len(stage.pairs) for stage in program.stages if isinstance(stage, Products))
-    counts = np.array([weights, neurons - linear, linear, products, program.inputs, 1])
+    counts = np.array([weights, neurons - linear, linear, products, program.reads, 1])
     flash = code + word * (weights + entries) + sum_bits // 8 * neurons + 4 * products
     stack = PORTABLE_STACK + word * program.values
     return Cost(round(counts @ instructions), round(counts @ cycles), flash, stack)

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 LONGEST_WARMUP = 2**16 - 1  # a chip counts it in 16 bits
+WINDOW_VALUES = 2**15  # a chip's tables give a place in the window in 16 bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,8 @@ class Model(Layout):
         limits.require("the window's length", self.depth, limits.DEPTH)
         limits.require("the horizon", self.horizon, limits.HORIZON)
         limits.require("the state's warm-up", self.context, LONGEST_WARMUP)
+        window_rows = self.depth + bool(self.inputs)
+        limits.require("the number of values in the window", window_rows * self.width, WINDOW_VALUES)
         for width in self.widths:
             limits.require("a layer's width", width, limits.WIDTH)
         limits.require("the number of weights", self.weights, limits.WEIGHTS)
@@ -162,7 +165,7 @@ class Model(Layout):
         rows = np.full((len(windows), horizon, len(self.channels)), np.nan)
         if inputs is not None:
             rows[:, :, self.input_columns] = inputs
-        for batch in batches(len(windows), self.repeats * sum(self.widths)):
+        for batch in batches(len(windows), self.repeats * sum(self.widths) + windows.shape[1] // 8):
             past, future = self.scaled(windows[batch]), self.scaled(rows[batch])
             missing = np.concatenate([np.isnan(past), np.isnan(future)], axis=1)
             rows[batch] = window.forecast(self, self.arithmetic, past, future, missing)

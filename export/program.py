@@ -5,18 +5,18 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from export.base import archive
 from export.model import Floats, Ints
 from export.units import Units
+from export.window import Layout
 
 FILE = "program.ftk"
 KIND = "Foretick program"
-VERSION = 2
-
+VERSION = 3
 
 FRACTION_MASK = 0x7FFFE000  # the 18 bits of a place in a segment that a quadratic is evaluated at
 
@@ -33,7 +33,7 @@ def limb_bits(inputs: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Per channel, the fields of `ftk_scaling`."""
+    """Per channel, the fields of `ftk_scaling`. A relative channel's are for differences, about 0."""
 
     low: Ints
     high: Ints
@@ -54,6 +54,7 @@ class Sums:
     of a 32-bit program's layers do, or none. One that `rectifies` clips at 0; its sums have 32 bits.
     """
 
+    kind: ClassVar = "sums"
     source: int
     target: int
     weight: Ints  # (outputs, inputs)
@@ -91,6 +92,7 @@ class Sums:
 class Products:
     """Monomials: value `target + i` is the product of the two values that `pairs[i]` names."""
 
+    kind: ClassVar = "products"
     target: int
     pairs: Ints
 
@@ -105,9 +107,13 @@ class Products:
         return [(self.target + a, self.target + b, self.pairs[a:b, 0], self.pairs[a:b, 1]) for a, b in runs]
 
 
+Stage = Sums | Products
+STAGES = {stage.kind: stage for stage in (Sums, Products)}
+
+
 @dataclass(frozen=True, eq=False)
-class Program:
-    """A pass copies the lagged rows, oldest first, to the start of an array of values, then runs the stages.
+class Program(Layout):
+    """A pass copies its taps to the start of an array of values, then runs the stages.
 
     The last stage is a `Sums` without a table, and what it writes is the forecast.
     """
@@ -118,24 +124,33 @@ class Program:
     lags: tuple[int, ...]  # falling
     units: Units
     scaling: Scaling
-    stages: tuple[Sums | Products, ...]
+    stages: tuple[Stage, ...]
     horizon: int
     interval: Ints | None  # (horizon, channels) half-widths, in samples' units
     source: str  # the fingerprint of the model that it was compiled from
+    inputs: tuple[str, ...] = ()
+    observed: tuple[str, ...] = ()
+    relative: tuple[str, ...] = ()  # the window holds these channels' samples, and the others' words
+    shared: bool = False
+    states: int = 0
+    warmup: int = 0
+    taps: Ints | None = None  # in the order of their places or, if it `gathers`, a column at a time
+    calibration: Ints | None = None  # the detector's
 
     @property
-    def depth(self) -> int:
-        return self.lags[0] + 1
+    def gathers(self) -> bool:
+        """Whether the taps are copied out of the window before the chain reads them."""
+        return bool(self.relative or self.shared)
 
     @property
-    def inputs(self) -> int:
-        return len(self.lags) * len(self.channels)
+    def scatters(self) -> bool:
+        """Whether the chain's outputs are not whole rows, and so are moved to their columns."""
+        return bool(self.gathers or self.inputs or self.states)
 
-    @cached_property
+    @property
     def offsets(self) -> Ints:
-        """Where each input lies in a window of `depth` rows."""
-        channels = len(self.channels)
-        return np.ravel([(self.depth - 1 - lag) * channels + np.arange(channels) for lag in self.lags])
+        """Where the chain finds each value that it reads. They rise."""
+        return np.arange(self.reads) if self.gathers else self.places
 
     @property
     def last(self) -> Sums:
@@ -152,7 +167,7 @@ class Program:
 
     @property
     def steps(self) -> int:
-        return len(self.last.bias) // len(self.channels)
+        return len(self.last.bias) // len(self.written)
 
     @property
     def values(self) -> int:
@@ -165,19 +180,28 @@ class Program:
         parts: list[Any] = [self.bits, self.lags, self.units.fraction_bits, self.interval]
         for holder in (self.scaling, *self.stages):
             parts += asdict(holder).values()
+        if self.scatters or self.observed or self.warmup or self.taps is not None:
+            parts += [self.mask(names) for names in (self.inputs, self.observed, self.relative)]
+            parts += [self.shared, self.states, self.warmup, self.taps]
+        parts.append(self.calibration)
         numbers = np.concatenate([np.ravel(part) for part in parts if part is not None and part is not False])
         return zlib.crc32(numbers.astype("<i8").tobytes() + self.units.origin.astype("<f8").tobytes())
 
 
 def pack(program: Program) -> bytes:
-    return archive.pack(KIND, VERSION, asdict(program))
+    stages = [{"kind": stage.kind} | asdict(stage) for stage in program.stages]
+    return archive.pack(KIND, VERSION, asdict(program) | {"stages": stages})
 
 
 def load(folder: Path) -> Program:
-    def build(fields: dict[str, Any]) -> Program:
-        fields["stages"] = tuple(Products(**s) if "pairs" in s else Sums(**s) for s in fields["stages"])
-        fields |= {"units": Units(**fields["units"]), "scaling": Scaling(**fields["scaling"])}
-        fields |= {"channels": tuple(fields["channels"]), "lags": tuple(fields["lags"])}
-        return Program(**fields)
+    return archive.unpack(folder / FILE, KIND, VERSION, _build)
 
-    return archive.unpack(folder / FILE, KIND, VERSION, build)
+
+def _build(fields: dict[str, Any]) -> Program:
+    stages = []
+    for stage in fields["stages"]:
+        kind = stage.pop("kind", "products" if "pairs" in stage else "sums")  # stored from version 3 on
+        stages.append(STAGES[kind](**stage))
+    fields |= {"units": Units(**fields["units"]), "scaling": Scaling(**fields["scaling"]), "stages": stages}
+    tuples = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Program(**fields | tuples)

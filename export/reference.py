@@ -8,19 +8,51 @@ from collections.abc import MutableSequence, Sequence
 import numpy as np
 
 from device.foretick import MISSING, SATURATED, WARMING
-from export.model import Floats, Ints, batches, lagged, roll_out
-from export.program import FRACTION_MASK, Products, Program, Scaling, Sums
-from export.units import NO_SAMPLE
+from export import window
+from export.model import Floats, Ints, batches
+from export.program import FRACTION_MASK, Products, Program, Scaling, Sums, word_limit
+from export.units import LARGEST, NO_SAMPLE, Units
+from export.window import Arithmetic, Window
 
 
-def to_words(scaling: Scaling, samples: Ints) -> Ints:
-    centred = _clip(samples, scaling.low, scaling.high) - scaling.middle
-    return (centred * scaling.gain + (1 << scaling.shift >> 1)) >> scaling.shift
+def to_words(scaling: Scaling, samples: Ints, column: int | slice = slice(None)) -> Ints:
+    centred = _clip(samples, scaling.low[column], scaling.high[column]) - scaling.middle[column]
+    shift = scaling.shift[column]
+    return (centred * scaling.gain[column] + (1 << shift >> 1)) >> shift
 
 
-def to_samples(program: Program, words: Ints) -> Ints:
+def to_samples(program: Program, words: Ints, column: int | slice = slice(None)) -> Ints:
     scaling, shift = program.scaling, program.bits - 1
-    return scaling.middle + ((words * scaling.span + (1 << shift - 1)) >> shift)
+    return scaling.middle[column] + ((words * scaling.span[column] + (1 << shift - 1)) >> shift)
+
+
+def sample_range(program: Program) -> tuple[Ints, Ints]:
+    """By channel, the lowest and highest sample that is not clipped."""
+    relative, scaling = np.isin(program.channels, program.relative), program.scaling
+    return np.where(relative, 1 - LARGEST, scaling.low), np.where(relative, LARGEST - 1, scaling.high)
+
+
+def to_window(program: Program, samples: Ints) -> Ints:
+    """Rows of samples as the window holds them."""
+    rows, relative = to_words(program.scaling, samples), program.columns(program.relative)
+    rows[..., relative] = _clip(samples[..., relative], 1 - LARGEST, LARGEST - 1)
+    return rows
+
+
+def from_window(program: Program, rows: Ints) -> Ints:
+    samples, relative = to_samples(program, rows), program.columns(program.relative)
+    samples[..., relative] = rows[..., relative]
+    return samples
+
+
+def arithmetic(program: Program) -> Arithmetic:
+    def subtract(column: int, samples: Ints, level: Ints) -> Ints:
+        return to_words(program.scaling, samples - level, column)
+
+    def add(column: int, words: Ints, level: Ints) -> Ints:
+        return _clip(level + to_samples(program, words, column), -LARGEST, LARGEST)
+
+    return Arithmetic(lambda inputs: evaluate(program, inputs), word_limit(program.bits), subtract, add)
 
 
 def product(a: Ints, b: Ints, bits: int) -> Ints:
@@ -64,9 +96,9 @@ def _cubic(stage: Sums, table: Ints, sums: Ints) -> Ints:
 
 
 def evaluate(program: Program, inputs: Ints) -> Ints:
-    """One pass: `(batch, inputs)` words to `(batch, outputs)` words."""
+    """The chain: `(batch, reads)` words to `(batch, outputs)` words."""
     values = np.empty((len(inputs), program.values), np.int64)
-    values[:, : program.inputs] = inputs
+    values[:, : program.reads] = inputs
     for stage in program.stages:
         if isinstance(stage, Products):
             for start, stop, a, b in stage.waves:
@@ -78,70 +110,105 @@ def evaluate(program: Program, inputs: Ints) -> Ints:
     return values[:, program.last.target :]
 
 
-def forecast(program: Program, windows: Ints, horizon: int) -> Ints:
-    """`(batch, depth, channels)` samples, oldest first, to `(batch, horizon, channels)` forecasts."""
-    rows = np.empty((len(windows), horizon, len(program.channels)), np.int64)
-    for batch in batches(len(windows), program.values):
-        words = to_words(program.scaling, windows[batch])
-        words = roll_out(lambda inputs: evaluate(program, inputs), words, program.lags, horizon)
-        rows[batch] = to_samples(program, words)
+def forecast(program: Program, windows: Ints, horizon: int, inputs: Ints | None = None) -> Ints:
+    """`Model.forecast` in samples, where `NO_SAMPLE` is missing."""
+    rows = np.full((len(windows), horizon, len(program.channels)), NO_SAMPLE, np.int64)
+    if inputs is not None:
+        rows[:, :, program.input_columns] = inputs
+    for batch in batches(len(windows), program.repeats * program.values):
+        past, future = to_window(program, windows[batch]), to_window(program, rows[batch])
+        missing = np.concatenate([windows[batch], rows[batch]], axis=1) == NO_SAMPLE
+        rows[batch] = from_window(
+            program, window.forecast(program, arithmetic(program), past, future, missing)
+        )
     return rows
 
 
-def forecast_values(program: Program, windows: Floats, horizon: int) -> Floats:
+def forecast_values(program: Program, windows: Floats, horizon: int, inputs: Floats | None = None) -> Floats:
     """`forecast`, from and to the signal's own units: the chip's counterpart of `Model.forecast`."""
-    return program.units.decode(forecast(program, program.units.encode(windows), horizon))
+    units, columns = program.units, program.input_columns
+    planned = (
+        None if inputs is None else Units(units.origin[columns], units.fraction_bits[columns]).encode(inputs)
+    )
+    return units.decode(forecast(program, units.encode(windows), horizon, planned))
 
 
 class Predictor:
     """`ftk_predictor`, call for call. `forecast` above is much faster on many windows."""
 
     def __init__(self, program: Program) -> None:
-        self.program = program
+        self.program, self._arithmetic = program, arithmetic(program)
         self.channels, self.steps, self.id = len(program.channels), program.steps, program.id
+        self.inputs, self.targets = program.mask(program.inputs), program.mask(program.targets)
+        self.horizon = program.horizon
+        self.calibration = None if program.calibration is None else program.calibration.ravel().tolist()
+        self._low, self._high = sample_range(program)
         self.reset()
 
     def reset(self) -> None:
         self.seen = 0
-        self.load([0] * self.program.depth * self.channels)
+        self.load([0] * self.program.depth * self.program.width)
 
     def words(self) -> list[int]:
         """The window, oldest row first, for a checkpoint."""
-        return self.history.ravel().tolist()
+        return self._history.ravel().tolist()
 
     def load(self, words: Sequence[int]) -> None:
-        self.history = np.array(words, np.int64).reshape(self.program.depth, self.channels)
+        program = self.program
+        limits = np.full(program.width, word_limit(program.bits))
+        limits[program.columns(program.relative)] = LARGEST
+        self._history = _clip(np.array(words, np.int64).reshape(1, program.depth, -1), -limits, limits)
         self.rewind()
+
+    def interval(self, step: int, channel: int) -> int:
+        widths = self.program.interval
+        return NO_SAMPLE if widths is None or not 1 <= step <= len(widths) else int(widths[step - 1, channel])
 
     def push(self, sample: Sequence[int]) -> int:
-        values, scaling = np.array(sample, np.int64), self.program.scaling
-        missing = values == NO_SAMPLE
-        outside = ((values < scaling.low) | (values > scaling.high)) & ~missing
-        words = np.where(missing, self.history[-1], to_words(self.program.scaling, values))
-        self.history[:-1] = self.history[1:] if self.seen else words
-        self.history[-1] = words
-        self.seen = min(self.seen + 1, self.program.depth)
+        program, values = self.program, np.array([sample], np.int64)
+        row, missing = to_window(program, values), values == NO_SAMPLE
+        if self.seen:
+            rows = Window(program, self._arithmetic, self._history, 1)
+            predicts = program.states or missing.any()
+            rows.measure(rows.predict(row, missing)[:, 0] if predicts else row, row, missing)
+        else:
+            rows = Window(program, self._arithmetic, np.where(missing, 0, row)[:, None], 0)
+        self._history = rows.newest(program.depth)
+        self.seen += self.seen < program.context
         self.rewind()
-        warming = self.seen < self.program.depth
+        outside = ((values < self._low) | (values > self._high)) & ~missing
+        warming = self.seen < program.context
         return int(SATURATED * outside.any() | WARMING * warming | MISSING * missing.any())
 
+    def expect(self, sample: Sequence[int], row: MutableSequence[int]) -> None:
+        self.rewind()
+        self.next(row, [sample[column] for column in self.program.input_columns])
+        self.rewind()
+
     def rewind(self) -> None:
-        self._rows = self.history
+        self._rows = self._history
         self._taken = self.steps
 
-    def next(self, row: MutableSequence[int]) -> None:
+    def next(self, row: MutableSequence[int], inputs: Sequence[int] | None = None) -> None:
+        program = self.program
         if self._taken == self.steps:
-            window = self._rows[-self.program.depth :]
-            outputs = evaluate(self.program, lagged(window[None], self.program.lags))
-            self._rows = np.concatenate([window, outputs.reshape(self.steps, self.channels)])
-            self._taken = 0
-        samples = to_samples(self.program, self._rows[self._taken - self.steps])
-        for channel, value in enumerate(samples.tolist()):
-            row[channel] = value
+            ahead = np.full((1, self.channels), NO_SAMPLE, np.int64)
+            if inputs is not None and program.inputs:
+                ahead[0, program.input_columns] = inputs
+            rows = Window(program, self._arithmetic, self._rows, self.steps)
+            rows.append(rows.predict(to_window(program, ahead), ahead == NO_SAMPLE))
+            self._rows, self._taken = rows.newest(program.depth + self.steps), 0
         self._taken += 1
+        for channel, value in enumerate(from_window(program, self._given()).tolist()):
+            row[channel] = value
 
     def amend(self, row: Sequence[int]) -> None:
-        self._rows[self._taken - 1 - self.steps] = to_words(self.program.scaling, np.array(row, np.int64))
+        values = np.array(row, np.int64)
+        np.copyto(self._given(), to_window(self.program, values), where=values != NO_SAMPLE)
+
+    def _given(self) -> Ints:
+        """The channels of the row that `next` last gave."""
+        return self._rows[0, self._taken - 1 - self.steps, : self.channels]
 
 
 def _dot(halves: Ints, stage: Sums) -> Ints:

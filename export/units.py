@@ -16,15 +16,17 @@ class Units:
     fraction_bits: Ints
 
     @classmethod
-    def covering(cls, low: Floats, high: Floats) -> "Units":
+    def covering(cls, low: Floats, high: Floats, room: Floats | float = 0.0) -> "Units":
         """The finest units that keep `low…high` inside ±2^30, which leaves as much room again beyond it.
 
-        The origin is 0 unless the signal rides on an offset that would take over 8 of those bits.
+        `room` widens it at both ends. The origin is 0 unless the signal rides on an offset that would take
+        over 8 of those bits.
         """
         middle = low / 2 + high / 2
         middle = np.where(high - low >= 1, np.rint(middle), middle)
         origin = np.where((np.abs(middle) > 128 * (high - low)) & (high > low), middle, 0.0)
-        _, exponent = np.frexp(np.maximum(np.abs(low - origin), np.abs(high - origin)) * (1 + 2**-20))
+        largest = np.maximum(np.abs(low - origin), np.abs(high - origin)) + room
+        _, exponent = np.frexp(largest * (1 + 2**-20))
         return cls(origin, 30 - exponent.astype(np.int64))
 
     def encode(self, values: Floats) -> Ints:

@@ -25,9 +25,14 @@ def random_model(
     seed=0,
     **fields,
 ):
-    """A network with random weights. `degree` above 1 puts monomials first."""
+    """A network with random weights. `degree` above 1 puts monomials first. Channels are x1, x2 and so on."""
     rng = np.random.default_rng(seed)
-    inputs, outputs = channels * len(lags), channels * steps
+    known, states = len(fields.get("inputs", ())), fields.get("states", 0)
+    across = 1 if fields.get("shared") else channels
+    inputs = across * len(lags) + known + (states and states + channels - known)
+    if fields.get("taps") is not None:
+        inputs = len(fields["taps"])
+    outputs = (across - known) * steps + states
     layers = [Monomials.up_to(degree, inputs)] if degree > 1 else []
     widths = [inputs + sum(len(layer.pairs) for layer in layers), *hidden, outputs]
     for number, (a, b) in enumerate(pairwise(widths)):
@@ -42,3 +47,28 @@ def random_model(
         "horizon": steps,
     }
     return Model(lags=tuple(lags), offset=offset, scale=scale, layers=tuple(layers), **defaults | fields)
+
+
+# A model of each way to read the window, as arguments of `random_model`.
+LAYOUTS = {
+    "sparse": {"channels": 3, "lags": (0, 2, 8), "steps": 2},
+    "newest": {"channels": 1, "lags": (0,)},
+    "direct": {"channels": 1, "lags": (0, 1), "steps": 3},
+    "driven": {"channels": 3, "lags": (0, 1), "inputs": ("x1", "x3"), "skip": True},
+    "filter": {"channels": 2, "states": 3, "warmup": 5, "hidden": (4,), "observed": ("x1",)},
+    "plant": {
+        "channels": 2,
+        "lags": (0, 4),
+        "inputs": ("x1",),
+        "states": 2,
+        "taps": np.array([(0, 3), (4, 0), (-1, 0), (0, 2), (0, 4), (0, 1)]),
+        "degree": 2,
+    },
+    "relative": {"channels": 2, "lags": (3, 0, 1), "steps": 2, "relative": ("x2",), "hidden": (3,)},
+    "relative plant": {"channels": 3, "lags": (0, 2), "inputs": ("x2",), "relative": ("x1", "x2")},
+    "shared": {"channels": 3, "lags": (0, 1, 3), "steps": 5, "shared": True, "relative": ("x1", "x3")},
+}
+
+
+def laid_out(layout, **fields):
+    return random_model(**{"hidden": ()} | LAYOUTS[layout] | fields)

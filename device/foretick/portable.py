@@ -15,57 +15,75 @@ def _mend(value: int) -> int:
 _storable = _mend if sys.implementation.version < (1, 10) else int
 
 
-def take(plan: "array[int]", memory: "array[int]", sample: "list[int]") -> int:
-    """Add a sample to the history. Returns the status flags."""
-    channels = plan[1]
-    for index in range(plan[4], plan[5] - channels):
-        memory[index] = memory[index + channels]
-    plan[8] = 0
-    return scale(plan, memory, plan[5] - channels, sample, 0)
+def copy(memory: "array[int]", target: int, source: int, count: int) -> None:
+    """The target may overlap the source from below."""
+    for index in range(count):
+        memory[target + index] = memory[source + index]
+
+
+def take(plan: "array[int]", memory: "array[int]", sample: "list[int]", target: int) -> int:
+    """Write a sample's words from `target` on. Returns the status flags."""
+    at = plan[9]
+    for channel in range(plan[1]):
+        memory[plan[at] + channel] = sample[channel]
+    plan[at + 1] = target
+    return scale(None, memory, plan, at)
 
 
 def give(words: "array[int]", memory: "array[int]", plan: "array[int]", row: "list[int]") -> None:
-    """The next row of the forecast, after a pass if none is left. The inputs' places follow their count."""
+    """The next row of the forecast, after a pass if none is left."""
     history, window, rows, end, at = plan[4:9]
     if not at or at == end:
-        ahead = end - rows if at else history - window
-        for index in range(window, rows):
-            memory[index] = memory[index + ahead]
-        at = plan[11]
-        for index in range(plan[at]):
-            memory[index] = memory[plan[at + 1 + index]]
-        index = 13
+        copy(memory, window, window + end - rows if at else history, rows - window)
+        index = plan[13]
         while plan[index]:
-            at = plan[index]
-            (dense if plan[at] else products)(words, memory, plan, at + 1)
+            _STAGES[plan[plan[index]]](words, memory, plan, plan[index] + 1)
             index += 1
+        if not at:
+            copy(memory, plan[11], rows, plan[2])
+            plan[12] = 1
         at = rows
-    scale(plan, memory, at, row, 2)
-    plan[8] = at + plan[1]
-
-
-def scale(plan: "array[int]", memory: "array[int]", place: int, row: "list[int]", way: int) -> int:
-    """Turn a sample (way 0) or a forecast (1) in `row` into words, or words into a forecast (2).
-
-    A missing sample leaves its word as it is. Returns the status flags.
-    """
-    status, at = 0, plan[10 if way == 2 else 9]
+    plan[8] = at + plan[2]
+    plan[plan[10]] = at
+    scale(words, memory, plan, plan[10])
     for channel in range(plan[1]):
-        low, high, middle, gain, shift, offset = plan[at : at + 6]
-        at += 6
-        value = memory[place + channel] if way == 2 else row[channel]
+        row[channel] = memory[plan[plan[10] + 1] + channel]
+
+
+def gather(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
+    """Copy values from listed places, which count from `source`."""
+    source, target, count, stride, places = plan[at : at + 5]
+    for index in range(count):
+        memory[target + index * stride] = memory[source + plan[places + index]]
+
+
+def scale(words: "array[int] | None", memory: "array[int]", plan: "array[int]", at: int) -> int:
+    """Clip and rescale values, each by the next scaling or all by one. Returns the status flags.
+
+    A missing value leaves its target as it is.
+    """
+    source, target, count, stride, scaling, advance = plan[at : at + 6]
+    status = 0
+    for index in range(0, count * stride, stride):
+        low, high, middle, gain, shift, offset = plan[scaling : scaling + 6]
+        scaling += advance
+        value = memory[source + index]
         if not low <= value <= high:
-            if value == -2147483648 and not way:
+            if value == -2147483648:
                 status |= 4
                 continue
             status |= 1
             value = low if value < low else high
-        value = _storable(offset + ((value - middle) * gain + (1 << shift >> 1) >> shift))
-        if way == 2:
-            row[channel] = value
-        else:
-            memory[place + channel] = value
+        memory[target + index] = _storable(offset + ((value - middle) * gain + (1 << shift >> 1) >> shift))
     return status
+
+
+def offset(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
+    """Add a level to values, or subtract it, and saturate."""
+    level, target, count, stride, subtracts = plan[at : at + 5]
+    level = -memory[level] if subtracts else memory[level]
+    for index in range(target, target + count * stride, stride):
+        memory[index] = _storable(min(max(memory[index] + level, -2147483647), 2147483647))
 
 
 def products(words: "array[int]", memory: "array[int]", plan: "array[int]", at: int) -> None:
@@ -123,4 +141,5 @@ def _cubic(words: "array[int]", at: int, fine: int) -> int:
     return words[at] + (slope * fine >> 32)
 
 
-LOOPS = take, give, scale
+_STAGES = products, dense, dense, dense, gather, scale, offset
+LOOPS = take, give, copy

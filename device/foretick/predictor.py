@@ -1,14 +1,19 @@
 """The trained predictor: `ftk_predictor`, call for call, over the tables that export writes.
 
-`words` holds the weights and the activation tables, at the word length. `memory` holds a pass's values, the
-history, the window that a pass reads, and the rows that it emits. `plan` is an `array("i")` of:
+`words` holds the weights and the activation tables, at the word length. `memory` holds a pass's values, some
+single rows, the history, the window that a pass reads, and the rows that it emits. `plan` is an `array("i")`:
 
-    0-3   the word length, channels, depth and steps
-    4-7   where the history, the window and the rows start in the memory, and its end
-    8     where the row to give next lies, or 0 after a rewind. Only this changes.
-    9-11  where in the plan the two scalings and the inputs' places are
-    12    the model's id
-    13-   where each stage starts, and then 0. A stage is its kind and the fields that `portable` describes.
+    0-3    the word length, channels, a row's width, and states
+    4-7    where the history, the window and the rows start in the memory, and its end
+    8      where the row to give next lies, or 0 after a rewind
+    9-10   where in the plan the stages are that turn a sample into words, and back
+    11-12  where the first row of the latest forecast is kept, and whether it is there
+    13     where the plan lists the start of each stage of a pass, and then 0
+    14-15  where the memory has room for 64-bit sums, and for the row of inputs ahead
+    16-19  the model's id, and its masks of inputs, targets and relative channels
+    20-24  the context, the horizon, where the intervals are or 0, and the calibration's start and end
+
+A stage is its kind, and the fields that `portable` describes.
 """
 
 from array import array
@@ -18,49 +23,117 @@ if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
     from typing import Any
 
+_WARMING, _MISSING = 2, 4
+_LARGEST = 0x7FFFFFFF
+_NO_SAMPLE = -_LARGEST - 1
+
 
 class Predictor:
     """`loops` is the `LOOPS` of `portable` or `viper`."""
 
     def __init__(self, plan: "array[int]", words: "array[int]", loops: "Any") -> None:
-        self.channels, self.depth, self.steps, self._history, self._window = plan[1:6]
-        self.id = plan[12] & 0xFFFFFFFF
+        self.channels, self._width, self._states, self._history, self._window = plan[1:6]
+        self.id, self.inputs, self.targets, self._relative = (word & 0xFFFFFFFF for word in plan[16:20])
+        self._context, self.horizon = plan[20:22]
+        self.calibration = plan[plan[23] : plan[24]] or None
+        self._input_columns = [c for c in range(self.channels) if self.inputs >> c & 1]
+        self._size, self._limit = self._window - self._history, 32767 << plan[0] - 16
         self._plan, self._words, self._memory = plan, words, _allocate("i", plan[7])
-        self._take, self._give, self._scale = loops
+        self._row = _allocate("i", self.channels)
+        self._take, self._give, self._copy = loops
         self.reset()
 
     def reset(self) -> None:
-        self.load([0] * self.depth * self.channels)
-        self.seen = 0
+        for index in range(len(self._memory)):
+            self._memory[index] = 0
+        self.seen = self._plan[8] = self._plan[12] = 0
 
     def words(self) -> "Sequence[int]":
         return self._memory[self._history : self._window]
 
     def load(self, words: "Sequence[int]") -> None:
-        for index in range(self._window - self._history):
-            self._memory[self._history + index] = words[index]
-        self.rewind()
+        for index in range(self._size):
+            limit = _LARGEST if self._relative >> index % self._width & 1 else self._limit
+            self._memory[self._history + index] = min(max(words[index], -limit), limit)
+        self._plan[8] = self._plan[12] = 0
+
+    def interval(self, step: int, channel: int) -> int:
+        if not self._plan[22] or not 1 <= step <= self.horizon:
+            return _NO_SAMPLE
+        return self._plan[self._plan[22] + (step - 1) * self.channels + channel]
 
     def push(self, sample: "Sequence[int]") -> int:
-        status = self._take(self._plan, self._memory, sample)
-        return status if self.seen == self.depth else status | self._warm()
-
-    def _warm(self) -> int:
-        """The first sample fills the history."""
+        """The new row is put together right after the history, which then moves down over it."""
+        plan, memory = self._plan, self._memory
+        status = self._take(plan, memory, sample, self._window)
         if not self.seen:
-            for index in range(self._window - self.channels - 1, self._history - 1, -1):
-                self._memory[index] = self._memory[index + self.channels]
+            self._fill(sample)
+        elif status & _MISSING or self._states:
+            self._complete(sample)
+        self._copy(memory, self._history, self._history + self._width, self._size)
+        plan[8] = plan[12] = 0
+        if self.seen >= self._context:
+            return status
         self.seen += 1
-        return 2 if self.seen < self.depth else 0
+        return status | _WARMING if self.seen < self._context else status
+
+    def _fill(self, sample: "Sequence[int]") -> None:
+        self.reset()
+        self._take(self._plan, self._memory, sample, self._window)
+        for row in range(self._history, self._window, self._width):
+            self._copy(self._memory, row, self._window, self._width)
+
+    def _complete(self, sample: "Sequence[int]") -> None:
+        """Make the new row again over its forecast, for the missing values, the states and the errors."""
+        memory, first, row = self._memory, self._plan[11], self._window
+        self._forecast_first(sample)
+        self._copy(memory, row, first, self._width)
+        self._take(self._plan, memory, sample, row)
+        if self._states:
+            error = row + self.channels + self._states
+            for c in range(self.channels):
+                if c not in self._input_columns:
+                    memory[error] = min(max(memory[row + c] - memory[first + c], -self._limit), self._limit)
+                    error += 1
+
+    def _forecast_first(self, sample: "Sequence[int]") -> None:
+        """Run a pass with the sample's inputs, unless the latest forecast began with those."""
+        plan, memory = self._plan, self._memory
+        plan[8] = 0
+        if self.inputs:
+            self._place_inputs(sample)
+            for c in self._input_columns:
+                if memory[plan[15] + c] != memory[plan[11] + c]:
+                    plan[12] = 0
+        if not plan[12]:
+            self._give(self._words, memory, plan, self._row)
+
+    def _place_inputs(self, sample: "Sequence[int]") -> None:
+        """Those that are missing keep their last values."""
+        if not self._plan[8]:
+            self._copy(self._memory, self._plan[15], self._window - self._width, self.channels)
+        self._take(self._plan, self._memory, sample, self._plan[15])
+
+    def expect(self, sample: "Sequence[int]", row: "MutableSequence[int]") -> None:
+        self._forecast_first(sample)
+        self._plan[8] = self._plan[11]
+        self._give(self._words, self._memory, self._plan, row)
+        self._plan[8] = 0
 
     def rewind(self) -> None:
         self._plan[8] = 0
 
-    def next(self, row: "MutableSequence[int]") -> None:
+    def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
+        if self.inputs:
+            for index in range(len(self._input_columns)):
+                self._row[self._input_columns[index]] = _NO_SAMPLE if inputs is None else inputs[index]
+            self._place_inputs(self._row)
         self._give(self._words, self._memory, self._plan, row)
 
     def amend(self, row: "Sequence[int]") -> None:
-        self._scale(self._plan, self._memory, self._plan[8] - self.channels, row, 1)
+        self._take(self._plan, self._memory, row, self._plan[8] - self._width)
+        if self.inputs:
+            self._take(self._plan, self._memory, row, self._plan[15])
 
 
 def load(path: str, loops: "Any") -> Predictor:

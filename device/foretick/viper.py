@@ -5,6 +5,10 @@ A viper integer has 32 bits on a chip and 64 on a PC, where nothing wraps and `p
 line, because a call would box its arguments. One rule serves throughout: with `m` the sum of the upper half
 of `al * bl` and `ah * bl`, the high word of `a * b` is
 `ah * bh + (m >> 16) + (al * bh + (m & 0xFFFF) >> 16)`.
+
+Two compilers' faults shape the code. MicroPython 1.26 and 1.27 on RV32 overwrite an index that lies in a
+register, as a function's first three variables do, so none of those is ever an index. Up to 1.25, a branch on
+Xtensa reaches only 2 KiB, so no loop is longer.
 """
 
 import micropython
@@ -18,72 +22,108 @@ _HALF = const(0xFFFF)
 
 
 @micropython.viper
-def take(plan, memory, sample):
+def copy(memory: ptr32, target: int, source: int, count: int):
+    for index in range(count):
+        memory[target + index] = memory[source + index]
+
+
+@micropython.viper
+def take(plan, memory, sample, target: int):
     fields = ptr32(plan)
     values = ptr32(memory)
-    channels = fields[1]
-    newest = fields[5] - channels
-    for index in range(fields[4], newest):
-        values[index] = values[index + channels]
-    fields[8] = 0
-    return scale(plan, memory, newest, sample, 0)
+    at = fields[9]
+    for channel in range(fields[1]):
+        values[fields[at] + channel] = int(sample[channel])
+    fields[at + 1] = target
+    return scale(None, memory, plan, at)
 
 
 @micropython.viper
 def give(words, memory, plan, row):
     fields = ptr32(plan)
     values = ptr32(memory)
+    one = 1
+    spare = 32 if one << 31 > 0 else 0
     at = fields[8]
     if at == 0 or at == fields[7]:
         ahead = at - fields[6] if at else fields[4] - fields[5]
         for index in range(fields[5], fields[6]):
             values[index] = values[index + ahead]
-        at = fields[11]
-        for index in range(fields[at]):
-            values[index] = values[fields[at + 1 + index]]
-        index = 13
+        index = fields[13]
         while fields[index]:
-            at = fields[index]
-            _STAGES[fields[at]](words, memory, plan, at + 1)
+            stage = fields[index]
+            _STAGES[fields[stage]](words, memory, plan, stage + 1)
             index += 1
+        if at == 0:
+            for index in range(fields[2]):
+                values[fields[11] + index] = values[fields[6] + index]
+            fields[12] = 1
         at = fields[6]
-    scale(plan, memory, at, row, 2)
-    fields[8] = at + fields[1]
+    fields[8] = at + fields[2]
+    stage = fields[10]
+    fields[stage] = at
+    scale(words, memory, plan, stage)
+    for index in range(fields[1]):
+        row[index] = values[fields[stage + 1] + index] << spare >> spare
 
 
 @micropython.viper
-def scale(plan: ptr32, memory: ptr32, place: int, row, way: int) -> int:
+def gather(words: object, memory: ptr32, plan: ptr32, at: int):
+    source = plan[at]
+    target = plan[at + 1]
+    for place in range(plan[at + 4], plan[at + 4] + plan[at + 2]):
+        memory[target] = memory[source + plan[place]]
+        target += plan[at + 3]
+
+
+@micropython.viper
+def scale(words: object, memory: ptr32, plan: ptr32, at: int) -> int:
     one = 1
     spare = 32 if one << 31 > 0 else 0
     status = 0
-    at = plan[10] if way == 2 else plan[9]
-    for channel in range(plan[1]):
-        low = plan[at] << spare >> spare
-        high = plan[at + 1] << spare >> spare
-        a = memory[place + channel] << spare >> spare if way == 2 else int(row[channel])
-        if way == 0 and a == (0 - one) << 31:
+    index = 0
+    scaling = plan[at + 4]
+    for _ in range(plan[at + 2]):
+        low = plan[scaling] << spare >> spare
+        high = plan[scaling + 1] << spare >> spare
+        a = memory[plan[at] + index] << spare >> spare
+        if a == (0 - one) << 31:
             status |= 4
         else:
             if a < low or a > high:
                 status |= 1
                 a = low if a < low else high
-            a -= plan[at + 2] << spare >> spare
-            b = plan[at + 3] << spare >> spare
+            a -= plan[scaling + 2] << spare >> spare
+            b = plan[scaling + 3] << spare >> spare
             m = ((a & _HALF) * (b & _HALF) >> 16 & _HALF) + (a >> 16) * (b & _HALF)
             high = (a >> 16) * (b >> 16) + (m >> 16) + ((a & _HALF) * (b >> 16) + (m & _HALF) >> 16)
             low = a * b
-            shift = plan[at + 4] - 1  # the bit that rounds
+            shift = plan[scaling + 4] - 1  # the bit that rounds
             if shift >= 32:
                 low = (high >> shift - 31) + (high >> shift - 32 & 1)
             elif shift >= 0:
                 low = (high << 31 - shift | low >> shift >> 1 & (one << 31 - shift) - 1) + (low >> shift & 1)
-            a = plan[at + 5] + low << spare >> spare
-            if way == 2:
-                row[channel] = a
-            else:
-                memory[place + channel] = a
-        at += 6
+            memory[plan[at + 1] + index] = plan[scaling + 5] + low
+        index += plan[at + 3]
+        scaling += plan[at + 5]
     return status
+
+
+@micropython.viper
+def offset(words: object, memory: ptr32, plan: ptr32, at: int):
+    one = 1
+    spare = 32 if one << 31 > 0 else 0
+    largest = (one << 31) - 1
+    level = memory[plan[at]] << spare >> spare
+    if plan[at + 4]:
+        level = 0 - level
+    low = 0 - largest - level if level < 0 else 0 - largest
+    high = largest - level if level > 0 else largest
+    index = plan[at + 1]
+    for _ in range(plan[at + 2]):
+        value = memory[index] << spare >> spare
+        memory[index] = level + (low if value < low else high if value > high else value)
+        index += plan[at + 3]
 
 
 @micropython.viper
@@ -187,6 +227,7 @@ def dense64(words: ptr32, memory: ptr32, plan: ptr32, at: int):
     shift = plan[at + 5]
     table = plan[at + 6] << spare >> spare
     top = plan[at + 8]
+    sums = plan[14]
     for output in range(plan[at + 3]):
         high = plan[at + 10 + 2 * output]
         low = plan[at + 9 + 2 * output]
@@ -217,8 +258,11 @@ def dense64(words: ptr32, memory: ptr32, plan: ptr32, at: int):
             weight += 1
             source += 1
         middle += low >> 16
-        low = middle << 16 | low & _HALF
-        high += middle >> 16
+        memory[sums + 2 * output] = middle << 16 | low & _HALF
+        memory[sums + 2 * output + 1] = high + (middle >> 16)
+    for output in range(plan[at + 3]):
+        low = memory[sums + 2 * output]
+        high = memory[sums + 2 * output + 1] << spare >> spare
         if table >= 0:
             high = 0 if high < 0 else top if high > top else high
             segment = table + 4 * (high >> shift)
@@ -243,5 +287,5 @@ def dense64(words: ptr32, memory: ptr32, plan: ptr32, at: int):
         memory[plan[at + 2] + output] = total
 
 
-_STAGES = products, dense16, dense32, dense64
-LOOPS = take, give, scale
+_STAGES = products, dense16, dense32, dense64, gather, scale, offset
+LOOPS = take, give, copy

@@ -10,21 +10,29 @@
 extern "C" {
 #endif
 
-/* Export writes one of these, as a constant. */
+/* Export writes one of these, as a constant. A row of the window holds `width` words: the channels, then any
+ * states, and with states the latest forecast error of each channel that is not an input. */
 typedef struct {
-    /* One evaluation of the network: `depth` rows of words, oldest first, to `steps` rows. They may overlap. */
+    /* One pass: `depth` rows of words, oldest first, to `steps` rows. They may overlap, unless the model has
+     * inputs: then `rows` follows the window, and its inputs are in place. */
     void (*pass)(const int32_t *window, int32_t *rows);
-    /* One row each. A sample is clipped to the model's range; the status says so, and whether it has a gap. */
+    /* One row's channels. A sample is clipped to the model's range, and a missing value leaves its word as it
+     * is. The status tells of both. */
     ftk_status (*to_words)(const int32_t *sample, int32_t *words);
     void (*to_sample)(const int32_t *words, int32_t *sample);
-    const int32_t *interval; /* in FTK_ROM: `horizon` rows of half-widths, or NULL */
-    uint32_t id;             /* a checksum of everything that decides a forecast */
-    uint16_t depth, steps, horizon;
-    uint8_t channels, bits;
+    const int32_t *interval;    /* in FTK_ROM: `horizon` rows of half-widths, or NULL */
+    const int32_t *calibration; /* in FTK_ROM: the detector's, or NULL */
+    uint32_t id;                /* a checksum of everything that decides a forecast */
+    uint32_t inputs, targets;   /* bit c is set if channel c has that role */
+    uint32_t relative;          /* or if the window holds its samples, to be read against the newest */
+    uint16_t depth;
+    uint16_t context; /* samples until the window is full and the states have settled */
+    uint16_t steps, horizon, states, width;
+    uint8_t channels, input_count, bits;
 } ftk_model;
 
 /* The number of int32_t that ftk_predictor_init needs. A model's header gives it as NAME_MEMORY. */
-#define FTK_PREDICTOR_MEMORY(channels, depth, steps) ((channels) * (2 * (depth) + (depth) / 4 + (steps)))
+#define FTK_PREDICTOR_MEMORY(width, depth, steps) ((width) * (2 * (depth) + (depth) / 4 + (steps) + 1))
 
 /* Samples, and the forecast after them, are appended to the memory, so a window is always in one piece. At
  * the end of the memory, what is still needed moves back to its start. */
@@ -34,23 +42,42 @@ typedef struct {
     int32_t *last;       /* the furthest that a pass's rows may start */
     int32_t *history;    /* the newest `depth` samples */
     int32_t *next, *end; /* the rows of the latest pass that are still to be handed out */
+    int32_t *first;      /* the first row of the latest forecast, which spares the next push a pass */
     size_t size;         /* words in a window */
-    uint16_t seen;       /* samples so far, up to `depth` */
+    uint16_t seen;       /* samples so far, up to `context` */
+    uint8_t has_first;
 } ftk_predictor;
 
 /* `memory` must last as long as the predictor. */
 void ftk_predictor_init(ftk_predictor *predictor, const ftk_model *model, int32_t *memory);
 
-/* Add the newest sample. The first one fills the whole window. A channel that holds FTK_NO_SAMPLE repeats
- * its last value. */
+/* Add the newest sample. The first one fills the whole window. Where a channel holds FTK_NO_SAMPLE, an input
+ * repeats its last value, and any other takes its forecast. */
 ftk_status ftk_predictor_push(ftk_predictor *predictor, const int32_t *sample);
 
-/* Write the next `horizon` samples to `forecast`, one row of channels a step. */
+/* Write the next `horizon` samples to `forecast`, one row of channels a step. Inputs keep their last values. */
 ftk_status ftk_predictor_forecast(ftk_predictor *predictor, uint16_t horizon, int32_t *forecast);
 
-/* The same, a step at a time and with no buffer: rewind, then call next once for each step. Push rewinds. */
+/* The same, if the inputs follow a plan: for each step, one sample of each input channel. */
+ftk_status ftk_predictor_plan(ftk_predictor *predictor, uint16_t horizon, const int32_t *inputs,
+                              int32_t *forecast);
+
+/* The same, a step at a time and with no buffer: rewind, then call next or step once for each. Push rewinds.
+ * `inputs` may be NULL. */
 void ftk_predictor_rewind(ftk_predictor *predictor);
-void ftk_predictor_next(ftk_predictor *predictor, int32_t *row);
+void ftk_predictor_step(ftk_predictor *predictor, const int32_t *inputs, int32_t *row);
+
+static inline void ftk_predictor_next(ftk_predictor *predictor, int32_t *row)
+{
+    ftk_predictor_step(predictor, NULL, row);
+}
+
+/* The forecast of the `sample` that is about to be pushed, given its own inputs. It rewinds. It takes no pass
+ * if the latest forecast began with those inputs. */
+void ftk_predictor_expect(ftk_predictor *predictor, const int32_t *sample, int32_t *row);
+
+/* Call this after writing to `history`, as a checkpoint does. It makes any words safe to compute with. */
+void ftk_predictor_confine(ftk_predictor *predictor);
 
 /* Feed back `row` in place of the one that ftk_predictor_next last gave. */
 void ftk_predictor_amend(ftk_predictor *predictor, const int32_t *row);

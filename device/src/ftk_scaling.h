@@ -4,9 +4,9 @@
 #ifndef FTK_SCALING_H
 #define FTK_SCALING_H
 
-#include "ftk.h"
+#include "ftk_fixed.h"
 
-/* One channel. */
+/* One channel. A relative one is scaled as its difference from the newest sample, so its `middle` is 0. */
 typedef struct {
     int32_t low, high; /* the model's range */
     int32_t middle;    /* the sample that maps to word 0 */
@@ -19,38 +19,78 @@ typedef struct {
 #define FTK_ROUNDED(product, spare)                                                                            \
     (ftk_high(product) * (1 << (spare)) + (((uint8_t)((uint32_t)(product) >> 24) + (128 >> (spare))) >> (8 - (spare))))
 
-/* A missing value becomes the lowest word. */
-static inline ftk_status ftk_to_words(const ftk_scaling *scaling, int channels, int bits, const int32_t *sample,
-                                      int32_t *words)
+/* `value` is within the range. */
+static inline int32_t ftk_scale(const ftk_scaling *scaling, int bits, int32_t value)
+{
+    int32_t centred = (int32_t)((uint32_t)(value - scaling->middle) << scaling->headroom);
+    int64_t scaled = ftk_product(centred, scaling->gain);
+    return bits == 16 ? (int32_t)(((uint32_t)ftk_high(scaled) + 8192) << 2) >> 16 : FTK_ROUNDED(scaled, 2);
+}
+
+static inline int32_t ftk_unscale(const ftk_scaling *scaling, int bits, int32_t word)
+{
+    int32_t distance;
+    if (bits == 16 && !FTK_LONG_MULTIPLY) { /* span <= 2^30 + 2^16, so twice it has two unsigned halves */
+        uint32_t twice = (uint32_t)scaling->span * 2;
+        distance = ((int16_t)word * (int32_t)(uint16_t)twice + INT32_C(32768)) >> 16;
+        distance += (int16_t)word * (int32_t)(uint16_t)(twice >> 16);
+    } else {
+        int64_t scaled = ftk_product(word * (bits == 16 ? INT32_C(65536) : 1), scaling->span);
+        distance = FTK_ROUNDED(scaled, 1);
+    }
+    return scaling->middle + distance;
+}
+
+/* A sample as the window holds it: the `relative` channels unscaled. A missing value leaves its word as it is. */
+static inline ftk_status ftk_to_words(const ftk_scaling *scaling, int channels, int bits, uint32_t relative,
+                                      const int32_t *sample, int32_t *words)
 {
     ftk_status status = FTK_OK;
-    for (const ftk_scaling *end = scaling + channels; scaling != end; scaling++) {
+    for (const ftk_scaling *end = scaling + channels; scaling != end; scaling++, words++, relative >>= 1) {
         int32_t value = *sample++;
-        if ((uint32_t)value - (uint32_t)scaling->low > (uint32_t)scaling->high - (uint32_t)scaling->low) {
-            status = (ftk_status)(status | (value == FTK_NO_SAMPLE ? FTK_MISSING : FTK_SATURATED));
-            value = value < scaling->low ? scaling->low : scaling->high;
+        int32_t low = relative & 1 ? 1 - INT32_MAX : scaling->low;
+        int32_t high = relative & 1 ? INT32_MAX - 1 : scaling->high;
+        if ((uint32_t)value - (uint32_t)low > (uint32_t)high - (uint32_t)low) {
+            if (value == FTK_NO_SAMPLE) {
+                status |= FTK_MISSING;
+                continue;
+            }
+            status |= FTK_SATURATED;
+            value = value < low ? low : high;
         }
-        value = (int32_t)((uint32_t)(value - scaling->middle) << scaling->headroom);
-        int64_t scaled = ftk_product(value, scaling->gain);
-        *words++ = bits == 16 ? (int32_t)(((uint32_t)ftk_high(scaled) + 8192) << 2) >> 16 : FTK_ROUNDED(scaled, 2);
+        *words = relative & 1 ? value : ftk_scale(scaling, bits, value);
     }
     return status;
 }
 
-static inline void ftk_to_sample(const ftk_scaling *scaling, int channels, int bits, const int32_t *words,
-                                 int32_t *sample)
+static inline void ftk_to_sample(const ftk_scaling *scaling, int channels, int bits, uint32_t relative,
+                                 const int32_t *words, int32_t *sample)
 {
-    for (const ftk_scaling *end = scaling + channels; scaling != end; scaling++) {
-        int32_t word = *words++, distance;
-        if (bits == 16 && !FTK_LONG_MULTIPLY) { /* span <= 2^30 + 2^16, so twice it has two unsigned halves */
-            uint32_t twice = (uint32_t)scaling->span * 2;
-            distance = ((int16_t)word * (int32_t)(uint16_t)twice + INT32_C(32768)) >> 16;
-            distance += (int16_t)word * (int32_t)(uint16_t)(twice >> 16);
-        } else {
-            int64_t scaled = ftk_product(word * (bits == 16 ? INT32_C(65536) : 1), scaling->span);
-            distance = FTK_ROUNDED(scaled, 1);
-        }
-        *sample++ = scaling->middle + distance;
+    for (const ftk_scaling *end = scaling + channels; scaling != end; scaling++, words++, relative >>= 1)
+        *sample++ = relative & 1 ? *words : ftk_unscale(scaling, bits, *words);
+}
+
+/* Copy the window's values at `count` places, which are in FTK_ROM. With a `relative` channel's scaling, they
+ * become the words of their differences from `level`. */
+static inline void ftk_gather(const ftk_scaling *relative, int bits, int32_t level, const int32_t *window,
+                              const int16_t *places, int count, int32_t *FTK_RESTRICT words)
+{
+    int32_t low = relative ? ftk_add(level, relative->low) : 0, high = relative ? ftk_add(level, relative->high) : 0;
+    for (const int16_t *end = places + count; places != end; places++) {
+        int32_t value = window[ftk_rom16(places)];
+        *words++ = relative ? ftk_scale(relative, bits, ftk_within(value, low, high) - level) : value;
+    }
+}
+
+/* The way back: `count` words, `stride` apart, go to a column of rows of `width`. */
+static inline void ftk_scatter(const ftk_scaling *relative, int bits, int32_t level, const int32_t *words,
+                               int stride, int count, int32_t *FTK_RESTRICT column, int width)
+{
+    for (int i = 0; i < count; i++) {
+        int32_t value = words[i * stride];
+        if (relative)
+            value = ftk_within(ftk_add(level, ftk_unscale(relative, bits, value)), -INT32_MAX, INT32_MAX);
+        column[i * width] = value;
     }
 }
 

@@ -13,6 +13,7 @@ import numpy as np
 from export import kernels
 from export.kernels import avr
 from export.program import Program, Sums
+from export.reference import sample_range
 from export.units import LARGEST, Units
 
 # A header with one of these names would hide the standard one, or one that most projects have.
@@ -42,7 +43,7 @@ def model_sources(program: Program, compact: bool = False, only: str | None = No
     A build for `only` one core is spared writing the other 32-bit cores' kernels.
     """
     name, scaling = identifier(program.name), program.scaling
-    low, high = program.units.decode(scaling.low), program.units.decode(scaling.high)
+    low, high = map(program.units.decode, sample_range(program))
     sums = [stage for stage in program.stages if isinstance(stage, Sums)]
     return {
         f"{name}.h": render(
@@ -52,8 +53,9 @@ def model_sources(program: Program, compact: bool = False, only: str | None = No
             "model.c",
             name,
             program=program,
-            shape="-".join(str(width) for width in [program.inputs, *(len(stage.bias) for stage in sums)]),
-            inputs=None if len(program.lags) == program.depth else program.offsets,
+            shape="-".join(str(width) for width in [program.reads, *(len(stage.bias) for stage in sums)]),
+            offsets=program.offsets if program.offsets[-1] >= program.reads else None,
+            runs=_runs(program),
             scaling=np.transpose([*astuple(scaling)[:-1], 62 - program.bits - scaling.shift]).tolist(),
             compact=compact,
             kernels=[
@@ -63,6 +65,12 @@ def model_sources(program: Program, compact: bool = False, only: str | None = No
             avr=avr,
         ),
     } | units_sources(name, program.units)
+
+
+def _runs(program: Program) -> list[tuple[int, int, int]]:
+    """For each column that a program gathers from: the column, its first tap, and the number of its taps."""
+    found = np.unique(program.read[:, 1], return_index=True, return_counts=True)
+    return list(zip(*(part.tolist() for part in found), strict=True))
 
 
 def units_sources(name: str, units: Units) -> dict[str, str]:

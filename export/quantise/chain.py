@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from export import modelfile, reference, scoring
-from export.errors import UserError
-from export.model import ACTIVATIONS, Dense, Floats, Ints, Layer, Model, Monomials, lagged
-from export.program import Products, Program, Scaling, Sums, word_limit
-from export.quantise import dense
+from export import modelfile, reference
+from export.activations import ACTIVATIONS
+from export.model import Dense, Floats, Ints, Layer, Model, Monomials
+from export.program import Products, Program, Stage, Sums, word_limit
+from export.quantise import dense, samples, taps
 from export.quantise.precision import Precision
-from export.units import LARGEST, Units
+from export.units import LARGEST
 
 
 @dataclass
@@ -27,74 +27,65 @@ class _Values:
 
 
 def compile_chain(model: Model, precision: Precision) -> Program:
-    bits, lags = precision.bits, tuple(sorted(model.lags, reverse=True))
-    units = Units.covering(model.offset - model.scale, model.offset + model.scale)
-    scaling = _scaling(model, units, bits)
-    layers, places = _lay_out(model, lags)
-    words = reference.to_words(scaling, units.encode(model.examples))
-    values = _inputs(model, words, lags, places[-1][1] + model.widths[-1], bits)
+    program, order = _without_stages(model, precision.bits)
+    layers, places = _lay_out(model, order)
+    size = places[-1][1] + model.widths[-1]
+    words, exact = taps.examples(model, program, order, most=min(20_000, 2**21 // size + 1000))
+    rest = ((0, 0), (0, size - model.reads))
+    values = _Values(np.pad(words, rest), np.pad(exact, rest), np.full(size, 1 / word_limit(program.bits)))
 
-    stages: list[Sums | Products] = []
+    stages: list[Stage] = []
     for layer, following, (source, target) in zip(layers, [*layers[1:], None], places, strict=True):
         if isinstance(layer, Dense):
             stages.append(_sums(layer, following, source, target, values, precision))
         elif len(layer.pairs):
-            stages.append(_products(layer, source, target, values, bits))
+            stages.append(_products(layer, source, target, values, program.bits))
+    return replace(program, stages=tuple(stages))
 
+
+def _without_stages(model: Model, bits: int) -> tuple[Program, Ints]:
+    """The rest of the program, and which of the model's taps each of its own is."""
+    units = samples.units(model, bits)
     interval = None
     if model.interval is not None:
         counts = np.ceil(np.ldexp(model.interval, units.fraction_bits))
         interval = np.minimum(counts, LARGEST).astype(np.int64)
-    name, channels, digest = model.name, model.channels, modelfile.fingerprint(model)
-    return Program(name, channels, bits, lags, units, scaling, tuple(stages), model.horizon, interval, digest)
-
-
-def _inputs(model: Model, words: Ints, lags: tuple[int, ...], size: int, bits: int) -> _Values:
-    """`size` values on a spread of the examples, of which only the inputs are filled in."""
-    rows = scoring.origins(model.examples, model.depth, 1, most=min(20_000, 2**21 // size + 1000))
-    if not rows.size:
-        raise UserError(f"quantising needs {model.depth + 1} rows of the signal without a gap.")
-    words = lagged(scoring.windows(words, rows, model.depth), lags)
-    exact = lagged(scoring.windows(model.scaled(model.examples), rows, model.depth), lags)
-    exact = np.concatenate([exact, *_extremes(exact, len(model.channels))])
-    rest = ((0, 0), (0, size - exact.shape[1]))
-    return _Values(np.pad(words, rest), np.pad(exact, rest), np.full(size, 1 / word_limit(bits)))
-
-
-def _extremes(inputs: Floats, channels: int) -> list[Floats]:
-    """The examples stretched to fill the range and, where it has room for a drift, moved to either end."""
-    by_channel = inputs.reshape(-1, channels)
-    low, high = (np.resize(end, inputs.shape[1]) for end in (by_channel.min(axis=0), by_channel.max(axis=0)))
-    stretched = inputs / np.maximum(np.abs(inputs).max(axis=0), 2.0**-10)
-    return [stretched, inputs + 1 - high, inputs - 1 - low] if (high - low < 1).any() else [stretched]
-
-
-def _scaling(model: Model, units: Units, bits: int) -> Scaling:
-    middle, one = units.encode(model.offset), 1 << (bits - 1)
-    span = np.rint(np.ldexp(model.scale, units.fraction_bits) * one / word_limit(bits)).astype(np.int64)
-    reach = span * word_limit(bits) // one
-    shift = np.array([31 - bits + value.bit_length() for value in span.tolist()])
-    # Rounded down, so that the end of the range stays within the word limit.
-    gain = np.array(
-        [((one << s) - 1) // value for s, value in zip(shift.tolist(), span.tolist(), strict=True)]
+    program = Program(
+        name=model.name,
+        channels=model.channels,
+        bits=bits,
+        lags=tuple(sorted(model.lags, reverse=True)),
+        units=units,
+        scaling=samples.scaling(model, units, bits),
+        stages=(),
+        horizon=model.horizon,
+        interval=interval,
+        source=modelfile.fingerprint(model),
+        inputs=model.inputs,
+        observed=model.observed,
+        relative=model.relative,
+        shared=model.shared,
+        states=model.states,
+        warmup=model.warmup,
     )
-    return Scaling(middle - reach, middle + reach, middle, gain, span, shift)
+    order = np.lexsort((model.places, model.read[:, 1])) if program.gathers else np.argsort(model.places)
+    if not np.array_equal(model.read[order], program.read):
+        program = replace(program, taps=model.read[order])
+    return program, order
 
 
-def _lay_out(model: Model, lags: tuple[int, ...]) -> tuple[list[Layer], list[tuple[int, int]]]:
-    """The layers for inputs in the order of `lags`, and where in the array of values each reads and writes.
+def _lay_out(model: Model, order: Ints) -> tuple[list[Layer], list[tuple[int, int]]]:
+    """The layers for taps in that `order`, and where in the array of values each reads and writes.
 
     Products lie right after their inputs. The last hidden layer lies right after the window, so that the
     linear path is only more columns of the last layer.
     """
-    channels, widths = len(model.channels), model.widths
-    order = np.ravel([model.lags.index(lag) * channels + np.arange(channels) for lag in lags])
-    layers = list(model.layers)
+    widths, layers = model.widths, list(model.layers)
     dense = [number for number, layer in enumerate(layers) if isinstance(layer, Dense)]
     for number, layer in enumerate(layers[: dense[0] + 1]):
         moved = np.concatenate([order, np.arange(len(order), widths[dense[0]])])
         if isinstance(layer, Dense):
-            layers[number] = Dense(layer.weight[:, moved], layer.bias, layer.activation)
+            layers[number] = replace(layer, weight=layer.weight[:, moved])
         else:
             layers[number] = Monomials(np.argsort(moved)[layer.pairs])
 

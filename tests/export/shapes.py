@@ -31,11 +31,11 @@ def programs(draw, precisions=DRAWN, degrees=True):
 def hard_windows(program, seed=0):
     """Windows of words: at random, on the rails, and with the signs that drive the first layer furthest."""
     rng, limit = np.random.default_rng(seed), word_limit(program.bits)
-    shape = (program.depth * len(program.channels),)
+    shape = (max(program.depth * program.width, program.offsets[-1] + 1),)
     windows = [rng.integers(-limit // k, limit // k, shape) for k in (2, 3, 9)]
     windows += [np.full(shape, limit), np.full(shape, -limit), rng.choice([-limit, limit], shape)]
     first = next(stage for stage in program.stages if hasattr(stage, "weight"))
     for sign in (limit, -limit):
         windows.append(np.zeros(shape, np.int64))
-        windows[-1][program.offsets] = sign * np.sign(first.weight[0, : program.inputs])
+        windows[-1][program.offsets] = sign * np.sign(first.weight[0, : program.reads])
     return np.array(windows)

@@ -97,7 +97,7 @@ class _Writer:
     def _gather(self) -> None:
         emit, size, offsets = self.emit, self.words.size, self.program.offsets
         gaps = np.diff(4 * offsets, prepend=-size) - size
-        sparse = len(self.program.lags) < self.program.depth
+        sparse = offsets[-1] >= len(offsets)
         emit.lines.append("/* the window */")
         with emit.repeat(len(offsets)):
             if sparse:
