@@ -80,8 +80,8 @@ class Predictor:
     def _fill(self, sample: "Sequence[int]") -> None:
         self.reset()
         self._take(self._plan, self._memory, sample, self._window)
-        for row in range(self._history, self._window, self._width):
-            self._copy(self._memory, row, self._window, self._width)
+        for row in range(self._size // self._width):
+            self._copy(self._memory, self._history + row * self._width, self._window, self._width)
 
     def _complete(self, sample: "Sequence[int]") -> None:
         """Make the new row again over its forecast, for the missing values, the states and the errors."""

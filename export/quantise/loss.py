@@ -35,6 +35,9 @@ class Loss:
         if self.lyapunov_time and self.float_horizon and self.fixed_horizon:
             change = (self.fixed_horizon - self.float_horizon) / self.lyapunov_time
             return f"{moved}, and the horizon by {change:+.2f} Lyapunov times"
+        if self.lyapunov_time and self.fixed_horizon:
+            limit = self.fixed_horizon / self.lyapunov_time
+            return f"{moved}, which limits the horizon to {limit:.1f} Lyapunov times"
         if self.float_error > self.difference:
             return f"{moved}, and the RMS error by {self.fixed_error / self.float_error - 1:+.2%}"
         return moved

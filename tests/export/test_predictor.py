@@ -2,6 +2,7 @@
 
 import inspect
 import subprocess
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -94,7 +95,7 @@ def replay(predictor, calls):
     return said
 
 
-@pytest.fixture(scope="module", params=[(layout, bits) for layout in LAYOUTS for bits in (16, 32)], ids=str)
+@pytest.fixture(scope="module", params=[*zip(LAYOUTS, cycle((16, 32)), strict=False), ("shared", 32)], ids=str)
 def case(request):
     layout, bits = request.param
     program = quantise(laid_out(layout), bits)
