@@ -1,6 +1,6 @@
 """What a board has room for, and so which form of a model it gets."""
 
-from device.boards import Board
+from device.cores import Budget
 from export.cost import estimate, outgrows
 from export.errors import UserError
 from export.program import Program
@@ -11,17 +11,17 @@ PREDICTOR_FLASH = 2048  # start-up code, the predictor and scaling; no other tab
 PREDICTOR_RAM = 128
 
 
-def spare_flash(board: Board) -> int:
+def spare_flash(board: Budget) -> int:
     """The bytes that the whole firmware leaves for a model."""
     return min(board.flash - FIRMWARE_FLASH, _most_flash(board))
 
 
-def needs_compact(program: Program, board: Board) -> bool:
+def needs_compact(program: Program, board: Budget) -> bool:
     """Whether the fast form would crowd the firmware out."""
     return outgrows(program, board.core, spare_flash(board))
 
 
-def require(program: Program, board: Board) -> None:
+def require(program: Program, board: Budget) -> None:
     """Refuse a program that does not fit even in its smallest form, with only the predictor beside it."""
     cost = estimate(program, board.core, compact=needs_compact(program, board))
     for what, needed, most in (
@@ -36,21 +36,24 @@ def require(program: Program, board: Board) -> None:
             )
 
 
-def remarks(program: Program, board: Board) -> list[str]:
+def remarks(program: Program, board: Budget) -> list[str]:
     """What a shortage of flash costs."""
     compact, spare = needs_compact(program, board), spare_flash(board)
     fast, chosen = (estimate(program, board.core, compact=form) for form in (False, compact))
-    slower = (
-        f"The {board.name} has {spare:,} bytes of flash to spare and the fast form takes {fast.flash:,}, "
-        f"so the C library has the compact form: {chosen.flash:,} bytes, and about {chosen.cycles:,} cycles "
-        f"a pass in place of {fast.cycles:,}."
-    )
-    crowded = (
-        f"The model takes {chosen.flash:,} of the {board.name}'s {board.flash:,} bytes of flash, which may "
-        "leave no room for a learner."
-    )
-    return [slower] * compact + [crowded] * (chosen.flash > spare)
+    said = []
+    if compact:
+        said.append(
+            f"The {board.name} has {spare:,} bytes of flash to spare and the fast form takes {fast.flash:,}, "
+            f"so the C library has the compact form: {chosen.flash:,} bytes, and about {chosen.cycles:,} "
+            f"cycles a pass in place of {fast.cycles:,}."
+        )
+    if chosen.flash > spare:
+        said.append(
+            f"The model takes {chosen.flash:,} of the {board.name}'s {board.flash:,} bytes of flash, which "
+            "may leave no room for a learner."
+        )
+    return said
 
 
-def _most_flash(board: Board) -> int:
+def _most_flash(board: Budget) -> int:
     return (board.tables or board.flash) - PREDICTOR_FLASH

@@ -18,7 +18,7 @@ VERSION, ROWS_VERSION = 3, 1
 
 LAYERS = {layer.kind: layer for layer in (Dense, Monomials)}
 # What a file of an earlier version means by leaving a field out.
-ADDED_IN = {
+ADDED_IN: dict[int, dict[str, Any]] = {
     2: {"precision": None},
     3: {
         **dict.fromkeys(["inputs", "observed", "relative"], ()),

@@ -203,5 +203,5 @@ def _build(fields: dict[str, Any]) -> Program:
         kind = stage.pop("kind", "products" if "pairs" in stage else "sums")  # stored from version 3 on
         stages.append(STAGES[kind](**stage))
     fields |= {"units": Units(**fields["units"]), "scaling": Scaling(**fields["scaling"]), "stages": stages}
-    tuples = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
-    return Program(**fields | tuples)
+    fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return Program(**fields)

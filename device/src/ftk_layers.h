@@ -6,6 +6,13 @@
 
 #include "ftk.h"
 
+/* A function that is all assembly. Stack canaries and profiling would add code that it has no frame for. */
+#if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 11)
+#define FTK_NAKED __attribute__((naked, noinline, no_instrument_function, no_stack_protector))
+#else
+#define FTK_NAKED __attribute__((naked, noinline, no_instrument_function, optimize("no-stack-protector")))
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from device.cores import CORES
 from export import kernels
 from export.kernels import avr
 from export.program import Program, Sums
@@ -59,7 +60,9 @@ def model_sources(program: Program, compact: bool = False, only: str | None = No
             scaling=np.transpose([*astuple(scaling)[:-1], 62 - program.bits - scaling.shift]).tolist(),
             compact=compact,
             kernels=[
-                kernels.kernel(program, core, compact) for core in kernels.CORES if only in (None, core)
+                kernels.kernel(program, core, compact)
+                for core in kernels.CORES
+                if only is None or CORES[only].kernels == core
             ],
             avr_kernel=kernels.kernel(program, "avr"),
             avr=avr,

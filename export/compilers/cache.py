@@ -3,13 +3,17 @@
 import hashlib
 import json
 import os
+import shutil
 import tempfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from export.errors import UserError
+
+CHECKSUMS = ".checksums.json"
 
 
 def root() -> Path:
@@ -19,20 +23,41 @@ def root() -> Path:
 def cached(key: object, fill: Callable[[Path], None]) -> Path:
     """The folder for `key`, which is anything that JSON holds. `fill` writes its files, the first time.
 
-    The folder appears whole or not at all, so processes may share the cache and be killed at any point.
+    The folder appears whole or not at all, so processes may share the cache and be killed at any point. One
+    whose files have changed since, as after a power cut, is made again.
     """
     folder = root() / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:24]
-    if not folder.exists():
-        with _scratch() as scratch:
-            draft = Path(scratch, "files")
-            draft.mkdir()
-            fill(draft)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not folder.exists():  # otherwise another process got there first
-                    raise
+    if _intact(folder):
+        return folder
+    with _scratch() as scratch:
+        draft = Path(scratch, "files")
+        draft.mkdir()
+        fill(draft)
+        (draft / CHECKSUMS).write_text(json.dumps({path.name: _checksum(path) for path in _files(draft)}))
+        if folder.exists() and not _intact(folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not _intact(folder):  # otherwise another process got there first
+                raise
     return folder
+
+
+def _intact(folder: Path) -> bool:
+    try:
+        listed = dict(json.loads((folder / CHECKSUMS).read_bytes()))
+        return all(_checksum(folder / name) == checksum for name, checksum in listed.items())
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def _files(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if path.is_file()]
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 def _scratch() -> tempfile.TemporaryDirectory[str]:

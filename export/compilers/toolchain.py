@@ -9,21 +9,11 @@ from pathlib import Path
 
 import ziglang
 
+from device.cores import CORES
 from export.base.installed import require
 from export.compilers import cache
 from export.errors import UserError
 
-_ZIG = {
-    "cortex-m4": "-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
-    "cortex-m0": "-target thumb-freestanding-eabi -mcpu=cortex_m0",
-    "rv32im": "-target riscv32-freestanding-none -mcpu=sifive_e31",
-}
-_GCC = {
-    "cortex-m4": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
-    "cortex-m0": "arm-none-eabi-gcc -mthumb -mcpu=cortex-m0",
-    "rv32im": "riscv64-unknown-elf-gcc -march=rv32imac -misa-spec=2.2 -mabi=ilp32",
-    "avr": "avr-gcc -mmcu={chip}",
-}
 _FLAGS = (
     "-std=gnu99 -O2 -ffreestanding -fomit-frame-pointer -ffunction-sections -fdata-sections -fno-common "
     "-fno-unwind-tables -fno-asynchronous-unwind-tables -I."
@@ -38,14 +28,14 @@ class Toolchain:
     """zig by default, and always gcc for an AVR, whose `chip` is a value of -mmcu."""
 
     def __init__(self, core: str, compiler: str | None = None, chip: str | None = None):
-        self.core = core
-        self.compiler = compiler or ("zig" if core in _ZIG else "gcc")
+        self.core, zig_flags = core, CORES[core].zig
+        self.compiler = compiler or ("zig" if zig_flags else "gcc")
         if self.compiler == "gcc":
-            program, *target = _GCC[core].format(chip=chip or "atmega2560").split()
+            program, *target = CORES[core].gcc.format(chip=chip or "atmega2560").split()
             self._command = [require(program), *target]
-        elif core in _ZIG:
+        elif zig_flags:
             program = "zig.exe" if os.name == "nt" else "zig"
-            self._command = [str(Path(ziglang.__file__).with_name(program)), "cc", *_ZIG[core].split()]
+            self._command = [str(Path(ziglang.__file__).with_name(program)), "cc", *zig_flags.split()]
         else:
             raise UserError(f"zig cannot build for {core}. Use gcc.")
 

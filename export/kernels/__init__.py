@@ -2,10 +2,13 @@
 
 from functools import lru_cache
 
+from device import cores
 from export.kernels import avr, cortex_m0, cortex_m0_limbs, cortex_m4, rv32im
 from export.kernels.core import Core
 from export.kernels.generator import Kernel, generate
-from export.program import Products, Program
+from export.program import Products, Program, Sums
+
+STAGES = {Sums.kind, Products.kind}  # a program with any other kind runs as portable C
 
 # For 16-bit words, sums of high words, and 64-bit sums. A compiler takes the first core whose condition
 # holds. Other cores run the portable C.
@@ -25,11 +28,14 @@ PACKED: dict[type[Core], type[Core] | None] = {
 @lru_cache(maxsize=8)
 def kernel(program: Program, core: str, compact: bool = False) -> Kernel | None:
     """None where the portable C runs. It is the `compact` form of monomials, which it reads from a table."""
-    if core == "avr":  # its one form is compact
-        return avr.generate(program)
-    if core not in CORES or (compact and any(isinstance(stage, Products) for stage in program.stages)):
+    family, kinds = cores.CORES[core].kernels, {stage.kind for stage in program.stages}
+    if family is None or not kinds <= STAGES:
         return None
-    fast = CORES[core][0 if program.bits == 16 else 1 if program.truncates else 2]
+    if family == "avr":  # its one form is compact
+        return avr.generate(program)
+    if compact and Products.kind in kinds:
+        return None
+    fast = CORES[family][0 if program.bits == 16 else 1 if program.truncates else 2]
     description = PACKED.get(fast, fast) if compact else fast
     return generate(program, description(compact)) if description else None
 

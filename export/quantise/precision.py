@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from device.cores import CORES
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -27,8 +29,6 @@ PRECISIONS = {p.name: p for p in (HALF_WORDS, HIGH_WORDS, FINE_HIGH_WORDS, TWO_L
 
 
 def cheapest_first(bits: int | None, core: str | None) -> list[Precision]:
-    """Those of that word length, if one is given.
-
-    An AVR multiplies byte by byte, so it is quicker at a whole sum than at each product's high word.
-    """
-    return [p for p in PRECISIONS.values() if bits in (None, p.bits) and not (p.truncates and core == "avr")]
+    """Those of that word length, if one is given, that pay on the core."""
+    high_words = core is None or CORES[core].high_words
+    return [p for p in PRECISIONS.values() if bits in (None, p.bits) and (high_words or not p.truncates)]

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import probe
+from device.cores import CORES
 from export import bundle, c, kernels, reference
 from export.model import Dense, Monomials
 from export.quantise import quantise
@@ -23,12 +24,7 @@ from tests.export.shapes import hard_windows, programs
 from tests.models import random_model
 from tests.tools import STRICT, need
 
-GCC = {
-    "cortex-m4": "arm-none-eabi-gcc",
-    "cortex-m0": "arm-none-eabi-gcc",
-    "rv32im": "riscv64-unknown-elf-gcc",
-}
-GCC["avr"] = "avr-gcc"
+GCC = {core: CORES[core].gcc.split()[0] for core in ("cortex-m4", "cortex-m0", "rv32im", "avr")}
 
 
 def build(program, core, compiler="gcc", flags=(), compact=False):
@@ -163,3 +159,40 @@ def test_the_papers_network_runs_on_a_kernel_by_default(core, bits, most):
         "model_pass", np.array([5, -9, 7], np.int32) << bits - 6, np.zeros(3, np.int32)
     )
     assert call.instructions <= most
+
+
+# The hooks change the registers that a call may change, as real ones do.
+HOOKS = """
+#include <stdint.h>
+#define HOOK __attribute__((no_instrument_function, no_stack_protector))
+uintptr_t __stack_chk_guard = 0x5AFE;
+static void *volatile seen;
+HOOK void __stack_chk_fail(void) { __builtin_trap(); }
+HOOK void __cyg_profile_func_enter(void *function, void *caller) { seen = function, seen = caller; }
+HOOK void __cyg_profile_func_exit(void *function, void *caller) { seen = function, seen = caller; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("compiler", "flags"),
+    [
+        ("gcc", "-fstack-protector-all"),
+        ("gcc", "-finstrument-functions"),
+        ("zig", "-Xclang -stack-protector -Xclang 3 -finstrument-functions"),
+    ],
+)
+@pytest.mark.parametrize("core", kernels.CORES)
+def test_canaries_and_profiling_leave_a_kernel_alone(core, compiler, flags):
+    need(GCC[core])
+    program = quantise(random_model(hidden=(5,)), 16)
+    sources = {name: text for name, text in c.runtime_sources().items() if name.endswith(".h")}
+    sources |= c.model_sources(program) | {"hooks.c": HOOKS}
+    check(program, probe.build(sources, core, ["model_pass"], compiler, flags.split()), every=4)
+
+
+def test_a_stage_that_has_no_kernel_runs_as_portable_c(monkeypatch):
+    monkeypatch.setattr(kernels, "STAGES", {"sums"})
+    program = quantise(random_model(2, (), degree=3), 16)
+    assert "__asm__" not in c.model_sources(program)["model.c"]
+    for core in ("cortex-m4", "avr"):
+        check(program, build(program, core), every=4)

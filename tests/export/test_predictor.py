@@ -95,7 +95,7 @@ def replay(predictor, calls):
     return said
 
 
-@pytest.fixture(scope="module", params=[*zip(LAYOUTS, cycle((16, 32)), strict=False), ("shared", 32)], ids=str)
+@pytest.fixture(scope="module", params=[*zip(LAYOUTS, cycle((16, 32)), strict=False), ("shared", 32)])
 def case(request):
     layout, bits = request.param
     program = quantise(laid_out(layout), bits)
