@@ -1,0 +1,42 @@
+/* Drives one channel's detector and intervals. Reads int32 words: whether there is a calibration, the
+ * calibration, the context, and then commands of three words. Writes two words for each. */
+#include <stdio.h>
+
+#include "ftk_detector.h"
+#include "ftk_intervals.h"
+
+enum { PUSH, NOTE, ACCEPT, CORRUPT };
+
+int main(void)
+{
+    int32_t header[FTK_CALIBRATION_WORDS + 2], command[3];
+    ftk_detector detector;
+    ftk_intervals intervals;
+    if (fread(header, sizeof header, 1, stdin) != 1)
+        return 1;
+    uint16_t context = (uint16_t)header[FTK_CALIBRATION_WORDS + 1], step = 1;
+    ftk_detector_reset(&detector, header[0] ? header + 1 : NULL);
+    ftk_intervals_reset(&intervals, NULL, 0);
+    while (fread(command, sizeof command, 1, stdin) == 1) {
+        int32_t reply[2] = {0, 0};
+        if (command[0] == PUSH) {
+            reply[0] = ftk_detector_push(&detector, command[1], command[2], context);
+            ftk_intervals_push(&intervals, command[1], command[2], context);
+        } else if (command[0] == NOTE) {
+            step = (uint16_t)command[1];
+            ftk_intervals_note(&intervals, step, command[2]);
+        } else if (command[0] == ACCEPT) {
+            ftk_detector_accept(&detector);
+        } else if (command[0] == CORRUPT) {
+            ((int32_t *)&detector)[command[1] % FTK_DETECTOR_WORDS] = command[2];
+            ((int32_t *)&intervals)[command[1] % FTK_INTERVALS_WORDS] = command[2];
+            ftk_detector_confine(&detector);
+            ftk_intervals_confine(&intervals);
+        }
+        reply[1] = ftk_intervals_width(&intervals, step);
+        fwrite(reply, sizeof reply, 1, stdout);
+    }
+    fwrite(&detector, sizeof detector, 1, stdout);
+    fwrite(&intervals, sizeof intervals, 1, stdout);
+    return 0;
+}
