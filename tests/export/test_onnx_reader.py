@@ -10,7 +10,7 @@ from export.errors import UserError
 from export.onnx import reader
 from export.onnx.writer import to_onnx
 from tests.export.networks import names, network, node, perceptron, recording, saved
-from tests.models import random_model
+from tests.models import LAYOUTS, laid_out, random_model
 
 
 def read(path, channels=2, **options):
@@ -57,6 +57,16 @@ def test_foreticks_own_file_is_read_back(tmp_path, shape):
     again = reader.read(tmp_path / "model.onnx", model.channels, model.examples)
     x = scoring.windows(model.examples, np.arange(10, 60), model.depth)
     assert (again.name, again.lags, again.widths) == ("mine", model.lags, model.widths)
+    np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_foreticks_own_file_keeps_its_roles_states_and_taps(tmp_path, layout):
+    model = laid_out(layout)
+    (tmp_path / "model.onnx").write_bytes(to_onnx(model))
+    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples)
+    x = scoring.windows(model.examples, np.arange(20, 60), 12)
+    assert (again.targets, again.context) == (model.targets, model.context)
     np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
 
 

@@ -10,7 +10,7 @@ from export.errors import UserError
 from export.model import Dense, Monomials
 from export.onnx import writer
 from export.onnx.writer import to_onnx
-from tests.models import random_model
+from tests.models import LAYOUTS, laid_out, random_model
 
 SHAPES = {
     "paper": {},
@@ -39,6 +39,22 @@ def test_file_forecasts_in_the_signals_units_and_saturates_like_the_model(shape)
     found = evaluate(to_onnx(model), windows.astype(np.float32))
     assert found.dtype == np.float32
     np.testing.assert_allclose(found, model.forecast(windows, model.steps), atol=1e-3)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_file_that_is_fed_back_filters_and_forecasts_like_the_model(layout):
+    model = laid_out(layout)
+    file, rows = ReferenceEvaluator(onnx.load_from_string(to_onnx(model))), model.examples[None, :40]
+    inputs, past = rows[:, :, model.input_columns].astype(np.float32), 30
+    seen = np.repeat(rows[:, :1], model.depth, axis=1)
+    state = np.zeros((1, model.depth, model.states + len(model.forecast_columns) + 1), np.float32)
+    while (row := seen.shape[1] - model.depth + 1) < 40:
+        window = seen[:, -model.depth :].astype(np.float32)
+        forecast, *rest = file.run(None, {"window": window, "inputs": inputs[:, row, None], "state": state})
+        state = rest[0] if rest else state
+        seen = np.concatenate([seen, rows[:, row, None] if row < past else forecast], axis=1)
+    expected = model.forecast(rows[:, :past], 10, inputs[:, past:])
+    np.testing.assert_allclose(seen[:, model.depth - 1 + past :][:, :10], expected, atol=2e-3)
 
 
 def test_monomials_may_follow_a_dense_layer():

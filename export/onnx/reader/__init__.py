@@ -16,7 +16,7 @@ import onnx
 from export import scoring
 from export.errors import UserError
 from export.model import Floats, Model
-from export.onnx import run
+from export.onnx import run, writer
 from export.onnx.reader import foreign, layout, loading, own, tracing
 from export.quantise.examples import excerpt
 
@@ -32,6 +32,8 @@ def read(
     rows: Floats,
     dt: float | None = None,
     lags: tuple[int, ...] | None = None,
+    inputs: Any = None,
+    targets: Any = None,
 ) -> Model:
     """`lags` gives the age of each row of the input, if they are not consecutive and oldest first.
 
@@ -61,8 +63,9 @@ def _read(path: Path, fields: dict[str, Any], rows: Floats, lags: tuple[int, ...
         own.require_channels(described, fields["channels"])
         if lags:
             raise UserError("Foretick wrote it, and it holds its own lags, so give no --lags.")
-        model, remarks = Model(**fields | own.model_fields(file, described)), []
-        _check(model, run.start(file.SerializeToString()))
+        model, remarks = Model(**fields | own.model_fields(file, described, fields["channels"])), []
+        if not (worst := writer.difference(file.SerializeToString(), model)) <= TOLERANCE:
+            raise UserError(f"onnxruntime differs from Foretick's reading of it by {worst:.2g} of its range.")
     else:
         model, chosen = _foreign(file, fields | {"name": path.stem}, rows, lags)
         remarks = [f"The network {chosen}."]
@@ -105,7 +108,8 @@ def _model_fields(
 
 
 def _run(content: bytes, reading: foreign.Foreign, chosen: layout.Layout, windows: Floats) -> Floats:
-    outputs = reading.run(run.start(content), chosen.flattened(windows))
+    function = run.start(content)
+    outputs = reading.run(lambda x: function(x)[0], chosen.flattened(windows))
     if outputs.shape[1] != chosen.outputs.size:
         raise UserError("it mixes the windows of a batch. Export a batch of 1.")
     return outputs[:, chosen.outputs]

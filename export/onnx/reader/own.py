@@ -8,7 +8,7 @@ import onnx
 
 from export.errors import UserError
 from export.model import Dense, Layer, Monomials
-from export.onnx.writer import DESCRIPTION
+from export.onnx.writer import DESCRIPTION, LAYOUT
 
 
 def description(file: onnx.ModelProto) -> dict[str, Any] | None:
@@ -23,7 +23,10 @@ def require_channels(described: dict[str, Any], channels: tuple[str, ...]) -> No
         raise UserError(f"Foretick wrote it for the channels {own}. Choose and order them with --columns.")
 
 
-def model_fields(file: onnx.ModelProto, described: dict[str, Any]) -> dict[str, Any]:
+def model_fields(
+    file: onnx.ModelProto, described: dict[str, Any], channels: tuple[str, ...]
+) -> dict[str, Any]:
+    """`channels` are the recording's names for those that the file describes."""
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in file.graph.initializer}
     floats = {name: array.astype(np.float64) for name, array in constants.items()}
 
@@ -31,12 +34,21 @@ def model_fields(file: onnx.ModelProto, described: dict[str, Any]) -> dict[str, 
         if f"{name}.weight" in floats:
             return Dense(floats[f"{name}.weight"], floats[f"{name}.bias"], activation)
         factors = [
-            np.concatenate([array for key, array in constants.items() if key.startswith(f"{name}.{side}")])
+            np.concatenate(
+                [
+                    np.empty(0, np.int64),
+                    *(constants[key] for key in constants if key.startswith(f"{name}.{side}")),
+                ]
+            )
             for side in ("left", "right")
         ]
         return Monomials(np.stack(factors, axis=1))
 
-    return {
+    renamed = dict(zip(described["channels"], channels, strict=True))
+    layout = {name: described[name] for name in LAYOUT if name in described}
+    layout |= {name: tuple(map(renamed.get, own)) for name, own in layout.items() if isinstance(own, list)}
+    return layout | {
+        "taps": described.get("taps") and np.array(described["taps"], np.int64),
         "name": str(described["name"]),
         "lags": tuple(map(int, described["lags"])),
         "horizon": int(described["horizon"]),
