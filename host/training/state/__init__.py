@@ -12,13 +12,13 @@ from host.training.state import subspace
 from host.training.state.conversion import to_model
 from host.training.state.growth import units
 from host.training.state.network import Network
-from host.training.state.record import Scaling
-from host.training.state.search import Search, refined
+from host.training.state.search import Outcome, best_outcome, refined
 from host.training.state.task import Task
 
 __all__ = ["Candidate", "Task", "search", "under_feedback"]
 
 FEWEST_ROWS = 60
+SHORT_RECORD = 5000  # rows; below this, more rows may change which model is best, and a search takes seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Candidate:
     model: Model
     _network: Network
     _task: Task
-    _scaling: Scaling
+    _outcome: Outcome
 
     @property
     def linear(self) -> bool:
@@ -35,15 +35,19 @@ class Candidate:
     @property
     def label(self) -> str:
         network = self._network
-        label = f"{'integrating ' * network.integrating}state space of order {network.order}"
+        label = f"{'integrating ' if network.integrating else ''}state space of order {network.order}"
         if self.linear:
             return f"linear {label}"
         count, kind = units(network), network.sums[0].activation or "cubic"
-        return f"{label}, {count} {kind} unit{'s' * (count > 1)}"
+        return f"{label}, {count} {kind} unit{'s' if count > 1 else ''}"
 
     def refit(self, pieces: Sequence[Floats]) -> Model:
-        record = self._task.record(pieces, self._scaling)
-        return to_model(refined(self._network, self._task, record, 15), self._task, record)
+        """On more rows. On a short record, the search's own choice is made again."""
+        task, outcome = self._task, self._outcome
+        record = task.record(pieces, outcome.record.scaling)
+        if self._network is outcome.networks[0] and len(outcome.record) < min(len(record), SHORT_RECORD):
+            return search(task, pieces)[0].model
+        return to_model(refined(self._network, record, outcome.steps, outcome.made), task, record)
 
 
 def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) -> list[Candidate]:
@@ -54,16 +58,11 @@ def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) ->
     record = task.record(pieces)
     if len(record) < FEWEST_ROWS or not task.inputs:
         return []
-    networks = [entry.network for entry in Search(task, record).run(progress)]
-    chosen = [refined(networks[0], task, record, 20)]
-    linear = next(network for network in networks if len(network.layers) == 1)
-    for network in networks:
-        if network is linear or 2 * len(network.parameters) <= len(chosen[-1].parameters):
-            chosen += [network] * (network is not networks[0])
-    return [Candidate(to_model(each, task, record), each, task, record.scaling) for each in chosen]
+    outcome = best_outcome(task, record, progress)
+    return [Candidate(to_model(each, task, record), each, task, outcome) for each in outcome.networks]
 
 
 def under_feedback(task: Task, pieces: Sequence[Floats]) -> bool:
     """Whether a controller seems to have set the inputs from the targets."""
     record = task.record(pieces)
-    return len(record) >= FEWEST_ROWS and subspace.under_feedback(record.excerpt(8000, 1000))
+    return len(record) >= FEWEST_ROWS and subspace.under_feedback(record)

@@ -17,7 +17,7 @@ def to_model(network: Network, task: Task, record: Record) -> Model:
     scaling, inputs, count = record.scaling, len(task.inputs), network.targets
     low, high = scaling.standardised(np.array([scaling.low, scaling.high]))
     centre, half = (high + low) / 2, (high - low) / 2
-    states = Simulation(network, record, record.one_step(warmup=0)).trace()[:, -network.order :]
+    states = Simulation(network, record, record.filtered()).trace()[:, -network.order :]
     state_half = np.append(half[inputs:], RANGE_MARGIN * np.abs(states[:, count:]).max(axis=0).clip(min=1e-6))
     state_centre = np.append(centre[inputs:], np.zeros(network.order - count))
 
@@ -67,7 +67,7 @@ def _warmup(network: Network, record: Record) -> int:
     """The fewest rows after which forecasts are about as good as they get."""
     longest = max(end - start for start, end in record.stretches)
     warmups = [rows for rows in WARMUPS if rows <= longest // 8] or [WARMUPS[0]]
-    table = record.cold_starts(warmups[-1], WARMUPS[1], count=100).table
+    table = record.cold_starts(100, warmups[-1]).table
     errors = []
     for rows in warmups:
         runs = record.restarted(table, rows)

@@ -1,5 +1,6 @@
 """Adding hidden units to a network: of many random ones, those that would lower its error most."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from host.training.state.simulation import Simulation
 
 TRIED = 24  # random units to choose from: more find better ones, at the square of the cost
 SLOPES = (0.4, 4.0)  # the range of a new unit's slope, per standard deviation of what it reads
+SWITCHES, SWITCH_SLOPE = 4, 30.0  # so many of them are nearly the sign of one value
 INNER_SPREAD = 1.0  # the prior of a unit's own weights: larger allows sharper bends
 OUTER_SPREAD = {"tanh": 0.5, "cubic": 0.1}  # that of its effect, as a share of a linear weight's
 
@@ -21,13 +23,18 @@ def units(network: Network) -> int:
 
 
 def grown(
-    network: Network, kind: str, count: int, record: Record, runs: Runs, random: np.random.Generator
+    network: Network,
+    kind: str,
+    count: int,
+    record: Record,
+    parts: Sequence[Runs],
+    random: np.random.Generator,
 ) -> Network:
     """With `count` more units, which have no effect yet. A cubic one gives a sum's square and its cube."""
-    read = Simulation(network, record, runs).trace()[:, : 1 + network.reads]
+    read = Simulation(network, record, parts[0]).trace()[:, : 1 + network.reads]
     candidates = _random_units(network, kind, read, random)
     trial = _extended(network, kind, candidates, trainable=False)
-    objective = Objective(trial, record, runs)
+    objective = Objective(trial, record, *parts)
     errors, jacobian, precision = objective.linearised(trial.parameters, objective(trial.parameters)[1])
     hessian = jacobian.gram() + np.diag(precision)
     hessian += np.diag(1e-9 * hessian.diagonal())
@@ -69,6 +76,9 @@ def _random_units(network: Network, kind: str, read: Floats, random: np.random.G
     if kind == "tanh":
         weight *= np.exp(random.uniform(*np.log(SLOPES), (TRIED, 1)))
         weight[:, 0] = -(weight * random.choice(read, TRIED)).sum(axis=1)
+        # Dry friction and backlash switch sharply where one value changes sign.
+        switches = random.permutation(usable)[:SWITCHES]
+        weight[-len(switches) :] = SWITCH_SLOPE * np.eye(read.shape[1])[switches]
     else:
         weight[:, 0] = -weight @ read.mean(axis=0)
     return weight

@@ -12,8 +12,10 @@ LONGEST_GAP = 8  # missing inputs that are held; a longer hold would teach comma
 SHORTEST_STRETCH = 16  # rows; a shorter one ends before the filter has settled
 WARMUP = 50  # measured rows before the first forecast: more gives a truer state, and leaves fewer to score
 MEMORY = 200  # measured rows before later forecasts: more suits slower plants, and takes longer
+COLD_WARMUP, COLD_STEPS = 20, 15  # a shorter warm-up teaches a quicker filter, which lets more noise through
+OVERLAP = 4  # forecasts that cover each row: more depend less on where they start, and take longer
+CONTINUE = -1  # the start of a run whose filter goes on from the run before
 RANGE_MARGIN = 3.0  # the model's range over the record's: room to extrapolate, against bits of precision
-RAIL_SHARE = 0.02  # a target that spends this share of its rows at its extreme is saturated there
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,11 @@ class Record:
     def __len__(self) -> int:
         return sum(end - start + 1 for start, end in self.stretches)
 
+    def __add__(self, other: "Record") -> "Record":
+        later = tuple((start + len(self.inputs), end + len(self.inputs)) for start, end in other.stretches)
+        inputs, targets = np.vstack([self.inputs, other.inputs]), np.vstack([self.targets, other.targets])
+        return Record(inputs, targets, self.stretches + later, self.scaling)
+
     def tapped(self, taps: Sequence[tuple[int, int]]) -> Floats:
         """For the pass that forecasts each row, the inputs at each `(lag, input)`. Lag -1 is that row itself."""
         tapped = np.zeros((len(self.inputs), len(taps)))
@@ -104,35 +111,33 @@ class Record:
             distances[chosen] = -1
         return replace(self, stretches=tuple(cuts[each] for each in sorted(chosen)))
 
-    def forecasts(self, steps: int, errors: int, overlap: int = 4, warmup: int = WARMUP) -> Runs:
-        """Forecasts of `steps` rows. Each row is in `overlap` of them, if that makes no more than `errors`."""
-        stride = max(-(-steps // overlap), -(-steps * len(self) // errors))
+    def forecasts(self, steps: int, errors: int) -> Runs:
+        """Forecasts of `steps` rows. Each row is in `OVERLAP` of them, or in fewer, down to one, to make `errors`."""
         table = []
         for start, end in self.stretches:
-            first = start + min(warmup, (end - start) // 4)
+            first, length = start + min(WARMUP, (end - start) // 4), min(steps, end - start)
+            stride = min(max(length // OVERLAP, length * len(self) // errors, 1), length)
             for origin in range(first, end, stride):
-                if origin == first:
-                    begin = start
-                elif stride > MEMORY and (begin := self._measured_from(origin - MEMORY)) < origin - warmup:
-                    pass
-                else:
-                    begin = -1
+                begin = start if origin == first else CONTINUE
+                if origin > first and stride > MEMORY:  # starting afresh is quicker than going on
+                    restart = self._measured_from(origin - MEMORY)
+                    begin = restart if restart < origin - WARMUP else CONTINUE
                 table.append((begin, origin + 1, origin, min(origin + steps, end)))
         return Runs(np.array(table))
 
-    def one_step(self, warmup: int = WARMUP) -> Runs:
-        """The filter over every stretch."""
-        return Runs(np.array([(a, a + min(warmup, (b - a) // 4) + 1, b, b) for a, b in self.stretches]))
+    def filtered(self) -> Runs:
+        """One step ahead of every row."""
+        return Runs(np.array([(start, start + 1, end, end) for start, end in self.stretches]))
 
-    def cold_starts(self, warmup: int, steps: int, count: int) -> Runs:
-        """About `count` forecasts, each after only `warmup` rows."""
+    def cold_starts(self, count: int, warmup: int = COLD_WARMUP) -> Runs:
+        """About `count` short forecasts, each after only `warmup` rows."""
         stride = max(len(self) // count, warmup // 2)
         table = []
         for start, end in self.stretches:
             for begin in [start, *range(start + stride, end - warmup - 1, stride)]:
                 origin = min(begin + warmup - 1, end - 1)
                 if self._complete[begin]:
-                    table.append((begin, origin + 1, origin, min(origin + steps, end)))
+                    table.append((begin, origin + 1, origin, min(origin + COLD_STEPS, end)))
         return Runs(np.array(table))
 
     def restarted(self, table: Ints, warmup: int) -> Runs:

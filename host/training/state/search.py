@@ -1,27 +1,37 @@
 """Choosing a plant's model: linear starts of several orders grow hidden units, and the worse ones drop out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from host.training.job import Progress
-from host.training.state import subspace
-from host.training.state.fit import fit, held_out_error
+from host.training.job import Progress, within
+from host.training.state import committee, subspace
+from host.training.state.fit import Objective, fit, held_out_error
 from host.training.state.growth import grown, units
 from host.training.state.network import Network
-from host.training.state.record import Record, Runs
+from host.training.state.record import OVERLAP, Record
 from host.training.state.stability import ringing
 from host.training.state.task import Task
 
-SEARCH_ERRORS = 8000  # that each step of the search takes in: more choose more surely, and take longer
-FINAL_ERRORS = 80_000  # the same for the last fit
+# The errors that each step of a fit takes in. More choose more surely, and take longer.
+SEARCH_ERRORS, FINALIST_ERRORS, LAST_ERRORS = 6000, 20_000, 64_000
 FREE_STEPS = 1000  # stand for a run without end: more weigh slow drift, and leave fewer runs to learn from
-STATES = (1, 2, 3, 4, 5, 7)  # tried beside the targets' own
-ROUNDS = ((1, 16), (1, 10), (2, 6), (2, 4), (2, 3), (3, 2), (3, 2), (4, 1))  # units added, and to how many
-MOST_WEIGHTS = 220
+FIRST_STEPS = 30  # a start is first fitted to forecasts this short, whose error has fewer local minima
+STATES = (1, 2, 3, 5, 7)  # tried beside the targets' own
+ROUNDS = ((1, 14), (1, 9), (2, 6), (2, 4), (3, 3), (3, 2), (4, 1))  # the units added, and to how many models
+HOPELESS = 20.0  # a model with this many times the best one's squared error stops growing
+PROGRESS = 0.03  # the fall in its score without which a round counts as a setback; two end its growth
+MOST_WEIGHTS = 220  # what keeps a whole sample within 1,000 instructions of a Cortex-M4
 SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
 RINGING_PENALTY = 0.5  # likewise one that rings twice as much
+FINALISTS = 9  # more make a steadier committee, and take longer
+FINALIST_MARGIN = 0.15, 6.0  # a finalist's score is within a + b / sqrt(independent errors) of the best
+STUDENTS = 4  # finalists that try to learn the committee's average
+ROWS_PER_COLD_START = 200  # fewer teach the filter's start more surely, and take longer
+CONTRAST = 10.0  # how much more a gain counts at one step than at a hundred or more
+FAIR_ERROR = 0.01  # under feedback, a one-step fit whose error is below this share of the variance is kept
+MISFIT = 20.0  # and so is one within this factor of the other fit, which gained 11 times by bias in trials
 DEBUG = False
 
 
@@ -30,53 +40,132 @@ class Entry:
     network: Network
     score: float  # the logarithm of its held-out error, with its penalties
     kind: str = "tanh"  # of the units that it grows
-    setbacks: int = 0  # rounds in a row that did not improve it
+    setbacks: int = 0
 
 
-class Search:
-    def __init__(self, task: Task, record: Record):
-        self.task, self.whole = task, record
-        self.steps = FREE_STEPS if task.free_run else task.horizon
-        self.record = record.excerpt(SEARCH_ERRORS, max(FREE_STEPS, 2 * self.steps))
-        self.parts = runs_for(self.record, self.steps, SEARCH_ERRORS)
-        self.random = np.random.default_rng(task.seed)
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    networks: list[Network]  # the best, then ever smaller ones down to a linear one
+    record: Record
+    steps: int  # of the forecasts that they were fitted to
+    made: Record | None  # the committee's simulation
 
-    def run(self, progress: Progress) -> list[Entry]:
-        """Every model that was tried, the best first."""
-        progress("linear state space", 0)
-        tried = sorted(self._linear(), key=lambda entry: entry.score)
-        alive = [replace(entry, kind=kind) for entry in tried for kind in ("tanh", "cubic")]
-        for number, (added, kept) in enumerate(ROUNDS):
-            progress("nonlinear state space", (1 + number) / (1 + len(ROUNDS)))
-            alive = [self._grown(entry, added) for entry in alive[:kept]]
-            tried += alive
-            alive = [entry for entry in alive if entry.setbacks < 2 and self._room(entry) > 0]
-            alive.sort(key=lambda entry: entry.score)
-        return sorted(tried, key=lambda entry: entry.score)
+
+class Trial:
+    """An excerpt of a record, and the forecasts over it by which networks are fitted and judged."""
+
+    def __init__(self, record: Record, steps: int, errors: int, extra: Record | None = None):
+        rows = errors // record.targets.shape[1]
+        self.record = record.excerpt(rows, max(FREE_STEPS, min(steps, rows // 2)))
+        if extra:
+            self.record += extra
+        self.parts = [self.record.forecasts(steps, rows)]
+        if steps > 1:
+            self.parts.append(self.record.cold_starts(rows // ROWS_PER_COLD_START))
+        # A short forecast's error is mostly noise that no model removes, so a small gain there means more.
+        self.contrast = max(1, CONTRAST / np.sqrt(steps))
+
+    def fit(self, network: Network, iterations: int) -> Network:
+        return fit(network, self.record, *self.parts, iterations=iterations)
 
     def entry(self, network: Network) -> Entry:
         error = held_out_error(network, self.record, *self.parts)
         rings = ringing(network, self.record)
+        error **= self.contrast
         penalty = SIZE_PENALTY * np.log(len(network.parameters)) + RINGING_PENALTY * np.log(rings)
         if DEBUG:
-            DEBUG(network, error, rings, np.log(error) + penalty)
+            DEBUG(network, error ** (1 / self.contrast), rings, np.log(error) + penalty)
         return Entry(network, float(np.nan_to_num(np.log(error) + penalty, nan=np.inf)))
 
-    def _linear(self) -> Iterator[Entry]:
+
+class Search:
+    def __init__(self, task: Task, record: Record, steps: int, direct: bool):
+        self.task, self.record, self.steps, self.direct = task, record, steps, direct
+        self.trial = Trial(record, self.steps, SEARCH_ERRORS)
+        self.random = np.random.default_rng(task.seed)
+
+    def _race(self, progress: Progress) -> list[Entry]:
+        """Every model that was tried, the best first."""
+        progress("linear state space", 0)
+        tried = _ranked(self._linear())
+        alive = [replace(entry, kind=kind) for entry in tried for kind in ("tanh", "cubic")]
+        for number, (added, kept) in enumerate(ROUNDS):
+            progress("nonlinear state space", (1 + number) / (1 + len(ROUNDS)))
+            alive = [entry for entry in alive if entry.setbacks < 2 and self._room(entry) > 0]
+            alive = _ranked(self._grown(entry, added) for entry in alive[:kept])
+            tried = _ranked([*tried, *alive])
+            if number:
+                alive = [entry for entry in alive if entry.score < tried[0].score + np.log(HOPELESS)]
+        return tried
+
+    def run(self, progress: Progress) -> Outcome:
+        tried = self._race(progress)
+        best, made = self._final(tried)
+        best = refined(best, self.record, self.steps, made)
+        linear = next(entry.network for entry in tried if not units(entry.network))
+        chosen = [best]
+        for network in (entry.network for entry in tried):
+            smaller = 2 * len(network.parameters) <= len(chosen[-1].parameters)
+            if units(chosen[-1]) and (network is linear or (smaller and units(network))):
+                chosen.append(network)
+        return Outcome(chosen, self.record, self.steps, made)
+
+    def _final(self, tried: list[Entry]) -> tuple[Network, Record | None]:
+        """The winner, and the committee's simulation that it has learned from, if there was a committee."""
+        independent = Objective(tried[0].network, self.trial.record, *self.trial.parts).counts[0].mean()
+        margin = FINALIST_MARGIN[0] + FINALIST_MARGIN[1] / np.sqrt(independent)
+        finalists = [entry for entry in tried[:FINALISTS] if entry.score <= tried[0].score + margin]
+        long = len(self.record) > len(self.trial.record)
+        if long:
+            trial = Trial(self.record, self.steps, FINALIST_ERRORS)
+            finalists = _ranked(trial.entry(trial.fit(entry.network, 8)) for entry in finalists)
+            finalists = [entry for entry in finalists if entry.score <= finalists[0].score + margin]
+        best = finalists[0].network
+        members = [entry.network for entry in finalists if entry.network.integrating == best.integrating]
+        if len(members) < 3 or best.integrating:
+            return best, None
+        made = committee.simulated(members, self.trial.record)
+        trial = Trial(self.record, self.steps, FINALIST_ERRORS if long else SEARCH_ERRORS, made)
+        students = [trial.fit(network, 12) for network in members[:STUDENTS]]
+        return _ranked(map(trial.entry, students))[0].network, made
+
+    def _linear(self) -> list[Entry]:
+        """Plain and integrating starts; with dead time too, if that helps."""
         undelayed = (0,) * len(self.task.inputs)
-        for delays in dict.fromkeys([undelayed, subspace.dead_times(self.record)]):
-            for integrating in False, True:
-                start = subspace.Subspace(self.record, delays, True, integrating)
-                for states in STATES[:2] if integrating or any(delays) else STATES:
-                    network = start.network(states + integrating * (start.targets - 1))
-                    network = fit(network, self.record, *runs_for(self.record, 30, 4000), iterations=4)
-                    yield self.entry(fit(network, self.record, *self.parts, iterations=12))
+        entries = self._starts(undelayed, False, STATES) + self._starts(undelayed, True, STATES[:2])
+        integrating = _ranked(entries)[0].network.integrating
+        delays, score = self._dead_times(integrating)
+        if any(delays) and score < entries[len(STATES) * integrating + 1].score - PROGRESS:
+            entries += self._starts(delays, integrating, STATES[: 2 if integrating else 4])
+        return entries
+
+    def _starts(self, delays: tuple[int, ...], integrating: bool, states: Iterable[int]) -> list[Entry]:
+        start = subspace.Subspace(self.trial.record, delays, self.direct, integrating)
+        first = Trial(self.trial.record, min(self.steps, FIRST_STEPS), SEARCH_ERRORS // 2)
+        networks = [start.network(each + integrating * (start.targets - 1)) for each in states]
+        return [self.trial.entry(self.trial.fit(first.fit(network, 4), 10)) for network in networks]
+
+    def _dead_times(self, integrating: bool) -> tuple[tuple[int, ...], float]:
+        """A regression's guess, which runs late, is shifted in ever smaller moves while a model gains by it."""
+        delays = list(subspace.dead_times(self.trial.record))
+        (best,) = self._starts(tuple(delays), integrating, STATES[1:2])
+        for column in range(len(delays)):
+            move = -max(delays[column] // 8, 1)
+            while move and delays[column] + move > 0:
+                taps = tuple((lag + move * (each == column), each) for lag, each in best.network.taps)
+                moved = self.trial.entry(self.trial.fit(replace(best.network, taps=taps), 5))
+                if moved.score < best.score:
+                    best, delays[column] = moved, delays[column] + move
+                else:
+                    move = int(move / 2)
+        return tuple(delays), best.score
 
     def _grown(self, entry: Entry, added: int) -> Entry:
-        added = max(min(added, self._room(entry)), 1)
-        network = grown(entry.network, entry.kind, added, self.record, self.parts[0], self.random)
-        new = self.entry(fit(network, self.record, *self.parts, iterations=12 + 3 * units(network)))
-        return replace(new, kind=entry.kind, setbacks=0 if new.score < entry.score else entry.setbacks + 1)
+        trial = self.trial
+        added = min(added, self._room(entry))
+        network = grown(entry.network, entry.kind, added, trial.record, trial.parts, self.random)
+        new = trial.entry(trial.fit(network, 12 + 3 * units(network)))
+        return replace(new, kind=entry.kind, setbacks=entry.setbacks + (new.score > entry.score - PROGRESS))
 
     def _room(self, entry: Entry) -> int:
         """How many more units it may have."""
@@ -87,14 +176,30 @@ class Search:
         )
 
 
-def runs_for(record: Record, steps: int, errors: int) -> tuple[Runs, Runs]:
-    """The forecasts that are asked for, and short ones from a filter that has only just started."""
-    return record.forecasts(steps, errors), record.cold_starts(20, 15, errors // 200)
+def best_outcome(task: Task, record: Record, progress: Progress) -> Outcome:
+    """Under feedback, later inputs betray later disturbances, and a fit to several steps learns that.
+
+    A fit to one step does not, so it is preferred there, unless it is far worse at what was asked for.
+    """
+    steps = FREE_STEPS if task.free_run else task.horizon
+    if not subspace.under_feedback(record):
+        return Search(task, record, steps, direct=True).run(progress)
+    unbiased = Search(task, record, 1, direct=False).run(within(progress, 0, 0.5))
+    trial = Trial(record, steps, SEARCH_ERRORS)
+    error = held_out_error(unbiased.networks[0], trial.record, *trial.parts)
+    if steps == 1 or error < FAIR_ERROR:
+        return unbiased
+    asked = Search(task, record, steps, direct=False).run(within(progress, 0.5, 1))
+    return (
+        asked if MISFIT * held_out_error(asked.networks[0], trial.record, *trial.parts) < error else unbiased
+    )
 
 
-def refined(network: Network, task: Task, record: Record, iterations: int) -> Network:
-    """Fitted to as much of the record as is worth the time."""
-    steps = 4 * FREE_STEPS if task.free_run else task.horizon
-    record = record.excerpt(FINAL_ERRORS // network.targets, max(4 * FREE_STEPS, 2 * steps))
-    errors = max(len(record), SEARCH_ERRORS)
-    return fit(network, record, *runs_for(record, steps, errors), iterations=iterations)
+def refined(network: Network, record: Record, steps: int, made: Record | None) -> Network:
+    """Fitted to as much of the record as is worth the time. A free run is now as long as the record."""
+    errors = min(max(OVERLAP * record.targets.size, SEARCH_ERRORS), LAST_ERRORS)
+    return Trial(record, errors if steps == FREE_STEPS else steps, errors, made).fit(network, 15)
+
+
+def _ranked(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: entry.score)

@@ -4,9 +4,8 @@ A long autoregression forecasts the rows ahead. The directions in which those fo
 and a regression of each state on the one before gives the dynamics and the filter's gain.
 """
 
-from dataclasses import replace
-
 import numpy as np
+from scipy.signal import lfilter
 
 from export.model import Floats
 from host.training.state.network import Network, Sums
@@ -18,7 +17,9 @@ RIDGE = 1e-11  # keeps a regression solvable when signals are clean or constant
 LINEAR_SPREAD = 2.0  # the prior of a linear weight, in typical changes of the state that it moves
 RICCATI_STEPS = 100  # towards the steady Kalman gain; the fit refines it, so roughly is enough
 LONGEST_DELAY = 200  # rows of dead time that are looked for
+POLES = (0.0, 0.6, 0.9)  # of the filters that smooth an input then: more blur the start of its effect
 FEEDBACK_SHARE = 0.1  # of an input's surprises that the targets must explain, for it to count as controlled
+LEAST_SURPRISE = 1e-4  # in standard deviations; smaller ones are rounding
 
 
 class Subspace:
@@ -98,7 +99,7 @@ def _stabilised(weight: Floats, first_state: int, residuals: Floats, errors: Flo
 
 
 def dead_times(record: Record) -> tuple[int, ...]:
-    """For each input, the delay at which a few of its values best add to the targets' own past."""
+    """For each input, the delay at which it best adds, raw and smoothed, to the targets' own past."""
     targets, count = interpolated(record.targets), record.inputs.shape[1]
     longest = min(LONGEST_DELAY, max(end - start for start, end in record.stretches) // 8)
     past = _past(record, count + targets.shape[1])
@@ -108,12 +109,13 @@ def dead_times(record: Record) -> tuple[int, ...]:
     for column in range(count):
         others = [_lagged(record.inputs[:, [c]], rows - delays[c], 3) for c in range(count) if c != column]
         given = np.hstack([own, *others])
-        both = np.hstack([targets[rows], _lagged(record.inputs[:, [column]], rows, longest + 3)])
+        smoothed = [lfilter([1 - pole], [1, -pole], record.inputs[:, [column]], axis=0) for pole in POLES]
+        both = np.hstack([targets[rows], *(_lagged(each, rows, longest + 1) for each in smoothed)])
         both -= given @ _regression(given, both)
         left, candidates = np.hsplit(both, [targets.shape[1]])
         costs = []
         for delay in range(longest + 1):
-            few = candidates[:, delay : delay + 3]
+            few = candidates[:, delay :: longest + 1]
             costs.append(np.log(((left - few @ _regression(few, left)) ** 2).sum(axis=0) + RIDGE).sum())
         delays[column] = int(np.argmin(costs))
     return tuple(delays)
@@ -121,6 +123,7 @@ def dead_times(record: Record) -> tuple[int, ...]:
 
 def under_feedback(record: Record) -> bool:
     """Whether the targets help to predict an input, beyond the inputs' own past: Granger's test."""
+    record = record.excerpt(8000, 1000)
     count, targets = record.inputs.shape[1], interpolated(record.targets)
     if not count:
         return False
@@ -131,7 +134,7 @@ def under_feedback(record: Record) -> bool:
     for given in own, np.hstack([own, _lagged(targets, rows, past)]):
         surprises = record.inputs[rows] - given @ _regression(given, record.inputs[rows])
         sizes.append(np.median(np.abs(surprises), axis=0))
-    return bool((sizes[1] < (1 - FEEDBACK_SHARE) * sizes[0]).any())
+    return bool((sizes[1] < (1 - FEEDBACK_SHARE) * sizes[0] - LEAST_SURPRISE).any())
 
 
 def interpolated(values: Floats) -> Floats:

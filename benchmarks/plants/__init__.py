@@ -1,0 +1,1 @@
+"""Free-run errors on plants with inputs."""
