@@ -6,7 +6,7 @@ import numpy as np
 
 from device.cores import CORES
 from export import kernels
-from export.model import Model
+from export.model import Ints, Model
 from export.program import Products, Program, Sums
 from export.quantise import quantise
 
@@ -65,14 +65,25 @@ def _moves(program: Program, core: str) -> Cost:
 
 
 def _portable(program: Program, core: str) -> Cost:
-    word, sum_bits = program.bits // 8, program.sum_bits
-    each = CORES[core].portable[program.bits, sum_bits]
+    each, counts = CORES[core].portable[program.bits, program.sum_bits], operations(program)
+    flash, stack = each.code_bytes + table_bytes(program), PORTABLE_STACK + program.bits // 8 * program.values
+    return Cost(round(counts @ each.instructions), round(counts @ each.cycles), flash, stack)
+
+
+def operations(program: Program) -> Ints:
+    """How often the portable C does each thing that a `PortableCost` has a figure for."""
     sums = [stage for stage in program.stages if isinstance(stage, Sums)]
-    entries = sum(stage.table.size for stage in sums if stage.table is not None)
     weights, neurons = sum(stage.weight.size for stage in sums), sum(len(stage.bias) for stage in sums)
     linear = sum(len(stage.bias) for stage in sums if stage.table is None)
     products = sum(len(stage.pairs) for stage in program.stages if isinstance(stage, Products))
-    counts = np.array([weights, neurons - linear, linear, products, program.reads, 1])
-    flash = each.code_bytes + word * (weights + entries) + sum_bits // 8 * neurons + 4 * products
-    stack = PORTABLE_STACK + word * program.values
-    return Cost(round(counts @ each.instructions), round(counts @ each.cycles), flash, stack)
+    return np.array([weights, neurons - linear, linear, products, program.reads, 1])
+
+
+def table_bytes(program: Program) -> int:
+    """The portable C's weights, biases, activation tables and pairs of factors."""
+    weights, tabulated, linear, products, _, _ = operations(program).tolist()
+    tables = [stage.table for stage in program.stages if isinstance(stage, Sums)]
+    entries = sum(table.size for table in tables if table is not None)
+    return (
+        program.bits // 8 * (weights + entries) + program.sum_bits // 8 * (tabulated + linear) + 4 * products
+    )

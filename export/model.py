@@ -8,8 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from export import window
-from export.activations import ACTIVATIONS
+from export import activations, window
 from export.base import limits
 from export.errors import UserError
 from export.window import Arithmetic, Layout
@@ -23,7 +22,7 @@ WINDOW_VALUES = 2**15  # a chip's tables give a place in the window in 16 bits
 
 @dataclass(frozen=True, eq=False)
 class Dense:
-    """`weight @ x + bias`, through one of `ACTIVATIONS` if it names one."""
+    """`weight @ x + bias`, through one of `export.activations` if it names one."""
 
     kind: ClassVar = "dense"
     weight: Floats  # (outputs, inputs)
@@ -31,8 +30,7 @@ class Dense:
     activation: str | None = None
 
     def __call__(self, x: Floats) -> Floats:
-        sums = x @ self.weight.T + self.bias
-        return ACTIVATIONS[self.activation](sums) if self.activation else sums
+        return activations.apply(self.activation, x @ self.weight.T + self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +191,7 @@ class Model(Layout):
             zip(self.layers, widths, widths[1:], strict=False), 1
         ):
             if isinstance(layer, Dense):
-                if layer.activation not in (None, *ACTIVATIONS):
+                if not activations.is_valid(layer.activation):
                     return f"layer {number} has the unknown activation {layer.activation!r}"
                 arrays.append((f"layer {number}", layer.weight, (outputs, inputs)))
                 arrays.append((f"bias {number}", layer.bias, (outputs,)))

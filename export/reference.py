@@ -140,7 +140,8 @@ class Predictor:
         self.program, self._arithmetic = program, arithmetic(program)
         self.channels, self.steps, self.id = len(program.channels), program.steps, program.id
         self.inputs, self.targets = program.mask(program.inputs), program.mask(program.targets)
-        self.horizon = program.horizon
+        self.width, self.depth = program.width, program.depth
+        self.context, self.horizon = program.context, program.horizon
         self.calibration = None if program.calibration is None else program.calibration.ravel().tolist()
         self._low, self._high = sample_range(program)
         self.reset()
@@ -154,11 +155,24 @@ class Predictor:
         return self._history.ravel().tolist()
 
     def load(self, words: Sequence[int]) -> None:
-        program = self.program
-        limits = np.full(program.width, word_limit(program.bits))
-        limits[program.columns(program.relative)] = LARGEST
-        self._history = _clip(np.array(words, np.int64).reshape(1, program.depth, -1), -limits, limits)
+        self._history = self._confined(words)[None]
         self.rewind()
+
+    def confine(self, words: MutableSequence[int], start: int, count: int) -> None:
+        _put(words, start, self._confined(words[start : start + count]))
+
+    def _confined(self, words: Sequence[int]) -> Ints:
+        limits = np.full(self.width, word_limit(self.program.bits))
+        limits[self.program.columns(self.program.relative)] = LARGEST
+        return _clip(np.array(words, np.int64).reshape(-1, self.width), -limits, limits)
+
+    def exchange(self, words: MutableSequence[int], start: int, count: int) -> None:
+        own = self.words()
+        self.load([*own[: len(own) - count], *words[start : start + count]])
+        _put(words, start, np.array(own[len(own) - count :]))
+
+    def given(self, words: MutableSequence[int], start: int) -> None:
+        _put(words, start, self._rows[0, self._taken - 1 - self.steps])
 
     def interval(self, step: int, channel: int) -> int:
         widths = self.program.interval
@@ -199,8 +213,7 @@ class Predictor:
             rows.append(rows.predict(to_window(program, ahead), ahead == NO_SAMPLE))
             self._rows, self._taken = rows.newest(program.depth + self.steps), 0
         self._taken += 1
-        for channel, value in enumerate(from_window(program, self._given()).tolist()):
-            row[channel] = value
+        _put(row, 0, from_window(program, self._given()))
 
     def amend(self, row: Sequence[int]) -> None:
         values = np.array(row, np.int64)
@@ -209,6 +222,11 @@ class Predictor:
     def _given(self) -> Ints:
         """The channels of the row that `next` last gave."""
         return self._rows[0, self._taken - 1 - self.steps, : self.channels]
+
+
+def _put(words: MutableSequence[int], start: int, values: Ints) -> None:
+    for index, value in enumerate(values.ravel().tolist(), start):
+        words[index] = value
 
 
 def _dot(halves: Ints, stage: Sums) -> Ints:

@@ -32,12 +32,13 @@ class Predictor:
     """`loops` is the `LOOPS` of `portable` or `viper`."""
 
     def __init__(self, plan: "array[int]", words: "array[int]", loops: "Any") -> None:
-        self.channels, self._width, self._states, self._history, self._window = plan[1:6]
+        self.channels, self.width, self._states, self._history, self._window = plan[1:6]
         self.id, self.inputs, self.targets, self._relative = (word & 0xFFFFFFFF for word in plan[16:20])
-        self._context, self.horizon = plan[20:22]
+        self.context, self.horizon = plan[20:22]
         self.calibration = plan[plan[23] : plan[24]] or None
         self._input_columns = [c for c in range(self.channels) if self.inputs >> c & 1]
         self._size, self._limit = self._window - self._history, 32767 << plan[0] - 16
+        self.depth, self.steps = self._size // self.width, (plan[7] - plan[6]) // self.width
         self._plan, self._words, self._memory = plan, words, _allocate("i", plan[7])
         self._row = _allocate("i", self.channels)
         self._take, self._give, self._copy = loops
@@ -53,9 +54,25 @@ class Predictor:
 
     def load(self, words: "Sequence[int]") -> None:
         for index in range(self._size):
-            limit = _LARGEST if self._relative >> index % self._width & 1 else self._limit
-            self._memory[self._history + index] = min(max(words[index], -limit), limit)
+            self._memory[self._history + index] = words[index]
+        self.confine(self._memory, self._history, self._size)
         self._plan[8] = self._plan[12] = 0
+
+    def confine(self, words: "MutableSequence[int]", start: int, count: int) -> None:
+        for index in range(count):
+            limit = _LARGEST if self._relative >> index % self.width & 1 else self._limit
+            words[start + index] = min(max(words[start + index], -limit), limit)
+
+    def exchange(self, words: "MutableSequence[int]", start: int, count: int) -> None:
+        for index in range(count):
+            word = self._memory[self._window - count + index]
+            self._memory[self._window - count + index] = words[start + index]
+            words[start + index] = word
+        self._plan[8] = self._plan[12] = 0
+
+    def given(self, words: "MutableSequence[int]", start: int) -> None:
+        for index in range(self.width):
+            words[start + index] = self._memory[self._plan[8] - self.width + index]
 
     def interval(self, step: int, channel: int) -> int:
         if not self._plan[22] or not 1 <= step <= self.horizon:
@@ -70,24 +87,24 @@ class Predictor:
             self._fill(sample)
         elif status & _MISSING or self._states:
             self._complete(sample)
-        self._copy(memory, self._history, self._history + self._width, self._size)
+        self._copy(memory, self._history, self._history + self.width, self._size)
         plan[8] = plan[12] = 0
-        if self.seen >= self._context:
+        if self.seen >= self.context:
             return status
         self.seen += 1
-        return status | _WARMING if self.seen < self._context else status
+        return status | _WARMING if self.seen < self.context else status
 
     def _fill(self, sample: "Sequence[int]") -> None:
         self.reset()
         self._take(self._plan, self._memory, sample, self._window)
-        for row in range(self._size // self._width):
-            self._copy(self._memory, self._history + row * self._width, self._window, self._width)
+        for row in range(self.depth):
+            self._copy(self._memory, self._history + row * self.width, self._window, self.width)
 
     def _complete(self, sample: "Sequence[int]") -> None:
         """Make the new row again over its forecast, for the missing values, the states and the errors."""
         memory, first, row = self._memory, self._plan[11], self._window
         self._forecast_first(sample)
-        self._copy(memory, row, first, self._width)
+        self._copy(memory, row, first, self.width)
         self._take(self._plan, memory, sample, row)
         if self._states:
             error = row + self.channels + self._states
@@ -111,7 +128,7 @@ class Predictor:
     def _place_inputs(self, sample: "Sequence[int]") -> None:
         """Those that are missing keep their last values."""
         if not self._plan[8]:
-            self._copy(self._memory, self._plan[15], self._window - self._width, self.channels)
+            self._copy(self._memory, self._plan[15], self._window - self.width, self.channels)
         self._take(self._plan, self._memory, sample, self._plan[15])
 
     def expect(self, sample: "Sequence[int]", row: "MutableSequence[int]") -> None:
@@ -131,7 +148,7 @@ class Predictor:
         self._give(self._words, self._memory, self._plan, row)
 
     def amend(self, row: "Sequence[int]") -> None:
-        self._take(self._plan, self._memory, row, self._plan[8] - self._width)
+        self._take(self._plan, self._memory, row, self._plan[8] - self.width)
         if self.inputs:
             self._take(self._plan, self._memory, row, self._plan[15])
 

@@ -32,18 +32,39 @@ FTK_SHARED void ftk_predictor_init(ftk_predictor *predictor, const ftk_model *mo
     ftk_predictor_rewind(predictor);
 }
 
-FTK_SHARED void ftk_predictor_confine(ftk_predictor *predictor)
+FTK_SHARED void ftk_predictor_confine_rows(const ftk_model *model, int32_t *words, size_t count)
 {
-    const ftk_model *model = predictor->model;
-    for (int32_t *word = predictor->history; word != predictor->history + predictor->size;) {
+    for (const int32_t *end = words + count; words != end;) {
         uint32_t relative = model->relative;
-        for (size_t column = 0; column < model->width; column++, word++, relative >>= 1) {
+        for (size_t column = 0; column < model->width; column++, words++, relative >>= 1) {
             int32_t limit = relative & 1 ? INT32_MAX : word_limit(model);
-            *word = ftk_within(*word, -limit, limit);
+            *words = ftk_within(*words, -limit, limit);
         }
     }
+}
+
+FTK_SHARED void ftk_predictor_confine(ftk_predictor *predictor)
+{
+    ftk_predictor_confine_rows(predictor->model, predictor->history, predictor->size);
     predictor->has_first = 0;
     ftk_predictor_rewind(predictor);
+}
+
+FTK_SHARED void ftk_predictor_exchange(ftk_predictor *predictor, int32_t *words, size_t count)
+{
+    int32_t *end = predictor->history + predictor->size;
+    for (int32_t *own = end - count; own != end; own++, words++) {
+        int32_t word = *own;
+        *own = *words;
+        *words = word;
+    }
+    predictor->has_first = 0;
+    predictor->next = predictor->end = end;
+}
+
+FTK_SHARED void ftk_predictor_given(const ftk_predictor *predictor, int32_t *words)
+{
+    copy(words, predictor->next - predictor->model->width, predictor->next);
 }
 
 FTK_SHARED void ftk_predictor_rewind(ftk_predictor *predictor)

@@ -79,6 +79,16 @@ void ftk_predictor_expect(ftk_predictor *predictor, const int32_t *sample, int32
 /* Call this after writing to `history`, as a checkpoint does. It makes any words safe to compute with. */
 void ftk_predictor_confine(ftk_predictor *predictor);
 
+/* The same for `count` words of whole rows that lie elsewhere. */
+void ftk_predictor_confine_rows(const ftk_model *model, int32_t *words, size_t count);
+
+/* Swap the history's newest `count` words, which are whole rows, with `words`, and rewind. A forecast can so be
+ * carried on from rows of its own. */
+void ftk_predictor_exchange(ftk_predictor *predictor, int32_t *words, size_t count);
+
+/* Copy the window's row for the step that was last given: `width` words. */
+void ftk_predictor_given(const ftk_predictor *predictor, int32_t *words);
+
 /* Feed back `row` in place of the one that ftk_predictor_next last gave. */
 void ftk_predictor_amend(ftk_predictor *predictor, const int32_t *row);
 

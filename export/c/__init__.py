@@ -41,11 +41,12 @@ def runtime_sources() -> dict[str, str]:
 def model_sources(program: Program, compact: bool = False, only: str | None = None) -> dict[str, str]:
     """The files of one model. The `compact` form gives up speed for flash.
 
-    A build for `only` one core is spared writing the other 32-bit cores' kernels.
+    A build for `only` one core is spared writing the other cores' kernels, and one for "portable" all of them.
     """
     name, scaling = identifier(program.name), program.scaling
     low, high = map(program.units.decode, sample_range(program))
     sums = [stage for stage in program.stages if isinstance(stage, Sums)]
+    wanted = [core.kernels for core in CORES.values() if only in (None, core.name)]
     return {
         f"{name}.h": render(
             "model.h", name, program=program, ranges=zip(program.channels, low, high, strict=True)
@@ -59,12 +60,8 @@ def model_sources(program: Program, compact: bool = False, only: str | None = No
             runs=_runs(program),
             scaling=np.transpose([*astuple(scaling)[:-1], 62 - program.bits - scaling.shift]).tolist(),
             compact=compact,
-            kernels=[
-                kernels.kernel(program, core, compact)
-                for core in kernels.CORES
-                if only is None or CORES[only].kernels == core
-            ],
-            avr_kernel=kernels.kernel(program, "avr"),
+            kernels=[kernels.kernel(program, core, compact) for core in kernels.CORES if core in wanted],
+            avr_kernel=kernels.kernel(program, "avr") if "avr" in wanted else None,
             avr=avr,
         ),
     } | units_sources(name, program.units)

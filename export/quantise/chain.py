@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from export import modelfile, reference
-from export.activations import ACTIVATIONS
+from export import activations, detector, modelfile, reference
 from export.model import Dense, Floats, Ints, Layer, Model, Monomials
 from export.program import Products, Program, Stage, Sums, word_limit
 from export.quantise import dense, samples, taps
+from export.quantise.loss import rounding
 from export.quantise.precision import Precision
 from export.units import LARGEST
 
@@ -40,7 +40,10 @@ def compile_chain(model: Model, precision: Precision) -> Program:
             stages.append(_sums(layer, following, source, target, values, precision))
         elif len(layer.pairs):
             stages.append(_products(layer, source, target, values, program.bits))
-    return replace(program, stages=tuple(stages))
+    program = replace(program, stages=tuple(stages))
+    if model.calibration is None:
+        return program
+    return replace(program, calibration=detector.quantise(model, program.units, rounding(model, program)))
 
 
 def _without_stages(model: Model, bits: int) -> tuple[Program, Ints]:
@@ -128,6 +131,6 @@ def _sums(
     words, exact = values.words[:, reads], values.exact[:, reads] @ layer.weight.T + layer.bias
     problem = dense.Problem(words, layer.weight * values.step[reads], exact, layer.activation, following)
     stage, values.step[writes] = dense.solve(problem, precision)
-    values.exact[:, writes] = ACTIVATIONS[layer.activation](exact) if layer.activation else exact
+    values.exact[:, writes] = activations.apply(layer.activation, exact)
     values.words[:, writes] = reference.dense(stage, words, precision.bits)
     return replace(stage, source=source, target=target)

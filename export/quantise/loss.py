@@ -77,6 +77,14 @@ def negligible(model: Model, program: Program) -> bool:
     return bool(fixed_error.mean() <= 1.005 * float_error.mean())
 
 
+def rounding(model: Model, program: Program) -> Floats:
+    """By channel, the RMS difference between fixed-point and float forecasts of one step."""
+    rows = scoring.origins(model.examples, model.context, 1, most=200)
+    exact = scoring.forecasts(model.forecast, model, model.examples, rows, 1)
+    fixed = scoring.forecasts(partial(reference.forecast_values, program), model, model.examples, rows, 1)
+    return np.sqrt(np.mean((fixed - exact) ** 2, axis=(0, 1)))
+
+
 def _horizon(model: Model) -> int:
     return max(model.horizon, FREE_RUN_STEPS) if model.free_run else model.horizon
 

@@ -16,7 +16,7 @@ from tests.export.test_kernels import GCC
 from tests.models import LAYOUTS, laid_out
 from tests.tools import ROOT, SANITISED, STRICT, need
 
-INIT, PUSH, EXPECT, NEXT, STEP, AMEND, REWIND, CONFINE = range(8)
+INIT, PUSH, EXPECT, NEXT, STEP, AMEND, REWIND, CONFINE, CARRY_ON = range(9)
 SOURCE = """
 #include "model.h"
 static model_state state;
@@ -31,6 +31,12 @@ int call(int what, int32_t *given, int32_t *row)
     case 5: ftk_predictor_amend(&state.predictor, given); break;
     case 6: ftk_predictor_rewind(&state.predictor); break;
     case 7: ftk_predictor_confine(&state.predictor); break;
+    case 8: {
+        int32_t words[MODEL_MEMORY];
+        ftk_predictor_given(&state.predictor, words);
+        ftk_predictor_exchange(&state.predictor, words, model_model.width);
+        row[0] = words[0];
+    }
     }
     return 0;
 }
@@ -68,6 +74,8 @@ def random_calls(program):
             calls.append([rng.choice([NEXT, STEP, STEP]), *np.resize(inputs, channels)])
             if rng.random() < 0.2:
                 calls.append([AMEND, *sample()])
+            if rng.random() < 0.05:
+                calls.append([CARRY_ON, *sample()])
         if rng.random() < 0.5:
             calls.append([EXPECT, *coming])
         calls.append([rng.choice([PUSH] * 8 + [REWIND, CONFINE]), *coming])
@@ -91,6 +99,11 @@ def replay(predictor, calls):
             predictor.rewind()
         elif what == 7:
             predictor.load(predictor.words())
+        elif what == 8:
+            words = [0] * (1 + predictor.width)
+            predictor.given(words, 1)
+            predictor.exchange(words, 1, predictor.width)
+            row[0] = words[1]
         said.append([status] + row)  # noqa: RUF005 (MicroPython has no stars in lists)
     return said
 
