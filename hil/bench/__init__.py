@@ -208,8 +208,7 @@ def _stream(
     emulator.counting = False
     times = device.times() if emulator.keeps_time else None
     parts.append(part(start + counted, None))
-    fields = zip(*(vars(each).values() for each in parts), strict=True)
-    return Outputs(*(np.concatenate(field) for field in fields)), times
+    return Outputs.joined(parts), times
 
 
 def _cost(connection: Connection, times: Times | None) -> Cost:
