@@ -12,6 +12,7 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from torch import nn
+from torch.nn import functional
 
 from export import reference, scoring
 from export.errors import UserError
@@ -25,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def assert_imports(path, windows, expected):
     """The float model agrees with `expected`, and so does the integer program."""
     channels = windows.shape[2]
-    model = reader.read(path, names(channels), recording(channels))
+    model = reader.read(path, names(channels), recording(channels), judge=False)
     expected = expected.reshape(len(windows), -1, channels)
     assert (model.depth, model.steps) == (windows.shape[1], expected.shape[1])
     np.testing.assert_allclose(model.forecast(windows, model.steps), expected, atol=1e-4)
@@ -174,10 +175,122 @@ def test_torch_with_channels_before_time(tmp_path, depth, steps):
     assert_imports(tmp_path / "net.onnx", windows, net(x).transpose(1, 2).detach().numpy())
 
 
-def test_a_recurrent_network_is_refused_by_name(tmp_path):
-    torch.onnx.export(nn.LSTM(1, 2), (torch.zeros(4, 1, 1),), tmp_path / "net.onnx", dynamo=False)
-    with pytest.raises(UserError, match="'LSTM'"):
-        reader.read(tmp_path / "net.onnx", names(1), recording(1))
+def causal(x, first, second, gate, last):
+    """A residual block of dilated convolutions that look only back, with a gate."""
+    hidden = functional.gelu(first(functional.pad(x.transpose(1, 2), (2, 0))))
+    padded = functional.pad(hidden, (4, 0), mode="replicate")
+    return last((hidden + second(padded).tanh() * gate(padded).sigmoid())[:, :, -1])
+
+
+def decomposed(x, trend, rest):
+    """DLinear."""
+    x = x.transpose(1, 2)
+    mean = functional.avg_pool1d(functional.pad(x, (1, 1), mode="replicate"), 3, 1)
+    return (trend(mean) + rest(x - mean)).transpose(1, 2)
+
+
+def activated(activation):
+    return nn.Sequential(nn.Flatten(), nn.Linear(12, 9), activation, nn.Linear(9, 2))
+
+
+def last_step(cell):
+    width = cell.hidden_size * (1 + cell.bidirectional)
+    return Wired(lambda x, cell, head: head(cell(x)[0][:, -1]), cell, nn.Linear(width, 2))
+
+
+SLOPES = nn.PReLU(9)
+SLOPES.weight.data.uniform_(-0.5, 1.5)
+LAYERED = {  # from [batch, 6, 2]
+    **{
+        repr(activation): activated(activation)
+        for activation in (
+            *(nn.LeakyReLU(0.2), nn.PReLU(), SLOPES, nn.GELU(), nn.GELU("tanh"), nn.SiLU(), nn.SELU()),
+            *(nn.Softplus(2), nn.ReLU6(), nn.Hardtanh(-0.3, 0.7), nn.Hardswish(), nn.Mish(), nn.Softsign()),
+        )
+    },
+    "residual tanh": Wired(
+        residual, nn.Linear(12, 7), *(perceptron(7, 7, nn.Tanh) for _ in "ab"), nn.Linear(7, 2)
+    ),
+    "tanh beside ReLU": Wired(lambda x, a, b: a(x) - b(x), activated(nn.Tanh()), activated(nn.ReLU())),
+    "CNN": Wired(
+        lambda x, net: net(x.transpose(1, 2)),
+        nn.Sequential(
+            nn.Conv1d(2, 3, 3, padding="same"), nn.ReLU(), nn.MaxPool1d(2), nn.Flatten(), nn.Linear(9, 2)
+        ),
+    ),
+    "TCN": Wired(
+        causal, nn.Conv1d(2, 4, 3), *(nn.Conv1d(4, 4, 3, dilation=2) for _ in "ab"), nn.Linear(4, 2)
+    ),
+    "DLinear": Wired(decomposed, nn.Linear(6, 3), nn.Linear(6, 3)),
+    "LSTM": last_step(nn.LSTM(2, 4, batch_first=True)),
+    "two LSTMs, both ways": last_step(nn.LSTM(2, 2, 2, batch_first=True, bidirectional=True)),
+    "GRU": last_step(nn.GRU(2, 4, batch_first=True)),
+    "RNN": last_step(nn.RNN(2, 4, batch_first=True)),
+}
+BOTH_EXPORTERS = ["Softplus(beta=2, threshold=20.0)", "TCN", "LSTM"]
+
+
+@pytest.mark.parametrize(
+    ("name", "dynamo"), [*((n, False) for n in LAYERED), *((n, True) for n in BOTH_EXPORTERS)]
+)
+def test_torch_layers(tmp_path, name, dynamo):
+    net, (windows, _) = LAYERED[name].eval(), problem(2, 6)
+    x, path = torch.tensor(windows, dtype=torch.float32), tmp_path / "net.onnx"
+    options = (
+        {} if dynamo else {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}, "opset_version": 17}
+    )
+    torch.onnx.export(net, (x[:1],), path, dynamo=dynamo, **options)
+    assert_imports(path, windows, net(x).detach().numpy())
+
+
+def test_too_large_a_recurrent_network_is_refused_by_name(tmp_path):
+    net = last_step(nn.LSTM(2, 64, batch_first=True))
+    torch.onnx.export(net, (torch.zeros(1, 24, 2),), tmp_path / "net.onnx", dynamo=False)
+    with pytest.raises(UserError, match=r"weights.*LSTM has to be unrolled.*host\.train"):
+        reader.read(tmp_path / "net.onnx", names(2), recording(2))
+
+
+class Streaming(nn.Module):
+    """Takes one row and its state, and gives the next row and state."""
+
+    def __init__(self):
+        super().__init__()
+        self.cell, self.head = nn.LSTM(2, 4, batch_first=True), nn.Linear(4, 2)
+
+    def forward(self, x, h, c):
+        hidden, (h, c) = self.cell(x, (h, c))
+        return self.head(hidden[:, -1]), h, c
+
+
+@pytest.mark.parametrize(("rows", "states"), [(1, 8), (5, 0)])
+def test_a_recurrent_networks_own_state_becomes_the_models(tmp_path, rows, states):
+    net, (windows, _), zeros = Streaming().eval(), problem(2, 30 if states else rows), torch.zeros(1, 1, 4)
+    torch.onnx.export(net, (torch.zeros(1, rows, 2), zeros, zeros + 0), tmp_path / "net.onnx", dynamo=False)
+    model = reader.read(tmp_path / "net.onnx", names(2), recording(2), judge=False)
+    expected = net(torch.tensor(windows, dtype=torch.float32), *torch.zeros(2, 1, len(windows), 4))[0]
+    assert model.states == states
+    found = reference.forecast_values(quantise(model, 32), windows, 1)[:, 0]
+    np.testing.assert_allclose(found, expected.detach().numpy(), atol=1e-3)
+
+
+class Plant(nn.Module):
+    def forward(self, y, u):
+        return 0.8 * y[:, -1] - 0.3 * y[:, -2] + u.flatten(1)[:, -1:].tanh()
+
+
+@pytest.mark.parametrize("lead", [0, 1])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3, 1)])
+def test_several_input_tensors_are_matched_to_the_channels(tmp_path, shape, lead):
+    u, y = np.random.default_rng(0).normal(size=400), np.zeros(400)
+    for row in range(2, 400):
+        y[row] = 0.8 * y[row - 1] - 0.3 * y[row - 2] + np.tanh(u[row - 1 + lead])
+    torch.onnx.export(
+        Plant(), (torch.zeros(1, 4, 1), torch.zeros(shape)), tmp_path / "net.onnx", dynamo=False
+    )
+    rows = np.column_stack([u, y])
+    model = reader.read(tmp_path / "net.onnx", ("valve", "level"), rows, inputs="valve")
+    found = reference.forecast_values(quantise(model, 32), rows[None, :50], 20, rows[None, 50:70, :1])
+    np.testing.assert_allclose(found[0, :, 1], y[50:70], atol=1e-3)
 
 
 @pytest.mark.parametrize(

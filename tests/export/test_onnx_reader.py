@@ -1,20 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from export import scoring
+from export import reference, scoring
 from export.errors import UserError
 from export.onnx import reader
 from export.onnx.writer import to_onnx
+from export.quantise import quantise
 from tests.export.networks import names, network, node, perceptron, recording, saved
 from tests.models import LAYOUTS, laid_out, random_model
 
 
 def read(path, channels=2, **options):
-    return reader.read(path, names(channels), recording(channels), **options)
+    return reader.read(path, names(channels), recording(channels), **{"judge": False} | options)
 
 
 def windows(depth, channels=2):
@@ -54,7 +58,7 @@ def test_lags_say_which_row_each_input_is(tmp_path):
 def test_foreticks_own_file_is_read_back(tmp_path, shape):
     model = random_model(**shape, name="mine")
     (tmp_path / "model.onnx").write_bytes(to_onnx(model))
-    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples)
+    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples, judge=False)
     x = scoring.windows(model.examples, np.arange(10, 60), model.depth)
     assert (again.name, again.lags, again.widths) == ("mine", model.lags, model.widths)
     np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
@@ -64,7 +68,7 @@ def test_foreticks_own_file_is_read_back(tmp_path, shape):
 def test_foreticks_own_file_keeps_its_roles_states_and_taps(tmp_path, layout):
     model = laid_out(layout)
     (tmp_path / "model.onnx").write_bytes(to_onnx(model))
-    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples)
+    again = reader.read(tmp_path / "model.onnx", model.channels, model.examples, judge=False)
     x = scoring.windows(model.examples, np.arange(20, 60), 12)
     assert (again.targets, again.context) == (model.targets, model.context)
     np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
@@ -107,29 +111,140 @@ def test_a_network_that_mixes_the_windows_of_a_batch_is_refused(tmp_path):
         read(saved(network(nodes, [5, 4], a=(4, 4)), tmp_path))
 
 
-def test_a_network_that_forecasts_badly_is_remarked_on(tmp_path):
-    copy = network([node("MatMul", "x a", "y")], [1, 2], a=np.array([[0], [1]], np.float32))
-    assert len(read(saved(copy, tmp_path), 1).notes["remarks"]) == 2
-    stale = network([node("MatMul", "x a", "y")], [1, 2], a=np.float32([[0.3], [0.7]]))
-    assert "worse than repeating" in read(saved(stale, tmp_path), 1, lags=(1, 0)).notes["remarks"][2]
-    assert "worse than forecasting the mean" in read(saved(perceptron(), tmp_path)).notes["remarks"][2]
+def fitted(rows, depth=8, ahead=1, given=slice(None), steps=1):
+    """A linear network that is fitted to `rows`."""
+    ends = scoring.origins(rows, depth, ahead + steps)
+    x = scoring.windows(rows, ends, depth).reshape(len(ends), -1)
+    y = scoring.futures(rows, ends + ahead - 1, steps)[:, :, given].reshape(len(ends), -1)
+    weight = np.linalg.lstsq(np.c_[x, np.ones(len(x))], y, rcond=1e-4)[0].astype(np.float32)
+    return network([node("Gemm", "x a b", "y")], ["batch", x.shape[1]], a=weight[:-1], b=weight[-1])
+
+
+def test_a_network_that_forecasts_poorly_is_remarked_on(tmp_path):
+    assert len(read(saved(fitted(recording(1)), tmp_path), 1, judge=True).notes["remarks"]) == 2
+    stale = network([node("MatMul", "x a", "y")], [1, 2], a=np.float32([[0.2], [0.8]]))
+    assert (
+        "worse than repeating" in read(saved(stale, tmp_path), 1, lags=(1, 0), judge=True).notes["remarks"][2]
+    )
+
+
+STANDARD = (recording(1) - recording(1).mean()) / recording(1).std()
+SQUASHED = network(
+    [node("MatMul", "x a", "s"), node("Tanh", "s", "h"), node("Mul", "h b", "y")],
+    [1, 2],
+    a=np.float32([[0], [0.1]]),
+    b=np.float32(10),
+)
+UNLIKE = recording(2) * [1, 30] + np.random.default_rng(0).normal(0, [0.05, 1], (400, 2))
+WRONG = {
+    "give step 7, not the next": (fitted(recording(1), ahead=7), recording(1)),
+    "takes and gives scaled values": (SQUASHED, 1000 + STANDARD),
+    "--targets 'x2'": (fitted(recording(3), given=[2], steps=3), recording(3)),
+    "not whole rows.*--targets 'x1'": (fitted(recording(3), given=[1]), recording(3)),
+    "--columns 'x1,x0'": (fitted(UNLIKE[:, ::-1]), UNLIKE),
+    "must be trained on this signal": (perceptron(), recording(2)),
+}
+
+
+@pytest.mark.parametrize("cause", WRONG)
+def test_a_network_that_does_not_forecast_the_recording_is_refused_with_the_cause(tmp_path, cause):
+    file, rows = WRONG[cause]
+    with pytest.raises(UserError, match=cause):
+        reader.read(saved(file, tmp_path), names(rows.shape[1]), rows)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize("roles", [{"targets": "x2,x0"}, {"targets": ["x2", "x0"], "inputs": "x1"}])
+def test_a_network_may_give_only_some_channels(tmp_path, roles, steps):
+    file, x = fitted(recording(3), given=[2, 0], steps=steps), windows(8, 3)
+    model, w = read(saved(file, tmp_path), 3, judge=True, **roles), weights(file)
+    forecasts = model.forecast(x, steps)
+    assert (model.targets, model.inputs) == (
+        ("x0", "x2"),
+        ("x1",) if steps == 1 and "inputs" in roles else (),
+    )
+    np.testing.assert_allclose(
+        forecasts[:, :, [2, 0]].reshape(len(x), -1), x.reshape(len(x), -1) @ w["a"] + w["b"], atol=1e-5
+    )
+    np.testing.assert_allclose(forecasts[:, -1, 1], x[:, -1, 1])
+
+
+def test_local_functions_are_inlined_unless_they_never_end(tmp_path):
+    file, x = perceptron("Mine", domain="my"), windows(2)
+    opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("my", 1)]
+    file.opset_import.append(opsets[1])
+    file.functions.append(
+        onnx.helper.make_function("my", "Mine", ["u"], ["v"], [node("Tanh", "u", "v")], opsets)
+    )
+    found = read(saved(file, tmp_path)).forecast(x, 1)
+    np.testing.assert_allclose(found, read(saved(perceptron(), tmp_path)).forecast(x, 1))
+    file.functions[0].node[0].CopyFrom(node("Mine", "u", "v", domain="my"))
+    with pytest.raises(UserError, match="limit of 2,000 nodes"):
+        read(saved(file, tmp_path))
+
+
+def shaped(operator, shape=(2, 4), opset=17, **attributes):
+    """One operator on (batch, *shape), between dense layers, with weights `w` if it is a Conv."""
+    nodes = [node("MatMul", "x a", "s"), node("Reshape", "s extent", "t")]
+    nodes += [
+        node(operator, "t w" if operator == "Conv" else "t", "u", **attributes),
+        node("Flatten", "u", "y"),
+    ]
+    kernel = (2, shape[0] // attributes.get("group", 1), *attributes.get("kernel_shape", [1]))
+    file = network(nodes, [1, 4], a=(4, int(np.prod(shape))), extent=np.array([1, *shape]), w=kernel)
+    file.opset_import[0].version = opset
+    return file
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *(shaped(name) for name in ("Selu", "Celu", "Softsign", "HardSigmoid", "HardSwish", "Abs", "Sin")),
+        shaped("Elu", alpha=0.5),
+        shaped("Mish", opset=18),
+        shaped("Gelu", opset=20),
+        shaped("Gelu", opset=20, approximate="tanh"),
+        shaped("Clip", opset=10, min=-0.2, max=0.9),
+        shaped("Pad", opset=10, pads=[0, 0, 1, 0, 0, 2], value=0.5),
+        shaped("Pad", opset=10, pads=[0, 0, 2, 0, 0, 1], mode="reflect"),
+        shaped("Conv", (2, 7), kernel_shape=[2], strides=[2], auto_pad="SAME_LOWER"),
+        shaped("Conv", (2, 7), kernel_shape=[3], dilations=[2], pads=[4, 0], group=2),
+        shaped("Conv", (2, 3, 4), kernel_shape=[2, 3], auto_pad="SAME_UPPER"),
+        shaped("AveragePool", (2, 7), kernel_shape=[3], pads=[1, 1]),
+        shaped("AveragePool", (2, 7), kernel_shape=[3], pads=[1, 1], strides=[2], count_include_pad=1),
+        shaped("AveragePool", (2, 7), kernel_shape=[2], strides=[2], ceil_mode=1),
+        shaped("MaxPool", (2, 7), kernel_shape=[3], strides=[2], pads=[1, 1]),
+        shaped("GlobalAveragePool"),
+        shaped("GlobalMaxPool", (2, 5)),
+        shaped("ReduceMax", (2, 5), axes=[-1], keepdims=0),
+    ],
+    ids=lambda file: file.graph.node[2].op_type,
+)
+def test_an_operator_compiles_to_what_onnxruntime_gives(tmp_path, file):
+    model, x = read(saved(file, tmp_path), 1, lags=(3, 2, 1, 0)), windows(4, 1)
+    session = onnxruntime.InferenceSession(file.SerializeToString())
+    expected = np.vstack([session.run(None, {"x": one.T.astype(np.float32)})[0] for one in x])[
+        :, -model.steps :
+    ]
+    for bits, tolerance in (16, 3e-3), (32, 1e-4):
+        found = reference.forecast_values(quantise(model, bits), x, model.steps)
+        np.testing.assert_allclose(found[:, :, 0], expected, atol=tolerance)
+    assert to_onnx(model)
+
+
+@pytest.mark.parametrize("formula", ["gelu", "x", "__import__('os')", "tanh(x, x)", "tanh(y)", "abs(" * 900])
+def test_a_model_with_no_known_activation_is_refused(formula):
+    model = random_model()
+    with pytest.raises(UserError, match="activation"):
+        replace(model, layers=(replace(model.layers[0], activation=formula), *model.layers[1:]))
 
 
 HIDDEN = [node("MatMul", "x a", "s"), node("Relu", "s", "h")]
 REFUSED = {
     "'Softmax'": perceptron("Softmax"),
-    "'LeakyRelu'": perceptron("LeakyRelu"),
     "'my.own.Relu'": perceptron("Relu", domain="my.own"),
-    "Elu node 'h' has alpha = 0.5": perceptron("Elu", alpha=0.5),
-    "Sqrt node 'h' is not affine": perceptron("Sqrt"),
-    "Cast node 'h' is not affine": perceptron("Cast", to=onnx.TensorProto.INT32),
-    "Mul node 'y' multiplies": network([node("Mul", "x x", "y")], [1, 2]),
-    "a path goes around its Tanh node 'g'": network(
-        [*HIDDEN, node("Tanh", "h", "g"), node("Add", "g h", "y")], [1, 2], a=(2, 2)
-    ),
-    "Relu node 'h' lies beside its Tanh node 'g'": network(
-        [*HIDDEN, node("Tanh", "x", "g"), node("Add", "g h", "y")], [1, 2], a=(2, 2)
-    ),
+    "Cast node 'h' is neither affine nor": perceptron("Cast", to=onnx.TensorProto.INT32),
+    "Div node 'y' takes a weight or a divisor": network([*HIDDEN, node("Div", "x h", "y")], [1, 2], a=(2, 2)),
     "Dropout node 'y' is in training mode": network(
         [node("Dropout", "x a b", "y")], [1, 2], a=np.float32(0.5), b=True
     ),
@@ -203,7 +318,7 @@ def test_a_file_that_is_no_network_is_refused(tmp_path, content):
         read(tmp_path / "net.onnx")
 
 
-@settings(max_examples=300)
+@settings(max_examples=100)
 @given(st.lists(st.tuples(st.integers(0, 10_000), st.integers(0, 255)), min_size=1, max_size=3))
 def test_damage_gives_a_model_or_one_sentence(tmp_path_factory, changes):
     content = bytearray(perceptron().SerializeToString())

@@ -1,10 +1,12 @@
-"""A model from someone else's multilayer perceptron, and a recording of the signal that it forecasts.
+"""A model from someone else's network, and a recording of the signal that it forecasts.
 
 The network takes rows of the recording, in its own units and oldest first, and gives the rows that follow.
 """
 
+import csv
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,17 +15,19 @@ from typing import Any
 import numpy as np
 import onnx
 
+from export import roles as naming
 from export import scoring
 from export.errors import UserError
-from export.model import Floats, Model
+from export.model import Floats, Ints, Model
 from export.onnx import run, writer
-from export.onnx.reader import foreign, layout, loading, own, tracing
+from export.onnx.reader import assembly, foreign, layout, loading, own, recurrent, skill, tracing
+from export.onnx.reader.layout import CONVINCING, Layout, Roles
 from export.quantise.examples import excerpt
+from export.roles import Names
 
 TOLERANCE = 1e-3  # of half the model's range, for the rounding of a float32 network
-MARGIN = 1.25  # the model's range, over that of the recording and its forecasts
-CHECKED_WINDOWS = 500
-_MOST_VALUES = 1 << 22  # in the windows whose forecasts set the range, and in their layers
+CHECKED_PASSES = 2000
+TRAIN = "`python -m host.train --data FILE` fits a model with state in far fewer weights."
 
 
 def read(
@@ -32,17 +36,33 @@ def read(
     rows: Floats,
     dt: float | None = None,
     lags: tuple[int, ...] | None = None,
-    inputs: Any = None,
-    targets: Any = None,
+    *,
+    inputs: Names = None,
+    targets: Names = None,
+    judge: bool = True,
 ) -> Model:
     """`lags` gives the age of each row of the input, if they are not consecutive and oldest first.
 
-    onnxruntime must agree with the model on the recording. `notes["remarks"]` lists what a user should know.
+    onnxruntime must agree with the model on the recording. Unless `judge` is off, the network must also
+    forecast it. `notes["remarks"]` lists what a user should know.
     """
+    known, observed = naming.assign(channels, inputs, targets)
+    wanted = [column for column, name in enumerate(channels) if name not in known + observed]
+    listed = next(csv.reader([targets])) if isinstance(targets, str) and len(wanted) > 1 else targets or ()
+    if len(wanted) > 1 and listed:
+        wanted = list(dict.fromkeys(naming.pick(channels, [name], "--targets")[0] for name in listed))
+    roles = Roles(channels, wanted, [channels.index(name) for name in known], lags)
+    fields = {"channels": channels, "examples": excerpt(rows), "dt": dt}
     try:
         # Model refuses what is not finite.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            return _read(path, {"channels": channels, "examples": excerpt(rows), "dt": dt}, rows, lags)
+            file = loading.load(path)
+            loading.require_operators(file, tracing.OPERATORS)
+            loading.embed_weights(file, path.parent)
+            if described := own.description(file):
+                model, remarks = _own(file, described, fields, bool(lags or inputs or targets), judge)
+            else:
+                model, remarks = _foreign(file, fields | {"name": path.stem}, rows, roles, judge)
     except UserError as error:
         raise UserError(f"{path} cannot be imported: {error}") from None
     except OSError:
@@ -52,102 +72,99 @@ def read(
         raise UserError(
             f"{path} is damaged, or is not a network that onnxruntime can run ({reason})."
         ) from error
+    return replace(model, notes={"imported": path.name, "remarks": remarks})
 
 
-def _read(path: Path, fields: dict[str, Any], rows: Floats, lags: tuple[int, ...] | None) -> Model:
-    file = loading.load(path)
-    loading.require_operators(file, tracing.OPERATORS)
-    loading.embed_weights(file, path.parent)
+def _own(
+    file: onnx.ModelProto, described: dict[str, Any], fields: dict[str, Any], told: bool, judge: bool
+) -> tuple[Model, list[str]]:
+    own.require_channels(described, fields["channels"])
+    if told:
+        raise UserError(
+            "Foretick wrote it, with its lags and roles, so give no --lags, --inputs or --targets."
+        )
+    model = Model(**fields | own.model_fields(file, described, fields["channels"]))
+    _require_agreement(writer.difference(file.SerializeToString(), model))
 
-    if described := own.description(file):
-        own.require_channels(described, fields["channels"])
-        if lags:
-            raise UserError("Foretick wrote it, and it holds its own lags, so give no --lags.")
-        model, remarks = Model(**fields | own.model_fields(file, described, fields["channels"])), []
-        if not (worst := writer.difference(file.SerializeToString(), model)) <= TOLERANCE:
-            raise UserError(f"onnxruntime differs from Foretick's reading of it by {worst:.2g} of its range.")
-    else:
-        model, chosen = _foreign(file, fields | {"name": path.stem}, rows, lags)
-        remarks = [f"The network {chosen}."]
-    return replace(model, notes={"imported": path.name, "remarks": remarks + _verdict(model)})
+    def forecast(series: Floats, ends: Ints) -> Floats:
+        return scoring.forecasts(model.forecast, model, series, ends, 1)
+
+    trial = skill.Trial(model.examples, model.context, 1, model.target_columns)
+    return model, skill.judge(trial, forecast, model.channels, iter(())) if judge else []
 
 
 def _foreign(
-    file: onnx.ModelProto, fields: dict[str, Any], rows: Floats, lags: tuple[int, ...] | None
-) -> tuple[Model, layout.Layout]:
+    file: onnx.ModelProto, fields: dict[str, Any], rows: Floats, roles: Roles, judge: bool
+) -> tuple[Model, list[str]]:
     """With its batch on the first axis that suits the recording, and that onnxruntime bears out."""
     failures: list[Exception] = []
+    examples, cell = (
+        fields["examples"],
+        next((n.op_type for n in file.graph.node if n.op_type in recurrent.OPERATORS), None),
+    )
     for axis in foreign.batch_axes(file):
         try:
-            reading = foreign.along(file, axis)
-            chosen = layout.choose(reading, fields["examples"], lags)
-            model = Model(**fields | _model_fields(reading, chosen, fields["examples"], rows))
-            _check(model, partial(_run, loading.runnable(file), reading, chosen))
-            return model, chosen
-        except (UserError, ValueError) as failure:  # the latter: shapes that do not fit
+            with _unrolling(cell):
+                reading = foreign.along(file, axis, (roles.lags and len(roles.lags)) or None)
+            chosen = _layout(reading, examples, roles)
+            trial = skill.trial_of(chosen, examples, roles)
+            with _unrolling(cell):
+                model = Model(**fields | assembly.fields(reading, chosen, roles, examples, rows))
+            _check(model, run.start(loading.runnable(file)), reading, chosen)
+            break
+        except Exception as failure:  # shapes that do not fit fail in NumPy, onnx or onnxruntime
             failures.append(failure)
-    raise min(failures, key=lambda failure: not isinstance(failure, UserError))
+    else:
+        raise min(failures, key=lambda failure: not isinstance(failure, UserError))
+
+    remarks = [f"The network {chosen.description}."]
+    if judge:
+        others = skill.other_roles(reading, examples, roles)
+        remarks += skill.judge(trial, partial(chosen.forecast, reading), roles.channels, others)
+    if held := roles.without(chosen.columns + model.input_columns):
+        remarks.append(f"It does not forecast {roles.listing(held)}, so later passes hold their last values.")
+    if cell and not model.states:
+        remarks.append(f"Its {cell} was unrolled over the window, into {model.weights:,} weights. {TRAIN}")
+    return model, remarks
 
 
-def _model_fields(
-    reading: foreign.Foreign, chosen: layout.Layout, examples: Floats, rows: Floats
-) -> dict[str, Any]:
-    """A range that holds the `rows` and the forecasts from the `examples`, and the layers scaled to it."""
-    network = reading.network
-    windows = _windows(
-        examples, chosen.depth, _MOST_VALUES // (chosen.depth * rows.shape[1] + network.values)
-    )
-    forecasts = network(chosen.flattened(windows))[:, chosen.outputs]
-    low = np.minimum(np.nanmin(rows, axis=0), forecasts.min(axis=(0, 1)))
-    high = np.maximum(np.nanmax(rows, axis=0), forecasts.max(axis=(0, 1)))
-    offset = (low + high) / 2
-    scale = MARGIN / 2 * np.where(high > low, high - low, np.maximum(np.abs(low), 1))
-    layers, skip = network.scaled(chosen.inputs.ravel(), chosen.outputs.ravel(), offset, scale).chain()
-    window = {"lags": chosen.lags, "horizon": len(chosen.outputs)}
-    return window | {"offset": offset, "scale": scale, "layers": layers, "skip": skip}
+@contextmanager
+def _unrolling(cell: str | None) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        advice = f" Its {cell} has to be unrolled, which suits only a small one. {TRAIN}" if cell else ""
+        raise UserError(f"{error}{advice}") from None
 
 
-def _run(content: bytes, reading: foreign.Foreign, chosen: layout.Layout, windows: Floats) -> Floats:
-    function = run.start(content)
-    outputs = reading.run(lambda x: function(x)[0], chosen.flattened(windows))
-    if outputs.shape[1] != chosen.outputs.size:
-        raise UserError("it mixes the windows of a batch. Export a batch of 1.")
-    return outputs[:, chosen.outputs]
-
-
-def _check(model: Model, file: Callable[[Floats], Floats]) -> None:
-    """`file` forecasts from windows by onnxruntime. The model's forecasts are clipped to its range."""
-    windows = _windows(model.examples, model.depth, CHECKED_WINDOWS)
-    found = np.clip(file(windows), model.offset - model.scale, model.offset + model.scale)
-    error = np.abs(found - model.forecast(windows, model.steps)) - 1e-5 * np.abs(model.offset)
-    if not (worst := (error / model.scale).max()) <= TOLERANCE:
-        raise UserError(f"onnxruntime differs from Foretick's reading of it by {worst:.2g} of its range.")
-
-
-def _windows(examples: Floats, depth: int, most: int) -> Floats:
-    ends = scoring.origins(examples, depth, 1, most)
-    if not len(ends):
-        raise UserError(f"it needs {depth + 1} rows of the recording in a run, with no gap.")
-    return scoring.windows(examples, ends, depth)
-
-
-def _verdict(model: Model) -> list[str]:
-    ends = scoring.origins(model.examples, model.depth, 1, most=CHECKED_WINDOWS)
-    windows, truth = (
-        scoring.windows(model.examples, ends, model.depth),
-        scoring.futures(model.examples, ends, 1),
-    )
-    errors, repeating = (
-        np.nan_to_num(scoring.relative_error(forecasts, truth)[0])
-        for forecasts in (model.forecast(windows, 1), windows[:, -1:])
-    )
-    remarks = [f"Its one-step R² on the recording is {1 - errors.mean():.4g}."]
-    if (errors > 1.1 * np.minimum(repeating, 1) + 1e-9).any():
-        worst = (errors - np.minimum(repeating, 1)).argmax()
-        rival = "forecasting the mean" if errors[worst] > 1 else "repeating the newest sample"
-        remarks.append(
-            f"On {model.channels[worst]!r} it is worse than {rival}. It must take and give the recording's "
-            "own units, with any scaling inside it, and its inputs must be in that order (see --lags and "
-            "--columns)."
+def _layout(reading: foreign.Foreign, examples: Floats, roles: Roles) -> Layout:
+    try:
+        chosen = layout.choose(reading, examples, roles)
+    except UserError as error:
+        best, hint = min(skill.other_roles(reading, examples, roles), default=(1.0, ""))
+        raise UserError(f"{error} {hint}" if best < CONVINCING else str(error)) from None
+    if len(chosen.outputs) > 1 and (chosen.states or chosen.taps.min() < 0):
+        raise UserError(
+            f"it {chosen.description}. With a state, or with inputs from ahead, it must give one step."
         )
-    return remarks
+    return chosen
+
+
+def _check(model: Model, file: run.Function, reading: foreign.Foreign, chosen: Layout) -> None:
+    """The model's forecasts are clipped to its range, so the file's are too."""
+    series = model.examples
+    ends = scoring.origins(series, model.context, model.steps, CHECKED_PASSES // max(model.warmup, 4))
+    *_, (_, outputs) = chosen.run(partial(reading.run, file), reading.network.inputs, series, ends)
+    kept = [place for place, column in enumerate(chosen.columns) if column in model.forecast_columns]
+    columns = [chosen.columns[place] for place in kept]
+    offset, scale = model.offset[columns], model.scale[columns]
+    found = np.clip(outputs[:, chosen.outputs[:, kept]], offset - scale, offset + scale)
+    expected = scoring.forecasts(model.forecast, model, series, ends, model.steps)[:, :, columns]
+    _require_agreement(((np.abs(found - expected) - 1e-5 * np.abs(offset)) / scale).max())
+
+
+def _require_agreement(difference: float) -> None:
+    if not difference <= TOLERANCE:
+        raise UserError(
+            f"onnxruntime differs from Foretick's reading of it by {difference:.2g} of its range."
+        )

@@ -13,11 +13,22 @@ from export.base import limits
 from export.errors import UserError
 from export.model import Floats
 
-ONE, INPUT = 0, 1  # sources: the constant 1, and the network's inputs. Each activation is a further one.
+# A source is a run of a network's units, and goes by the first one's number.
+ONE, INPUT = 0, 1
 OPERATORS = {"Add", "Sub", "Neg", "Mul", "Div", "Sum", "Mean", "ReduceSum", "ReduceMean", "MatMul", "Gemm"}
 OPERATORS |= {"Cast", "BatchNormalization", "Dropout", "Scaler", "Imputer", "LinearRegressor"}
 
+MOST_JOINED = 2 * limits.WIDTH  # hidden values in one sum, not all of which an output need depend on
 _TRAINING = "is in training mode. Call eval() before exporting"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """That a tensor is a `formula` of each element of `sums`, and whether it is just a straight line."""
+
+    sums: "Affine"
+    formula: str
+    linear: bool
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,7 @@ class Affine:
     """A tensor. By source, `terms` holds each element's coefficients along an extra, last axis."""
 
     terms: dict[int, Floats]
+    origin: Origin | None = None
 
     __array_ufunc__ = None  # so that NumPy leaves `array + affine` to this class
 
@@ -47,10 +59,15 @@ class Affine:
     def map(self, linear: Callable[[Floats], Floats]) -> "Affine":
         return Affine({source: linear(terms) for source, terms in self.terms.items()})
 
-    def flat(self) -> "Affine":
-        """As a vector, without the sources that have no part in it."""
-        rows = self.map(lambda terms: terms.reshape(-1, terms.shape[-1])).terms
-        return Affine({source: terms for source, terms in rows.items() if source == ONE or terms.any()})
+    def reshape(self, *shape: int) -> "Affine":
+        return self.map(lambda terms: terms.reshape(*shape, terms.shape[-1]))
+
+    def pruned(self) -> "Affine":
+        """Without the sources that have no part in it."""
+        return Affine({source: terms for source, terms in self.terms.items() if source == ONE or terms.any()})
+
+    def __getitem__(self, index: Any) -> "Affine":
+        return self.map(lambda terms: terms[index]).pruned()
 
     def __add__(self, other: "Value") -> "Affine":
         require_width(math.prod(np.broadcast_shapes(self.shape, np.shape(other))))
@@ -58,7 +75,7 @@ class Affine:
         return Affine({source: terms + b.terms[source] for source, terms in a.terms.items()})
 
     def __mul__(self, other: Any) -> "Affine":
-        factor = _constant(other)
+        factor = constant(other)
         require_width(math.prod(np.broadcast_shapes(self.shape, factor.shape)))
         return self.map(lambda terms: terms * factor[..., None])
 
@@ -75,7 +92,7 @@ class Affine:
     __radd__, __rmul__ = __add__, __mul__
 
     def _factor(self, other: "Value", inner: int) -> Floats:
-        matrix = _constant(other)
+        matrix = constant(other)
         if matrix.ndim > 2:
             raise UserError("multiplies by a stack of matrices")
         require_width(-(-math.prod(self.shape) * matrix.size // inner**2))
@@ -87,14 +104,21 @@ Value = Affine | NDArray
 
 def aligned(values: list[Value]) -> list[Affine]:
     """The same values, all with the same sources."""
-    lifted = [v if isinstance(v, Affine) else Affine({ONE: _constant(v)[..., None]}) for v in values]
+    lifted = [v if isinstance(v, Affine) else Affine({ONE: constant(v)[..., None]}) for v in values]
     widths = {source: terms.shape[-1] for value in lifted for source, terms in value.terms.items()}
-    if sum(width for source, width in widths.items() if source > INPUT) > limits.WIDTH:
-        raise UserError(f"joins more than the limit of {limits.WIDTH:,} hidden values")
+    if sum(width for source, width in widths.items() if source > INPUT) > MOST_JOINED:
+        raise UserError(f"joins more than the limit of {MOST_JOINED:,} hidden values")
     return [
         Affine({source: np.zeros((*value.shape, width)) for source, width in widths.items()} | value.terms)
         for value in lifted
     ]
+
+
+def stacked(values: list[Affine]) -> Affine:
+    """Along a new first axis."""
+    require_width(len(values) * math.prod(values[0].shape))
+    parts = aligned([*values])
+    return Affine({source: np.stack([part.terms[source] for part in parts]) for source in parts[0].terms})
 
 
 def require_width(size: int) -> None:
@@ -113,7 +137,7 @@ def apply(operator: str, inputs: list[Any], options: dict[str, Any]) -> Any:
         case "Mul", [a, b]:
             return a * b
         case "Div", [a, b]:
-            return a * (1 / _constant(b))
+            return a * (1 / constant(b))
         case (("ReduceSum" | "ReduceMean"), [a, *given]) if not options.get("noop_with_empty_axes") or given:
             listed = np.ravel(given[0] if given else options.get("axes", []))
             axes = tuple(listed % len(a.shape)) or tuple(range(len(a.shape)))
@@ -141,12 +165,12 @@ def apply(operator: str, inputs: list[Any], options: dict[str, Any]) -> Any:
             if options.get("training_mode"):
                 raise UserError(_TRAINING)
             along_features = (-1, *[1] * (len(a.shape) - 2))
-            gain, shift, mean, variance = (_constant(c).reshape(along_features) for c in constants)
+            gain, shift, mean, variance = (constant(c).reshape(along_features) for c in constants)
             return (a + -mean) * (gain / np.sqrt(variance + options.get("epsilon", 1e-5))) + shift
-    raise UserError("is not affine in the input, so Foretick cannot compile it")
+    raise UserError("is neither affine nor pointwise, so Foretick cannot compile it")
 
 
-def _constant(value: Value) -> Floats:
+def constant(value: Value) -> Floats:
     if isinstance(value, Affine):
-        raise UserError("multiplies or divides by a value that depends on the input")
+        raise UserError("takes a weight or a divisor that depends on the input")
     return np.asarray(value, np.float64)

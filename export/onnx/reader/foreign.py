@@ -1,6 +1,6 @@
 """Someone else's network as a function of one window, whichever axis its batch is on."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,65 +10,94 @@ from export.errors import UserError
 from export.model import Floats
 from export.onnx.reader import tracing
 from export.onnx.reader.network import Network
+from export.onnx.reader.tracing import Shape
+from export.onnx.run import Function
 
 _MOST_VALUES = 1 << 24  # in all the layers of a batch of a fixed size
 
 
 @dataclass(frozen=True)
 class Foreign:
-    """`shape` and `output_shape` are those of a batch of one. The file takes `batch` along `axis`."""
+    """The network takes its `inputs` flattened one after another, and gives its `outputs` so.
+
+    Shapes are those of a batch of one. The file takes `batch` along each input's axis in `axes`. The last
+    `state_tensors` inputs are a state, whose next values are the last outputs.
+    """
 
     network: Network
-    shape: tuple[int, ...]
-    output_shape: tuple[int, ...]
-    axis: int | None
+    inputs: dict[str, Shape]
+    outputs: list[Shape]
+    axes: list[int | None]
     batch: int
+    state_tensors: int
 
-    def run(self, file: Callable[[Floats], Floats], inputs: Floats) -> Floats:
+    @property
+    def windows(self) -> dict[str, Shape]:
+        """The inputs that hold samples."""
+        return dict(list(self.inputs.items())[: len(self.inputs) - self.state_tensors])
+
+    @property
+    def states(self) -> int:
+        return self.network.inputs - sum(map(math.prod, self.windows.values()))
+
+    def run(self, file: Function, inputs: Floats) -> Floats:
         """What the `file` itself makes of `inputs`: the counterpart of `network(inputs)`."""
-        batches = np.resize(inputs, (-(-len(inputs) // self.batch), self.batch, *self.shape))
-        outputs = []
-        for batch in batches:
-            output = np.atleast_1d(file(np.concatenate(batch, self.axis or 0)))
-            grown = [a != b for a, b in zip(output.shape, self.output_shape, strict=False)]
-            outputs.append(np.moveaxis(output, grown.index(True) if any(grown) else 0, 0))
-        return np.reshape(outputs, (len(batches) * self.batch, -1))[: len(inputs)]
+        shapes, rows = list(self.inputs.values()), []
+        for batch in np.resize(inputs, (-(-len(inputs) // self.batch), self.batch, inputs.shape[1])):
+            parts = np.split(batch, np.cumsum(list(map(math.prod, shapes)))[:-1], axis=1)
+            tensors = zip(parts, shapes, self.axes, strict=True)
+            outputs = file(*(np.concatenate(x.reshape(-1, *shape), axis or 0) for x, shape, axis in tensors))
+            rows.append(np.hstack([self._rows(*pair) for pair in zip(outputs, self.outputs, strict=True)]))
+        return np.vstack(rows)[: len(inputs)]
+
+    def _rows(self, output: Floats, shape: Shape) -> Floats:
+        if output.size != self.batch * math.prod(shape):
+            raise UserError("it mixes the windows of a batch. Export a batch of 1.")
+        grown = [a != b for a, b in zip(output.shape, shape, strict=False)]
+        return np.moveaxis(np.atleast_1d(output), grown.index(True) if any(grown) else 0, 0).reshape(
+            self.batch, -1
+        )
 
 
 def batch_axes(file: onnx.ModelProto) -> list[int | None]:
-    """Where the input's batch may lie, the likeliest first. None is no batch."""
-    declared = _input(file)[1]
+    """Where the first input's batch may lie, the likeliest first. None is no batch."""
+    declared = next(iter(_inputs(file).values()))
     if 0 in declared:
-        return [declared.index(0)]
+        return [axis for axis, size in enumerate(declared) if not size]
     return [None] if len(declared) == 1 else [0, None, 1] if len(declared) == 2 else [*range(len(declared))]
 
 
-def along(file: onnx.ModelProto, axis: int | None) -> Foreign:
-    source, declared = _input(file)
-    shape = tuple(1 if number == axis else size for number, size in enumerate(declared))
-    batch = 1 if axis is None else declared[axis] or 1
-    network, output_shape = tracing.trace(file, source, shape, batch)
-    if batch * network.values > _MOST_VALUES:
-        raise UserError(f"its batch is fixed at {batch:,}, which is too large to run. Export a batch of 1.")
-    return Foreign(network, shape, output_shape, axis, batch)
+def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
+    """`rows` is the length of the window, if the user has said it and the file leaves it open."""
+    declared = _inputs(file)
+    size = 1 if axis is None else next(iter(declared.values()))[axis]
+    shapes, axes = {}, []
+    for name, shape in declared.items():
+        # A recurrent layer's state has its batch second.
+        own = next((n for n in (axis, 1, 0) if axis is not None and shape[n : n + 1] == (size,)), None)  # type: ignore[operator]
+        shapes[name] = tuple(1 if number == own else size or rows or 0 for number, size in enumerate(shape))
+        if 0 in shapes[name] or shape.count(0) > 2:
+            raise UserError(
+                f"its input {name!r} has shape {[size or '?' for size in shape]}. Only the batch's size may "
+                "be open, and the window's length if --lags lists its rows."
+            )
+        axes.append(own)
+    network, outputs = tracing.trace(file, shapes, size or 1)
+    if size * network.units > _MOST_VALUES:
+        raise UserError(f"its batch is fixed at {size:,}, which is too large to run. Export a batch of 1.")
+    pairs = list(zip(list(shapes.values())[:0:-1], outputs[:0:-1], strict=False))
+    states = next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    return Foreign(network, shapes, outputs, axes, size or 1, states)
 
 
-def _input(file: onnx.ModelProto) -> tuple[str, tuple[int, ...]]:
-    """The input's name and shape, with 0 for a size that is left open."""
+def _inputs(file: onnx.ModelProto) -> dict[str, Shape]:
+    """Each input's shape, with 0 for a size that is left open."""
     constants = {tensor.name for tensor in file.graph.initializer}
-    inputs = [port for port in file.graph.input if port.name not in constants]
-    if (len(inputs), len(file.graph.output)) != (1, 1):
-        raise UserError(
-            f"it has {len(inputs)} inputs and {len(file.graph.output)} outputs, and must have one of each."
-        )
-    tensor = inputs[0].type.tensor_type
-    shape = tuple(max(dim.dim_value, 0) for dim in tensor.shape.dim)
-    if tensor.elem_type not in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE):
-        raise UserError(
-            f"its input is {onnx.TensorProto.DataType.Name(tensor.elem_type)}, not FLOAT or DOUBLE."
-        )
-    if shape.count(0) > 1 or not any(shape):
-        raise UserError(
-            f"its input has shape {[size or '?' for size in shape]}. Only the batch's size may be open."
-        )
-    return inputs[0].name, shape
+    tensors = {port.name: port.type.tensor_type for port in file.graph.input if port.name not in constants}
+    if not tensors or not file.graph.output:
+        raise UserError("it has no input or no output.")
+    for name, tensor in tensors.items():
+        if tensor.elem_type not in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE):
+            kind = onnx.TensorProto.DataType.Name(tensor.elem_type)
+            raise UserError(f"its input {name!r} is {kind}, not FLOAT or DOUBLE.")
+    return {name: tuple(max(dim.dim_value, 0) for dim in own.shape.dim) for name, own in tensors.items()}

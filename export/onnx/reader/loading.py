@@ -1,22 +1,24 @@
 """Opening an ONNX file that nobody vouches for."""
 
 import math
+from functools import partial
 from pathlib import Path
 
 import onnx
-from onnx import AttributeProto, TensorProto
+from onnx import AttributeProto, TensorProto, inliner
 
 from export.errors import UserError
 
 MOST_BYTES = 32 << 20  # with the external weights
-MOST_NODES = 1000
+MOST_NODES = 2000
 
+_FLOAT32_ONLY = {"Elu", "Selu", "LeakyRelu", "PRelu", "Softplus", "Erf", "Conv", "AveragePool"}
 _NESTED = {AttributeProto.GRAPH, AttributeProto.GRAPHS, AttributeProto.TENSORS}
 _SPARSE = {AttributeProto.SPARSE_TENSOR, AttributeProto.SPARSE_TENSORS}
 
 
 def load(path: Path) -> onnx.ModelProto:
-    """The file as it is, without its external weights."""
+    """The file with its local functions inlined, and without its external weights."""
     if not path.is_file():
         raise UserError("there is no such file.")
     if path.stat().st_size > MOST_BYTES:
@@ -24,9 +26,24 @@ def load(path: Path) -> onnx.ModelProto:
     file = onnx.load_from_string(path.read_bytes())
     if not file.graph.node:
         raise UserError("it holds no ONNX network.")
-    if len(file.graph.node) > MOST_NODES:
-        raise UserError(f"it has {len(file.graph.node):,} nodes, and the limit is {MOST_NODES:,}.")
-    return file
+    if _count(file) > MOST_NODES:
+        raise UserError(f"it has more than the limit of {MOST_NODES:,} nodes.")
+    return inliner.inline_local_functions(file) if file.functions else file
+
+
+def _count(file: onnx.ModelProto) -> int:
+    """The nodes that inlining would go through, up to just past the limit. Functions may call themselves."""
+    bodies = {(own.domain, own.name, own.overload): own.node for own in file.functions}
+    nodes = list(file.graph.node)
+    for node in nodes:
+        if any(attribute.type in _NESTED | _SPARSE for attribute in node.attribute):
+            raise UserError(
+                f"its {node.op_type} holds a nested graph or a sparse tensor, which Foretick cannot compile."
+            )
+        if len(nodes) > MOST_NODES:
+            break
+        nodes += bodies.get((node.domain, node.op_type, node.overload), [])
+    return len(nodes)
 
 
 def require_operators(file: onnx.ModelProto, known: set[str]) -> None:
@@ -36,8 +53,8 @@ def require_operators(file: onnx.ModelProto, known: set[str]) -> None:
     }
     if unknown := sorted(used - known):
         raise UserError(
-            f"it uses {', '.join(map(repr, unknown))}, which Foretick cannot compile. It takes multilayer "
-            "perceptrons: Gemm or MatMul, scaling, reshaping, and Elu, Relu, Tanh or Sigmoid."
+            f"it uses {', '.join(map(repr, unknown))}, which Foretick cannot compile. It takes dense, "
+            "convolutional and small recurrent layers, pooling, and pointwise activations."
         )
 
 
@@ -61,22 +78,20 @@ def embed_weights(file: onnx.ModelProto, folder: Path) -> None:
 
 
 def runnable(file: onnx.ModelProto) -> bytes:
-    """The same network for onnxruntime, whose Elu takes only float32."""
+    """The same network for onnxruntime, which has some operators only in float32."""
     graph = onnx.shape_inference.infer_shapes(file).graph
     types = {value.name: value.type.tensor_type.elem_type for value in [*graph.value_info, *graph.output]}
-    copy = onnx.load_from_string(file.SerializeToString())
+    copy, cast = onnx.load_from_string(file.SerializeToString()), partial(onnx.helper.make_node, "Cast")
     del copy.graph.node[:]
     for node in graph.node:
-        if node.op_type == "Elu" and types.get(output := node.output[0]) == TensorProto.DOUBLE:
-            copy.graph.node.extend(
-                [
-                    onnx.helper.make_node("Cast", node.input, [f"{output} sums"], to=TensorProto.FLOAT),
-                    onnx.helper.make_node("Elu", [f"{output} sums"], [f"{output} float32"]),
-                    onnx.helper.make_node("Cast", [f"{output} float32"], [output], to=TensorProto.DOUBLE),
-                ]
-            )
-        else:
-            copy.graph.node.append(node)
+        nodes = [node]
+        if node.op_type in _FLOAT32_ONLY and types.get(output := node.output[0]) == TensorProto.DOUBLE:
+            for place, name in enumerate(node.input):
+                node.input[place] = f"{output} input {place}"
+                nodes.insert(0, cast([name], [node.input[place]], to=TensorProto.FLOAT))
+            node.output[0] = f"{output} float32"
+            nodes.append(cast([node.output[0]], [output], to=TensorProto.DOUBLE))
+        copy.graph.node.extend(nodes)
     return copy.SerializeToString()
 
 

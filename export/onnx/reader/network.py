@@ -1,123 +1,138 @@
-"""A traced network, and how its branches become one chain of dense layers."""
+"""A traced network as numbered units: the constant 1, the inputs, and then activations and products."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
+from export import activations
 from export.base import limits
 from export.errors import UserError
-from export.model import ACTIVATIONS, Dense, Floats, Ints
-from export.onnx.reader.affine import INPUT, ONE, Affine
+from export.model import Floats, Ints
+from export.onnx.reader.affine import INPUT, ONE, Affine, Value, aligned, require_width, stacked
+
+MOST_UNITS = 50_000
+MOST_TERMS = 8 * limits.WEIGHTS  # before the units that no output needs are dropped
 
 
 @dataclass(frozen=True)
-class Hidden:
-    """The values out of one activation. `node` names it in errors."""
+class Group:
+    """Units that are made together: activations of `sums` of earlier units, or products of `factors`."""
 
-    node: str
-    activation: str
-    sums: Affine
+    units: Ints
+    activation: str | None = None
+    sums: sparse.csr_array | None = None  # (units, earlier units)
+    factors: Ints | None = None  # (units, 2)
+
+    @property
+    def reads(self) -> Ints:
+        return np.unique(self.factors if self.sums is None else self.sums.indices)  # type: ignore[arg-type]
+
+    def only(self, kept: np.ndarray) -> "Group":
+        if self.factors is not None:
+            return replace(self, units=self.units[kept], factors=self.factors[kept])
+        assert self.sums is not None
+        return replace(self, units=self.units[kept], sums=self.sums[np.flatnonzero(kept)])
 
 
 @dataclass(frozen=True)
 class Network:
-    """A function of a vector of `inputs` values. `hidden` is by source, in the order of evaluation."""
+    """A function of a vector of `inputs` values. `groups` are in the order of evaluation."""
 
     inputs: int
-    hidden: dict[int, Hidden]
-    output: Affine
+    groups: list[Group]
+    output: sparse.csr_array  # (outputs, units)
 
     @property
-    def values(self) -> int:
-        """All that one pass computes."""
-        return sum(map(self._width, [INPUT, *self.hidden])) + self.output.shape[0]
+    def units(self) -> int:
+        return self.output.shape[1]
 
     def __call__(self, inputs: Floats) -> Floats:
-        values = {ONE: np.ones((len(inputs), 1)), INPUT: inputs}
+        return (self.output @ self.values(inputs)).T
 
-        def evaluate(sums: Affine) -> Floats:
-            return np.sum([values[source] @ terms.T for source, terms in sums.terms.items()], axis=0)
+    def values(self, inputs: Floats) -> Floats:
+        """`(units, batch)`."""
+        values = np.zeros((self.units, len(inputs)))
+        values[ONE], values[INPUT : INPUT + self.inputs] = 1, inputs.T
+        for group in self.groups:
+            if group.sums is None:
+                values[group.units] = values[group.factors].prod(axis=1)
+            else:
+                sums = group.sums @ values[: group.sums.shape[1]]
+                values[group.units] = activations.apply(group.activation, sums)
+        return values
 
-        for source, hidden in self.hidden.items():
-            values[source] = ACTIVATIONS[hidden.activation](evaluate(hidden.sums))
-        return evaluate(self.output)
-
-    def scaled(self, taken: Ints, given: Ints, offset: Floats, scale: Floats) -> "Network":
-        """With its inputs and outputs in these orders, and each as `(x - offset) / scale` of its channel."""
-
-        def substituted(sums: Affine) -> Affine:
-            if INPUT not in sums.terms:
-                return sums
-            weight = sums.terms[INPUT][:, taken]
-            shifted = sums + weight @ np.resize(offset, len(taken))
-            return Affine(shifted.terms | {INPUT: weight * np.resize(scale, len(taken))})
-
-        hidden = {source: replace(own, sums=substituted(own.sums)) for source, own in self.hidden.items()}
-        output = substituted(self.output).map(lambda terms: terms[given]) + -np.resize(offset, len(given))
-        return Network(self.inputs, hidden, output * (1 / np.resize(scale, len(given))))
-
-    def chain(self) -> tuple[tuple[Dense, ...], Floats | None]:
-        """The layers, and the linear path around them, for inputs within ±1.
-
-        Branches lie side by side. A value that a later layer needs is carried through those between, raised
-        to 0 or above, where Relu and Elu change nothing.
-        """
-        output = Affine({source: terms for source, terms in self.output.terms.items() if source != INPUT})
-        if not self.hidden:
-            return (self._dense([self.output], {INPUT: 0}),), None
-        depths = {ONE: 0, INPUT: 0}
-        for source, hidden in self.hidden.items():
-            depths[source] = 1 + max(depths[earlier] for earlier in hidden.sums.terms)
-
-        layers: list[Dense] = []
-        sums, activation = [output], None
-        for depth in range(max(depths.values()), 0, -1):
-            needed = sorted({source for each in sums for source in each.terms} - {ONE})
-            lifts = {source: self._lift(source) if depths[source] < depth else 0 for source in needed}
-            layers.insert(0, self._dense(sums, lifts, activation))
-            made = [self.hidden[source] for source in needed if depths[source] == depth]
-            activation = _activation(made, carries=len(made) < len(needed))
-            sums = [
-                self.hidden[source].sums
-                if depths[source] == depth
-                else Affine.of(source, (self._width(source),)) + np.array(lifts[source])
-                for source in needed
-            ]
-            limits.require(
-                "the number of weights", sum(layer.weight.size for layer in layers), limits.WEIGHTS
-            )
-        return (self._dense(sums, {INPUT: 0}, activation), *layers), self.output.terms.get(INPUT)
-
-    def _width(self, source: int) -> int:
-        return self.inputs if source == INPUT else self.hidden[source].sums.shape[0]
-
-    def _lift(self, source: int) -> int:
-        return int(source == INPUT or self.hidden[source].activation in ("elu", "tanh"))
-
-    def _dense(self, sums: list[Affine], lifts: dict[int, int], activation: str | None = None) -> Dense:
-        """A layer that gives `sums`, from the sources in `lifts`, which arrive raised by so much."""
-        widths = {source: self._width(source) for source in lifts}
-        limits.require("a layer's width", sum(widths.values()), limits.WIDTH)
-        weight = np.block(
-            [
-                [each.terms.get(s, np.zeros((*each.shape, width))) for s, width in widths.items()]
-                for each in sums
-            ]
-        )
-        bias = np.concatenate([each.terms[ONE][:, 0] for each in sums])
-        return Dense(
-            weight, bias - weight @ np.repeat(list(lifts.values()), list(widths.values())), activation
-        )
+    def giving(self, outputs: Ints) -> "Network":
+        """With only those outputs, and the units that they need."""
+        output, groups = self.output[outputs], []
+        needed = np.isin(np.arange(self.units), output.indices)
+        for group in reversed(self.groups):
+            if needed[group.units].any():
+                groups.append(group.only(needed[group.units]))
+                needed[groups[-1].reads] = True
+        return Network(self.inputs, groups[::-1], output)
 
 
-def _activation(made: list[Hidden], carries: bool) -> str:
-    first = made[0]
-    for other in made:
-        if other.activation != first.activation:
-            raise UserError(f"its {first.node} lies beside its {other.node}, and a layer has one activation.")
-    if carries and first.activation not in ("relu", "elu"):
-        raise UserError(
-            f"a path goes around its {first.node}. Only one from the input to the output can, unless the "
-            "activation is Relu or Elu."
-        )
-    return first.activation
+class Builder:
+    """Collects the units of a network while its operators are followed."""
+
+    def __init__(self, inputs: int) -> None:
+        self._inputs, self._units, self._terms = inputs, INPUT + inputs, 0
+        self._groups: list[Group] = []
+        self._products: list[int] = []
+
+    def network(self, outputs: list[Affine]) -> Network:
+        rows = sparse.vstack([self._rows(output) for output in outputs], format="csr")
+        return Network(self._inputs, self._groups, rows).giving(np.arange(rows.shape[0]))
+
+    def activate(self, formula: str | None, sums: Affine) -> Affine:
+        if not activations.is_valid(formula):
+            raise UserError("is part of an activation with too many steps")
+        named = {f"{name}(x)": name for name in activations.ACTIVATIONS}
+        rows = self._rows(sums)
+        self._terms += rows.nnz
+        return self._add(sums.shape, activation=named.get(formula or "", formula), sums=rows)
+
+    def settle(self, value: Affine) -> Affine:
+        """The same value, with each element one unit, scaled and shifted. That unit is not a product."""
+        terms = self._rows(value)[:, INPUT:]
+        simple = np.diff(terms.indptr).max() <= 1 and not np.isin(terms.indices + INPUT, self._products).any()
+        return value if simple else self.activate(None, value)
+
+    def multiply(self, a: Affine, b: Affine) -> Affine:
+        """(p + q·u)(r + s·v) is affine in the units u and v and their product."""
+        shape = np.broadcast_shapes(a.shape, b.shape)
+        require_width(int(np.prod(shape)))
+        a, b = (self.settle(value) + np.zeros(shape) for value in (a, b))
+        p, r = (value.terms[ONE][..., 0] for value in (a, b))
+        rows = [self._rows(a + -p), self._rows(b + -r)]
+        q, s = (own.sum(axis=1).reshape(shape) for own in rows)
+        products = self._add(shape, factors=np.column_stack([abs(own).argmax(axis=1) for own in rows]))
+        self._products += self._groups[-1].units.tolist()
+        return (products * (q * s) + a * r + b * p + -p * r).pruned()
+
+    def maximum(self, a: Value, b: Value) -> Affine:
+        a, b = aligned([a, b])
+        return b + self.activate("relu", a + b * -1.0)
+
+    def largest(self, values: list[Affine]) -> Affine:
+        """In pairs, so that the layers grow with the logarithm of their number."""
+        while len(values) > 1:
+            half = len(values) // 2
+            larger = self.maximum(stacked(values[:half]), stacked(values[half : 2 * half]))
+            values = [larger[place] for place in range(half)] + values[2 * half :]
+        return values[0]
+
+    def _add(self, shape: tuple[int, ...], **fields: object) -> Affine:
+        first, self._units = self._units, self._units + int(np.prod(shape))
+        if self._units > MOST_UNITS or self._terms > MOST_TERMS:
+            raise UserError(f"takes the network past the limit of {limits.WEIGHTS:,} weights")
+        self._groups.append(Group(np.arange(first, self._units), **fields))  # type: ignore[arg-type]
+        return Affine.of(first, shape)
+
+    def _rows(self, value: Affine) -> sparse.csr_array:
+        """`(elements, units so far)`."""
+        terms = value.reshape(-1).terms
+        found = sparse.coo_array(np.hstack(list(terms.values())))
+        units = np.concatenate([source + np.arange(own.shape[1]) for source, own in terms.items()])
+        return sparse.csr_array((found.data, (found.row, units[found.col])), (found.shape[0], self._units))
