@@ -10,6 +10,8 @@ from itertools import pairwise
 import capstone
 from capstone import arm, riscv
 
+from device.cores import CORES
+
 
 @dataclass(frozen=True)
 class Instruction:
@@ -26,7 +28,7 @@ Trace = Sequence[Instruction]
 
 
 def decode(core: str, code: bytes, address: int) -> Iterator[Instruction]:
-    if core == "rv32im":
+    if CORES[core].architecture == "riscv":
         decoder = capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV32 | capstone.CS_MODE_RISCVC)
         register, memory = riscv.RISCV_OP_REG, riscv.RISCV_OP_MEM
     else:
@@ -131,5 +133,6 @@ def _sifive_e31(trace: Trace) -> int:
 MODELS: dict[str, Callable[[Trace], int]] = {
     "cortex-m0": _cortex_m0,
     "cortex-m4": _cortex_m4,
+    "cortex-m33": _cortex_m4,  # Arm publishes no table for it
     "rv32im": _sifive_e31,
 }

@@ -11,6 +11,7 @@ from unicorn import riscv_const as riscv
 
 from benchmarks.probe import cycles
 from benchmarks.probe.calls import MOST_INSTRUCTIONS, Call, Fault, Probe
+from device import cores
 from export.compilers import elf
 from hil.emulators.cores import CORES
 
@@ -36,13 +37,13 @@ def _named(constants: object, prefix: str, letter: str, numbers: range) -> dict[
     return {f"{letter}{n}": getattr(constants, f"{prefix}{letter.upper()}{n}") for n in numbers}
 
 
-_PRESERVED = {
-    "cortex-m0": _named(arm, "UC_ARM_REG_", "r", range(4, 12)),
-    "cortex-m4": _named(arm, "UC_ARM_REG_", "r", range(4, 12))
-    | _named(arm, "UC_ARM_REG_", "s", range(16, 32)),
-    "rv32im": _named(riscv, "UC_RISCV_REG_", "s", range(12))
-    | {"gp": riscv.UC_RISCV_REG_GP, "tp": riscv.UC_RISCV_REG_TP},
-}
+def _preserved(core: str) -> dict[str, int]:
+    """The registers that a function must leave as it found them."""
+    if cores.CORES[core].architecture == "riscv":
+        fixed = {"gp": riscv.UC_RISCV_REG_GP, "tp": riscv.UC_RISCV_REG_TP}
+        return _named(riscv, "UC_RISCV_REG_", "s", range(12)) | fixed
+    floats = range(16, 32) if "-mfpu" in cores.CORES[core].gcc else range(0)
+    return _named(arm, "UC_ARM_REG_", "r", range(4, 12)) | _named(arm, "UC_ARM_REG_", "s", floats)
 
 
 def support(entries: Sequence[str]) -> dict[str, str]:
@@ -92,7 +93,7 @@ class UnicornProbe(Probe):
         for register, word in zip(core.arguments, words.tolist(), strict=False):
             cpu.reg_write(register, word)
         self.write(_ENTRY_SP, words[len(core.arguments) :].tobytes())
-        kept = {name: (register, 0x5AFE0000 + register) for name, register in _PRESERVED[self._name].items()}
+        kept = {name: (register, 0x5AFE0000 + register) for name, register in _preserved(self._name).items()}
         kept["sp"] = core.sp, _ENTRY_SP
         for register, value in kept.values():
             cpu.reg_write(register, value)
@@ -128,14 +129,14 @@ class UnicornProbe(Probe):
     def _on_array(
         self, _cpu: unicorn.Uc, _access: int, address: int, size: int, _value: int, _: None
     ) -> None:
-        self._core.mend(self._cpu)
+        self._core.repair_it_state(self._cpu)
         if not any(address in array and address + size <= array.stop for array in self._arrays):
             raise Fault("it reached outside an array")
 
     def _on_stack(
         self, cpu: unicorn.Uc, _access: int, address: int, _size: int, _value: int, _: None
     ) -> None:
-        self._core.mend(self._cpu)
+        self._core.repair_it_state(self._cpu)
         if address < self._stack_pointer():
             instruction = self._instructions[cpu.reg_read(self._core.pc)]
             # A push stores first and then moves the pointer, which no interrupt can come between.

@@ -8,13 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Start the clocks, the UART (8N1), the timer and interrupts. `main` calls this first. */
+/* Start the clocks, the serial port (a UART at 8N1, or USB), the timer and interrupts. `main` calls this first. */
 void board_init(void);
 
 /* The next byte received, or -1. An interrupt queues up to BOARD_RECEIVE_BYTES, and drops any more. */
 int board_read(void);
 
-/* Send one byte, once the UART has room for it. */
+/* Send one byte, once the port has room for it. As on a wire, a byte that no host reads is lost. */
 void board_write(uint8_t byte);
 
 /* Microseconds from an arbitrary start. They wrap, so compare them by subtraction. */

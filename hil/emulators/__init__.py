@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from device.boards import Board
 from export.errors import UserError
 from hil.emulators.emulator import Emulator
-from hil.options import EMULATORS
 
 if TYPE_CHECKING:
     from hil.image import Image
@@ -16,8 +15,13 @@ __all__ = ["Emulator", "emulators_for", "start"]
 
 def emulators_for(board: Board) -> list[str]:
     """Those that can run `board`, with the default first."""
-    able = board.peripherals, board.qemu, board.core == "avr"
-    return [name for name, can in zip(EMULATORS, able, strict=True) if can]
+    able = {
+        "unicorn": board.peripherals,
+        "qemu": board.qemu,
+        "simavr": board.core == "avr",
+        "rp2040js": board.chip == "rp2040",
+    }
+    return [name for name, can in able.items() if can]
 
 
 def start(image: "Image", emulator: str | None = None, watch: Sequence[str] = ()) -> Emulator:
@@ -42,6 +46,10 @@ def start(image: "Image", emulator: str | None = None, watch: Sequence[str] = ()
         from hil.emulators.qemu import Qemu
 
         return Qemu(image.board, ["-kernel", str(image.elf)])
+    if name == "rp2040js":
+        from hil.emulators import rp2040js
+
+        return rp2040js.start(image)
     from hil.emulators.simavr import Simavr
 
     return Simavr(image, entries)

@@ -6,6 +6,8 @@ import unicorn
 from unicorn import arm_const as arm
 from unicorn import riscv_const as riscv
 
+from device import cores
+
 _IT_STATE = 0x0600_FC00
 
 
@@ -26,7 +28,7 @@ class Core:
         cpu.ctl_set_cpu_model(self.model)
         return cpu
 
-    def mend(self, cpu: unicorn.Uc) -> None:
+    def repair_it_state(self, cpu: unicorn.Uc) -> None:
         """Call from a hook on a load or a store. For those, unicorn writes the state of a Thumb IT block to
         the status register and never clears it, so later instructions would be skipped."""
         if self.thumb and (status := cpu.reg_read(arm.UC_ARM_REG_CPSR)) & _IT_STATE:
@@ -42,23 +44,30 @@ class Core:
         return sizes
 
 
-def _cortex(model: int) -> Core:
-    registers = arm.UC_ARM_REG_PC, arm.UC_ARM_REG_SP, arm.UC_ARM_REG_LR
-    arguments = tuple(range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R3 + 1))
-    return Core(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB, model, 1, *registers, arguments)
+def _describe(architecture: str, model: str) -> Core:
+    if architecture == "arm":
+        return Core(
+            unicorn.UC_ARCH_ARM,
+            unicorn.UC_MODE_THUMB,
+            getattr(arm, f"UC_CPU_ARM_{model}"),
+            thumb=1,
+            pc=arm.UC_ARM_REG_PC,
+            sp=arm.UC_ARM_REG_SP,
+            link=arm.UC_ARM_REG_LR,
+            arguments=tuple(range(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R3 + 1)),
+        )
+    return Core(
+        unicorn.UC_ARCH_RISCV,
+        unicorn.UC_MODE_RISCV32,
+        getattr(riscv, f"UC_CPU_RISCV32_{model}"),
+        thumb=0,
+        pc=riscv.UC_RISCV_REG_PC,
+        sp=riscv.UC_RISCV_REG_SP,
+        link=riscv.UC_RISCV_REG_RA,
+        arguments=tuple(range(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A7 + 1)),
+    )
 
 
 CORES = {
-    "cortex-m4": _cortex(arm.UC_CPU_ARM_CORTEX_M4),
-    "cortex-m0": _cortex(arm.UC_CPU_ARM_CORTEX_M0),
-    "rv32im": Core(
-        unicorn.UC_ARCH_RISCV,
-        unicorn.UC_MODE_RISCV32,
-        riscv.UC_CPU_RISCV32_SIFIVE_E31,
-        0,
-        riscv.UC_RISCV_REG_PC,
-        riscv.UC_RISCV_REG_SP,
-        riscv.UC_RISCV_REG_RA,
-        tuple(range(riscv.UC_RISCV_REG_A0, riscv.UC_RISCV_REG_A7 + 1)),
-    ),
+    name: _describe(core.architecture, core.unicorn) for name, core in cores.CORES.items() if core.unicorn
 }

@@ -22,10 +22,10 @@ from hil.emulators.emulator import Emulator, EmulatorError
 from hil.image import Image
 
 _PAINT = b"\xa5"  # RAM's content at power-on
-_BACK = 0x7000_0000  # interrupts return to a sleep instruction here, where no chip has memory
+_BACK = 0x1F00_0000  # interrupts return to a sleep instruction here: below RAM, where no chip has memory
 _WFI = {unicorn.UC_ARCH_ARM: bytes.fromhex("30bf"), unicorn.UC_ARCH_RISCV: bytes.fromhex("73005010")}
-_NOWHERE = 0x7FFF_FFF0
-_GLANCE = 1 / 16e6  # seconds that reading the timer takes, so that a loop which waits on it ends
+_NOWHERE = _BACK + 0x800  # where a run is told to end
+_TIMER_READ = 1 / 16e6  # seconds that reading the timer takes, so that a loop which waits on it ends
 
 
 class Machine(Emulator):
@@ -51,39 +51,35 @@ class Machine(Emulator):
         self.chip: Chip = model.Peripherals(cpu, board, self._clock)
         self._idle = 0.0  # the chip's seconds, without those of counted instructions
         self._due = time.monotonic()  # the real time that the last sleep should have ended
-        self._turn = threading.Condition()  # one thread may send while another receives
+        self._lock = threading.Condition()  # one thread may send while another receives
         self._thread = futures.ThreadPoolExecutor(1)
+        self._stopping = False
         self._power_on, self._asleep = cpu.context_save(), cpu.context_save()
         self.reset()
 
     def send(self, data: bytes) -> None:
-        # The core sleeps only when its queue is empty, so this many at a time are never too many.
-        burst = self._image.board.receive_bytes
-        with self._turn:
-            for start in range(0, len(data), burst):
-                if self.chip.listening():
-                    self.chip.received.extend(data[start : start + burst])
-                    self._interrupt(timer=False)
-            self._turn.notify()
+        with self._lock:
+            self.chip.line += data
+            self._run(self._serve_line)
+            self._lock.notify()
 
     def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
-        with self._turn:
-            while not self.chip.sent:
-                wait, left = self._ring(), deadline - time.monotonic()
+        with self._lock:
+            while not (data := self.chip.collect()):
+                wait, left = self._take_alarm(), deadline - time.monotonic()
                 if left <= 0:
-                    break
+                    return self.chip.collect()
                 if wait:
-                    self._turn.wait(min(wait, left))
-            data = bytes(self.chip.sent)
-            self.chip.sent.clear()
+                    self._lock.wait(min(wait, left))
             return data
 
     def reset(self) -> None:
-        with self._turn:
+        with self._lock:
             self._cpu.context_restore(self._power_on)
             self._due = time.monotonic()
             self._run(lambda: self._execute(self.chip.reset()))
+            self._run(self._serve_line)
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -100,16 +96,16 @@ class Machine(Emulator):
     def _describe_page(self, cpu: unicorn.Uc, address: int, access: int, page: Any, _: None) -> bool:
         """Declare that RAM holds no code. Unicorn then stores to it ten times faster."""
         if access != unicorn.UC_MEM_FETCH:
-            self._core.mend(cpu)
-        in_ram = 0 <= address - self._image.board.ram_origin < self._image.board.ram
+            self._core.repair_it_state(cpu)
+        in_ram = address >= self._image.board.ram_origin  # with that of the peripherals
         page.paddr, page.perms = address, unicorn.UC_PROT_ALL & ~(unicorn.UC_PROT_EXEC if in_ram else 0)
         return True
 
     def _clock(self) -> float:
-        self._idle += _GLANCE
+        self._idle += _TIMER_READ
         return self._idle + self._counter.total / self._image.board.clock_hz
 
-    def _ring(self) -> float:
+    def _take_alarm(self) -> float:
         """Take the timer's interrupt if it is due. Otherwise return the real seconds until it is."""
         if self.chip.alarm is None:
             return 1.0
@@ -120,19 +116,23 @@ class Machine(Emulator):
         self._idle += sleep
         self._due += sleep / self.speed
         self.chip.alarm = None
-        self._interrupt(timer=True)
+        self._run(self._serve_alarm)
         return 0.0
+
+    def _serve_alarm(self) -> None:
+        self._interrupt(timer=True)
+        self._serve_line()
+
+    def _serve_line(self) -> None:
+        while not self._stopping and self.chip.advance():
+            self._interrupt(timer=False)
 
     def _interrupt(self, timer: bool) -> None:
         """Run the handler, and then the main program until it sleeps again."""
-
-        def handle() -> None:
-            self._cpu.context_update(self._asleep)
-            self._execute(self.chip.interrupt(timer, _BACK))
-            self._cpu.context_restore(self._asleep)
-            self._execute(self._cpu.reg_read(self._core.pc))
-
-        self._run(handle)
+        self._cpu.context_update(self._asleep)
+        self._execute(self.chip.interrupt(timer, _BACK))
+        self._cpu.context_restore(self._asleep)
+        self._execute(self._cpu.reg_read(self._core.pc))
 
     def _execute(self, address: int) -> None:
         self._cpu.emu_start(address | self._core.thumb, _NOWHERE)
@@ -140,6 +140,7 @@ class Machine(Emulator):
     def _run(self, job: Callable[[], None]) -> None:
         """The core has a thread of its own. On this one, unicorn's callbacks would swallow Ctrl-C."""
         self._counter.switch(self.counting)
+        self._stopping = False
         running = self._thread.submit(job)
         try:
             # A second at a time, so that a computer's own sleep does not count.
@@ -150,6 +151,7 @@ class Machine(Emulator):
             raise EmulatorError(f"the firmware faulted in {self._place()}: {error}") from None
         finally:
             while not running.done():
+                self._stopping = True
                 self._cpu.emu_stop()
                 futures.wait([running], 0.01)
         raise EmulatorError(f"the firmware is stuck in {self._place()}: it never sleeps")

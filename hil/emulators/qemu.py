@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Sequence
 
 from device.boards import Board
+from device.cores import CORES
 from export.base.installed import require
 from hil.emulators.child_process import tethered
 from hil.emulators.emulator import Emulator, EmulatorError
@@ -18,7 +19,7 @@ class Qemu(Emulator):
 
     def __init__(self, board: Board, options: Sequence[str]):
         super().__init__(board.baud)
-        program = require("qemu-system-riscv32" if board.core == "rv32im" else "qemu-system-arm")
+        program = require(str(CORES[board.core].qemu))
         # QEMU connects to us, so no port is chosen before it is held.
         with (
             socket.create_server(("127.0.0.1", 0)) as uart,

@@ -112,7 +112,8 @@ def flags(board: Board) -> list[str]:
     }
     # Unrolling doubles the learner's code, and the AVR's flags save a sixth of its flash for 3% of its speed.
     tuning = ["-Os", "-mcall-prologues", "-mstrict-X"] if board.core == "avr" else ["-fno-unroll-loops"]
-    return [*tuning, *(f"-DBOARD_{name}={value}" for name, value in values.items())]
+    defines = [*(f"BOARD_{name}={value}" for name, value in values.items()), *board.defines]
+    return [*tuning, *(f"-D{define}" for define in defines)]
 
 
 def _memory_map(board: Board) -> str:

@@ -12,6 +12,8 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from device.cores import CORES, Core
+
 
 @dataclass(frozen=True)
 class Footprint:
@@ -25,23 +27,24 @@ class Footprint:
 
 @dataclass(frozen=True)
 class _Calling:
-    """How a core calls functions."""
+    """How an architecture calls functions."""
 
     calls: frozenset[int]  # the relocation types of calls and jumps
     indirect: tuple[tuple[int, int], ...]  # (mask, value) of the halfwords that call through a pointer
-    unseen: int  # stack allowed to assembly and to the compiler's helpers, whose frames are not listed
-    interrupt: int  # what the hardware pushes
 
 
-_ARM_CALLS = frozenset({10, 30, 51, 102, 103})
-_ARM_INDIRECT = ((0xFF87, 0x4780), (0xFF47, 0x4700), (0xFFFF, 0x4760))  # blx rN; bx r0-r7; bx ip
-# c.jalr; c.jr s0-a5; c.jr a6-t6; c.jr t1, t2
-_RISCV_INDIRECT = ((0xF07F, 0x9002), (0xFC7F, 0x8402), (0xF87F, 0x8802), (0xFF7F, 0x8302))
 _CALLING = {
-    "cortex-m0": _Calling(_ARM_CALLS, _ARM_INDIRECT, 192, 36),
-    "cortex-m4": _Calling(_ARM_CALLS, _ARM_INDIRECT, 128, 108),
-    "rv32im": _Calling(frozenset({16, 17, 18, 19, 44, 45}), _RISCV_INDIRECT, 128, 0),
-    "avr": _Calling(frozenset({2, 3, 18}), ((0xFEEF, 0x9409),), 32, 0),  # icall, ijmp, eicall, eijmp
+    # blx rN; bx r0-r7; bx ip
+    "arm": _Calling(
+        frozenset({10, 30, 51, 102, 103}), ((0xFF87, 0x4780), (0xFF47, 0x4700), (0xFFFF, 0x4760))
+    ),
+    # c.jalr; c.jr s0-a5; c.jr a6-t6; c.jr t1, t2
+    "riscv": _Calling(
+        frozenset({16, 17, 18, 19, 44, 45}),
+        ((0xF07F, 0x9002), (0xFC7F, 0x8402), (0xF87F, 0x8802), (0xFF7F, 0x8302)),
+    ),
+    # icall, ijmp, eicall, eijmp
+    "avr": _Calling(frozenset({2, 3, 18}), ((0xFEEF, 0x9409),)),
 }
 _INTERRUPT = re.compile(r"\w+_interrupt|__vector_\d+")
 
@@ -73,7 +76,7 @@ def measure(objects: Sequence[Path], core: str, frames: Mapping[str, int]) -> Fo
         ]
     interrupts = [s for s in sections if any(map(_INTERRUPT.fullmatch, s.functions))]
     entries = [exported[name] for name in ("reset", "main") if name in exported]
-    kept = _reachable([*entries, *interrupts, *(s for s in sections if s.name == ".vectors")])
+    kept = _reachable([*entries, *interrupts, *(s for s in sections if s.name in (".boot", ".vectors"))])
 
     def total(*prefixes: str) -> int:
         return sum(section.size for section in kept if section.name.startswith(prefixes))
@@ -83,7 +86,7 @@ def measure(objects: Sequence[Path], core: str, frames: Mapping[str, int]) -> Fo
     return Footprint(
         flash=total("") - total(".bss", ".sbss"),
         static=sum(section.size for section in kept if section.flags & SH_FLAGS.SHF_WRITE) + constants,
-        stack=_stack(kept, entries, interrupts, _CALLING[core]),
+        stack=_stack(kept, entries, interrupts, CORES[core]),
         tables=total(".progmem"),
     )
 
@@ -136,10 +139,9 @@ def _reachable(roots: list[_Section]) -> set[_Section]:
     return found
 
 
-def _stack(
-    kept: set[_Section], entries: list[_Section], interrupts: list[_Section], calling: _Calling
-) -> int:
+def _stack(kept: set[_Section], entries: list[_Section], interrupts: list[_Section], core: Core) -> int:
     """A call through a pointer may reach any function whose address is taken. Nothing recurses."""
+    calling = _CALLING[core.architecture]
     pointed_at = {
         to
         for section in kept
@@ -157,13 +159,13 @@ def _stack(
     @cache
     def depth(section: _Section | str, callers: frozenset[_Section]) -> int:
         if isinstance(section, str):
-            return calling.unseen
+            return core.helper_stack
         if section in callers:
             return 0
-        frame = calling.unseen if section.frame is None else section.frame
+        frame = core.helper_stack if section.frame is None else section.frame
         return frame + max((depth(to, callers | {section}) for to in callees(section)), default=0)
 
     program = max((depth(entry, frozenset()) for entry in entries), default=0)
     # A fault handler that jumps to `reset` starts a new stack.
     handler = max((depth(interrupt, frozenset(entries)) for interrupt in interrupts), default=0)
-    return program + calling.interrupt + handler
+    return program + core.interrupt_stack + handler

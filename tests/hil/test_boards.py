@@ -30,6 +30,11 @@ def model():
         *((board, "zig", "qemu", 16, "adaptive") for board in BARE_METAL),
         *((board, "gcc", "unicorn", 32, "rlms") for board in BARE_METAL),
         *((board, "gcc", "qemu", 32, "rlms") for board in BARE_METAL),
+        ("microbit-v2", "zig", "unicorn", 16, "adaptive"),
+        ("nrf52840", "gcc", "unicorn", 32, "rlms"),
+        ("pico", "zig", "unicorn", 16, "adaptive"),
+        ("pico", "zig", "rp2040js", 16, "adaptive"),
+        ("pico", "gcc", "rp2040js", 32, "rlms"),
         ("uno", "gcc", "simavr", 16, "adaptive"),
         ("mega", "gcc", "simavr", 32, "rlms"),
     ],
@@ -44,7 +49,7 @@ def test_the_bench_finds_no_mismatch_and_the_stack_keeps_to_its_bound(
         connection.device.restore(connection.device.save())
         peak = connection.emulator.peak_stack()
     assert result.mismatches == 0 and np.ptp(result.forecasts) > 0
-    assert emulator == "qemu" or peak <= connection.image.stack_bytes <= 2.5 * peak
+    assert emulator in ("qemu", "rp2040js") or peak <= connection.image.stack_bytes <= 2.5 * peak
 
 
 def test_after_a_power_cut_at_any_write_the_microbit_resumes_from_the_old_or_the_new_state():

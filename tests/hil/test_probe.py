@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from benchmarks import probe
-from tests.hil.emulators.exerciser import GCC
+from device import cores
 from tests.tools import need
 
-BUILDS = [(core, "gcc") for core in GCC] + [(core, "zig") for core in GCC if core != "avr"]
+PROBED = [*(name for name, core in cores.CORES.items() if core.unicorn), "avr"]
+BUILDS = [(core, "gcc") for core in PROBED] + [(core, "zig") for core in PROBED if core != "avr"]
 
 SOURCE = """
 #include <stdint.h>
@@ -35,7 +36,7 @@ def assemble(core, text):
 @pytest.mark.parametrize(("core", "compiler"), BUILDS)
 def test_arguments_arrays_and_globals_reach_the_function(core, compiler):
     if compiler == "gcc":
-        need(GCC[core])
+        need(cores.CORES[core].gcc.split()[0])
     program = probe.build({"add.c": SOURCE}, core, ["add"], compiler)
     x, y = np.array([1, 2, 100_000], np.int32), np.zeros(3, np.int32)
     results = [
@@ -108,7 +109,7 @@ def test_an_it_block_that_touches_memory_ends_where_it_should(access):
 @pytest.mark.parametrize(("core", "compiler"), BUILDS)
 def test_globals_that_start_at_zero_need_no_others(core, compiler):
     if compiler == "gcc":
-        need(GCC[core])
+        need(cores.CORES[core].gcc.split()[0])
     program = probe.build(
         {"count.c": "int count(void) { static int n; return ++n; }"}, core, ["count"], compiler
     )

@@ -5,6 +5,7 @@ ENTRY(reset)
 SECTIONS
 {
     .text flash_origin : {
+        KEEP(*(.boot)) /* what a boot ROM expects before the vectors */
         KEEP(*(.vectors))
         *(.text .text.* .rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(8);

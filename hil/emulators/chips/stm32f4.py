@@ -6,6 +6,7 @@ from unicorn import UC_PROT_READ, Uc
 
 from device.boards import Board
 from hil.emulators.chips.cortex import SYSTEM_CONTROL, Cortex
+from hil.emulators.chips.registers import Transmitter
 
 RCC_CR, RCC_CFGR = 0x4002_3800, 0x4002_3808
 USART_SR, USART_DR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_440C
@@ -17,11 +18,12 @@ SYSTICK_CSR, SYSTICK_RVR = 0xE000_E010, 0xE000_E014
 
 class Peripherals(Cortex):
     regions = (0x4000_0000, 0x8_0000), SYSTEM_CONTROL
-    uart_irq, timer_irq = 38, -1
+    serial_irq, timer_irq = 38, -1
+    transmitter = Transmitter(USART_DR)
 
     def __init__(self, cpu: Uc, board: Board, clock: Callable[[], float]):
         super().__init__(cpu, board, clock)
-        # There is always room to send. As plain memory, that takes no call to Python for each byte.
+        # There is always room to send. As plain memory, that is quickest to read.
         cpu.mem_map(USART_TXE & ~0xFFF, 0x1000, UC_PROT_READ)
         cpu.mem_write(USART_TXE, b"\1")
 
@@ -36,11 +38,13 @@ class Peripherals(Cortex):
             ADC_SR: lambda: 2,
             ADC_DR: self.convert,
         }
-        self.writers |= {USART_DR: self.transmit, SYSTICK_CSR: self._set_systick}
+        self.writers |= {SYSTICK_CSR: self._set_systick}
         return super().reset()
 
     def listening(self) -> bool:
-        return self.registers[USART_CR1] & 0x2024 == 0x2024 and self.enabled(self.uart_irq)  # UE, RXNEIE, RE
+        return self.registers[USART_CR1] & 0x2024 == 0x2024 and self.enabled(
+            self.serial_irq
+        )  # UE, RXNEIE, RE
 
     def _set_systick(self, control: int) -> None:
         period = (self.registers[SYSTICK_RVR] + 1) / self.board.clock_hz

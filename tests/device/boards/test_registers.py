@@ -3,11 +3,14 @@
 import pytest
 
 from hil.emulators import start
+from hil.emulators.chips.rp2040 import loader_checksum
+from hil.emulators.emulator import EmulatorError
 from tests.hil.emulators.exerciser import image
 
 
-def registers(name):
-    with start(image(name)) as board:
+def registers(name, commands=b"", compiler=None):
+    with start(image(name, compiler)) as board:
+        board.port.write(commands)
         return lambda address, low=0, bits=32: board.chip.registers[address] >> low & (1 << bits) - 1
 
 
@@ -63,3 +66,43 @@ def test_hifive1_clocks_are_within_their_limits_and_give_the_baud_rate():
     assert core / (2 * field(0x1001_4000) + 2) <= 50e6  # the flash chip's plain read command
     assert core / (field(0x1001_3018) + 1) == pytest.approx(115_200, rel=0.002)
     assert (field(0x1001_2038, 16, 2), field(0x1001_203C, 16, 2)) == (3, 0)
+
+
+@pytest.mark.parametrize(("name", "rx", "ain"), [("microbit-v2", (1, 8), 0), ("nrf52840", (0, 8), 1)])
+def test_nrf52_boards_use_the_usb_pins_and_measure_their_first_pin_against_the_supply(name, rx, ain):
+    field = registers(name, b"a\0")
+    assert field(0x4000_0000) == 1 and field(0x4000_2524) == 0x01D7_E000 and field(0x4001_E540) == 1
+    assert (field(0x4000_250C), field(0x4000_2514, 5, 1), field(0x4000_2514, 0, 5)) == (6, *rx)
+    assert field(0x5000_0700 + 4 * 6, 0, 1) == 1 and field(0x5000_0508) == 1 << 6
+    assert field((0x5000_0700, 0x5000_0A00)[rx[0]] + 4 * rx[1]) == 0b1100
+    gain, reference, bits = field(0x4000_7518, 8, 3), field(0x4000_7518, 12, 1), 8 + 2 * field(0x4000_75F0)
+    assert (field(0x4000_7510), 1 / (6 - gain), reference, bits) == (ain + 1, 1 / 4, 1, 12)
+
+
+def test_pico_clocks_are_within_their_limits_and_are_the_sdks():
+    field = registers("pico")
+
+    def pll(base):
+        vco = 12e6 / field(base, 0, 6) * field(base + 8)
+        first, second = field(base + 12, 16, 3), field(base + 12, 12, 3)
+        assert 750e6 <= vco <= 1600e6 and first >= second and not field(base + 4) & 0b101001
+        return vco / first / second
+
+    assert (pll(0x4002_8000), pll(0x4002_C000)) == (125e6, 48e6)
+    assert (field(0x4000_8030), field(0x4000_803C)) == (2, 1)  # the crystal; and the system's PLL
+    assert field(0x4000_8054) == field(0x4000_8060) == 1 << 11  # USB and ADC on, from the USB's PLL
+    assert field(0x4002_400C) == (12_000 + 128) // 256 * 6 and field(0x4005_802C) == 1 << 9 | 12
+    assert not any(field(0x4000_C000, block, 1) for block in (0, 8, 12, 13, 21, 24))
+    assert field(0x4001_C06C, 2, 2) == field(0x4001_C06C, 6, 1) == 0  # no pull or digital input on GP26
+
+
+@pytest.mark.parametrize("compiler", ["zig", "gcc"])
+def test_picos_loader_sets_up_the_plain_read_command_and_has_the_roms_checksum(compiler, tmp_path):
+    field, built = registers("pico", compiler=compiler), image("pico", compiler)
+    # The values that the SDK's boot2_generic_03h.S writes.
+    written = [field(0x1800_0000 + offset) for offset in (0x00, 0x04, 0x08, 0x14, 0xF4)]
+    assert written == [0x001F_0300, 0, 1, 4, 0x0300_0218] and field(0xE000_ED08) == 0x1000_0100
+    assert built.symbols["vectors"].address == 0x1000_0100
+    assert loader_checksum(b"123456789") == 0x0376_E6E7  # the check value of CRC-32/MPEG-2
+    with pytest.raises(EmulatorError, match="boot ROM refuses"):
+        start(built.patched(0x1000_00F0, b"\1", tmp_path))

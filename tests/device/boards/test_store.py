@@ -10,11 +10,12 @@ def test_the_old_or_the_new_record_survives_every_power_cut_and_pages_wear_alike
     runtime, pages = boards.FOLDER.parent / "src", 7
     files = (
         Path(__file__).with_name("store_test.c"),
-        boards.FOLDER / "microbit/store.c",
+        boards.FOLDER / "nrf/store.c",
         runtime / "ftk_crc.c",
     )
-    folders = [f"-I{folder}" for folder in (runtime, boards.FOLDER, boards.FOLDER / "microbit")]
-    flags = "-std=c99", f"-DBOARD_STORE_BYTES={pages * 1024}", *STRICT, *SANITISED, *folders
+    folders = [f"-I{folder}" for folder in (runtime, boards.FOLDER, boards.FOLDER / "nrf")]
+    defines = [f"-D{one}" for one in (f"BOARD_STORE_BYTES={pages * 1024}", *boards.load("microbit").defines)]
+    flags = "-std=c99", *defines, *STRICT, *SANITISED, *folders
     subprocess.run(["cc", *flags, *files, "-o", tmp_path / "test"], check=True)
     cuts, worst, interval = map(int, subprocess.check_output([tmp_path / "test"]).split())
 

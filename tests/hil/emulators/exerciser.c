@@ -57,12 +57,21 @@ static uint32_t sum_of_newest(void)
 int main(void)
 {
     board_init();
+    board_sleep_until(board_micros() + 20000); /* for a host to open a USB port */
     board_write('!');
     for (;; commands++) {
         uint8_t command = next(), argument = next();
         uint32_t began = board_micros();
         if (command == 'e')
             board_write(argument);
+        if (command == 'r') {
+            while (argument--)
+                board_write(argument);
+        }
+        if (command == 'p') {
+            while (board_micros() - began < argument * UINT32_C(10)) {}
+            answer(0);
+        }
         if (command == 'v')
             answer(seed + commands);
         if (command == 'd')

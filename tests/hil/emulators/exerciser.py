@@ -4,16 +4,10 @@ from functools import cache
 from pathlib import Path
 
 from device import boards
+from device.cores import CORES
 from export.c import runtime_sources
 from hil.image import build
 from tests.tools import need
-
-GCC = {
-    "cortex-m4": "arm-none-eabi-gcc",
-    "cortex-m0": "arm-none-eabi-gcc",
-    "rv32im": "riscv64-unknown-elf-gcc",
-    "avr": "avr-gcc",
-}
 
 
 def need_for(name, compiler=None, emulator=None):
@@ -22,9 +16,11 @@ def need_for(name, compiler=None, emulator=None):
     if core == "avr":
         need("avr-gcc", "simavr")
     elif compiler == "gcc":
-        need(GCC[core])
+        need(CORES[core].gcc.split()[0])
     if emulator == "qemu":
-        need("qemu-system-riscv32" if core == "rv32im" else "qemu-system-arm")
+        need(CORES[core].qemu)
+    if emulator == "rp2040js":
+        need("node", "npm")
 
 
 def sources(main):

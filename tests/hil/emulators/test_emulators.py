@@ -70,11 +70,14 @@ def test_peak_stack_lies_between_a_known_frame_and_the_bound_from_the_call_graph
     with booted(name, compiler=compiler) as board:
         assert board.peak_stack() < 300
         assert ask(board.port, "d", 7) == 7
-        assert 600 <= board.peak_stack() <= image(name, compiler).stack_bytes < 900
+        # The Pico's interrupt calls its ROM through a pointer, which might lead to the large frame too.
+        most = 1500 if name == "pico" else 900
+        assert 600 <= board.peak_stack() <= image(name, compiler).stack_bytes < most
 
 
 @pytest.mark.parametrize(
-    ("name", "emulator"), [*((name, None) for name in boards.NAMES), ("microbit", "qemu")]
+    ("name", "emulator"),
+    [*((name, None) for name in boards.NAMES), ("microbit", "qemu"), ("pico", "rp2040js")],
 )
 def test_sleeping_until_a_deadline_takes_that_long_on_the_chip_and_in_the_world(name, emulator):
     began = time.monotonic()
@@ -84,9 +87,11 @@ def test_sleeping_until_a_deadline_takes_that_long_on_the_chip_and_in_the_world(
     assert time.monotonic() - began > 0.25
 
 
-@pytest.mark.parametrize("name", [name for name in boards.NAMES if boards.load(name).adc_bits])
-def test_the_adc_follows_the_wave_on_its_pin(name):
-    with booted(name) as board:
+@pytest.mark.parametrize(
+    ("name", "emulator"), [(name, one) for name, one in EVERY if boards.load(name).adc_bits and one != "qemu"]
+)
+def test_the_adc_follows_the_wave_on_its_pin(name, emulator):
+    with booted(name, emulator) as board:
         levels = [ask(board.port, "a") / 2 ** boards.load(name).adc_bits for _ in range(50)]
     assert (min(levels), max(levels)) == pytest.approx((0.1, 0.9), abs=0.01)
 
@@ -114,11 +119,13 @@ def test_an_unaligned_load_faults_on_a_cortex_m0_and_not_on_an_m4():
         board.port.write(b"u\1")
 
 
-@pytest.mark.parametrize("emulator", ["unicorn", "qemu"])
-def test_the_microbits_newest_record_survives_a_reset_after_going_round_the_store(emulator):
-    with booted("microbit", emulator) as board:
+@pytest.mark.parametrize(
+    ("name", "emulator"), [("microbit", "unicorn"), ("microbit", "qemu"), ("microbit-v2", "unicorn")]
+)
+def test_the_newest_record_survives_a_reset_after_going_round_the_store(name, emulator):
+    with booted(name, emulator) as board:
         assert ask(board.port, "l") == 0
-        for value in range(1, 36):  # two pages each, of 64
+        for value in range(1, 36):  # the store holds 32
             board.port.write(b"s%c" % value)
             assert ask(board.port, "l") == 1101 * value
         board.reset()

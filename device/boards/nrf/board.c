@@ -1,6 +1,7 @@
-/* micro:bit V1. The UART on P0.24 and P0.25 is the USB serial port, and the analogue pin is ring 0 (P0.03).
- */
+/* What the nRF51 and nRF52 series share: the clock, the UART, the timer and the flash controller.
+ * board.toml defines the UART's pins, where P1.00 is number 32. */
 #include "cortex.h"
+#include "series.h"
 
 #define CLOCK_HFCLKSTART REGISTER(0x40000000u)
 #define CLOCK_HFCLKSTARTED REGISTER(0x40000100u)
@@ -15,11 +16,6 @@
 #define UART_RXD REGISTER(0x40002518u)
 #define UART_TXD REGISTER(0x4000251Cu)
 #define UART_BAUDRATE REGISTER(0x40002524u)
-#define ADC_START REGISTER(0x40007000u)
-#define ADC_END REGISTER(0x40007100u)
-#define ADC_ENABLE REGISTER(0x40007500u)
-#define ADC_CONFIG REGISTER(0x40007504u)
-#define ADC_RESULT REGISTER(0x40007508u)
 #define TIMER_START REGISTER(0x40008000u)
 #define TIMER_CAPTURE0 REGISTER(0x40008040u)
 #define TIMER_COMPARE1 REGISTER(0x40008144u)
@@ -31,13 +27,13 @@
 #define NVMC_READY REGISTER(0x4001E400u)
 #define NVMC_CONFIG REGISTER(0x4001E504u)
 #define NVMC_ERASEPAGE REGISTER(0x4001E508u)
-#define GPIO_OUTSET REGISTER(0x50000508u)
-#define GPIO_PIN_CNF(pin) REGISTER(0x50000700u + 4 * (pin))
+#define GPIO_PORT(pin) (0x50000000u + 0x300u * ((pin) / 32))
+#define GPIO_OUTSET(pin) REGISTER(GPIO_PORT(pin) + 0x508u)
+#define GPIO_PIN_CNF(pin) REGISTER(GPIO_PORT(pin) + 0x700u + 4 * ((pin) % 32))
 
 #define UART_IRQ 2
 #define TIMER_IRQ 8
-#define TX_PIN 24
-#define RX_PIN 25
+#define PERIPHERAL_HZ 16000000u /* whatever the core runs at */
 
 static void uart_interrupt(void)
 {
@@ -50,6 +46,7 @@ static void uart_interrupt(void)
 static void alarm_interrupt(void)
 {
     TIMER_COMPARE1 = 0;
+    (void)TIMER_COMPARE1; /* an nRF52 would otherwise return before the write lands, and be interrupted again */
 }
 
 VECTOR_TABLE static const vector vectors[] = {
@@ -60,6 +57,7 @@ VECTOR_TABLE static const vector vectors[] = {
 
 void board_init(void)
 {
+    series_init();
     CLOCK_HFCLKSTART = 1; /* the crystal: the internal oscillator is too coarse for a UART */
     while (!CLOCK_HFCLKSTARTED) {}
 
@@ -69,13 +67,13 @@ void board_init(void)
     TIMER_START = 1;
     NVIC_ENABLE(TIMER_IRQ);
 
-    GPIO_OUTSET = BIT(TX_PIN);
+    GPIO_OUTSET(TX_PIN) = BIT(TX_PIN % 32);
     GPIO_PIN_CNF(TX_PIN) = 3u;      /* output */
     GPIO_PIN_CNF(RX_PIN) = 3u << 2; /* input, pulled up */
     UART_PSELTXD = TX_PIN;
     UART_PSELRXD = RX_PIN;
     /* The rate as a fraction of the clock, rounded to 20 bits: 0x01D7E000 for 115,200. */
-    UART_BAUDRATE = (uint32_t)((((uint64_t)BOARD_BAUD << 20) + BOARD_CLOCK_HZ / 2) / BOARD_CLOCK_HZ) << 12;
+    UART_BAUDRATE = (uint32_t)((((uint64_t)BOARD_BAUD << 20) + PERIPHERAL_HZ / 2) / PERIPHERAL_HZ) << 12;
     UART_ENABLE = 4;
     UART_INTENSET = BIT(2);
     UART_STARTTX = 1;
@@ -103,16 +101,6 @@ uint32_t board_micros(void)
 void chip_alarm(uint32_t micros)
 {
     TIMER_CC1 = board_micros() + (micros < 8 ? 8 : micros);
-}
-
-uint16_t board_adc(void)
-{
-    ADC_CONFIG = BIT(8 + 4) | 3u << 5 | 2u << 2 | 2u; /* AIN4 / 3 against the supply / 3, in 10 bits */
-    ADC_ENABLE = 1;
-    ADC_END = 0;
-    ADC_START = 1;
-    while (!ADC_END) {}
-    return (uint16_t)ADC_RESULT;
 }
 
 /* Writes `value` with the flash controller in `mode`. The core halts until the flash is done. */

@@ -5,10 +5,9 @@
 #include "chip.h"
 #include "ftk_crc.h"
 
-#define PAGE_BYTES 1024u
+/* board.toml defines PAGE_BYTES, and the ERASE_CYCLES that a page is rated for. */
 #define PAGE_WORDS (PAGE_BYTES / 4)
 #define PAGES (BOARD_STORE_BYTES / PAGE_BYTES)
-#define ERASE_CYCLES 20000u
 #define TEN_YEARS 315576000u /* seconds */
 
 /* The words of a record. */
