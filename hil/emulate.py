@@ -4,12 +4,12 @@ import argparse
 import contextlib
 import sys
 
-from export.base.command import Arguments, command, count
+from export.base.command import Arguments, Parser, command, count
 from hil import options
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="foretick-emulate", description=__doc__)
+    parser = Parser(prog="foretick-emulate", description=__doc__)
     options.add_firmware(parser)
     options.add_standalone(parser)
     add = parser.add_argument_group("emulation").add_argument
@@ -27,7 +27,9 @@ def main(argv: Arguments) -> int:
     firmware = options.firmware_from(args)
     with emulate(firmware, args.emulator, args.compiler) as board, Server(board, args.listen) as server:
         if firmware.standalone:
-            hint = f"Watch it with: python -m hil.monitor --port {server.url}"
+            hint = (
+                f"It samples {firmware.standalone}.\nWatch it with: python -m hil.monitor --port {server.url}"
+            )
         else:
             hint = "It waits for samples, as from python -m hil --port. With --source demo it makes its own."
         print(f"Emulating {firmware.identity}\n{hint}\nCtrl-C stops it.", file=sys.stderr)

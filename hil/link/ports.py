@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from typing import NamedTuple, Self
+from typing import Self
 
 import serial
 
@@ -14,22 +14,31 @@ from hil.link import usb
 BAUD = 115_200
 POLL = 0.02  # the longest that one read waits, in seconds
 
-# Opening an Arduino's port restarts it in its bootloader, which stays for as long as it is talked to.
-_BOOTLOADER_SECONDS = 2.0
+# Opening an Arduino's port restarts it in its bootloader. A Mega's leaves after a second of silence, but once
+# it has heard a byte it stays for as long as more come.
+BOOTLOADER_SECONDS = 2.0
 
 
 def open_port(url: str, baud: int = BAUD) -> serial.SerialBase:
     """A device's name, or any of pyserial's URLs, ready for a handshake."""
     port = _open(url, baud)
-    arduinos = [board for board in map(boards.load, boards.NAMES) if board.core == "avr"]
-    if "://" not in url and any(usb.choose(board, url) in usb.candidates(board) for board in arduinos):
-        time.sleep(_BOOTLOADER_SECONDS)
+    if _may_restart(url):
+        time.sleep(BOOTLOADER_SECONDS)
     return port
 
 
-class _AnyAdapter(NamedTuple):
-    name: str = "adapter"
-    usb: tuple[str, ...] = ("",)
+def touch(url: str, baud: int) -> None:
+    """Open the port at a rate that is a signal to the board, and close it. The board may vanish meanwhile."""
+    port = _open(url, BAUD)
+    with contextlib.suppress(Exception), port:  # on POSIX, pyserial lets termios's own errors through
+        port.baudrate = baud
+
+
+def _may_restart(url: str) -> bool:
+    """A clone can have any adapter, so any line with a DTR may lead to an Arduino, unless known not to."""
+    others = [board for board in map(boards.load, boards.NAMES) if board.core != "avr"]
+    has_dtr = url.startswith("rfc2217://") or usb.is_hardware(url)
+    return has_dtr and not any(usb.is_port_of(board, url) for board in others)
 
 
 class Replugging:
@@ -38,20 +47,26 @@ class Replugging:
     def __init__(self, url: str, baud: int = BAUD) -> None:
         self._url, self._baud = url, baud
         self._port: serial.SerialBase | None = _open(url, baud)
-        self._attached = None if "://" in url else usb.choose(_AnyAdapter(), url)
+        self._attached = None if "://" in url else usb.choose(usb.ANY, url)
 
     def read(self) -> bytes | None:
         """What arrives within a moment, or None while the port is away."""
         try:
             if self._port is None:
                 time.sleep(0.2)
-                url = usb.find_again(_AnyAdapter(), self._attached) if self._attached else self._url
+                url = usb.find_again(usb.ANY, self._attached) if self._attached else self._url
                 self._port = _open(url, self._baud)
             data: bytes = self._port.read(4096)
         except (OSError, UserError):
             self.close()
             return None
         return data
+
+    def write(self, data: bytes) -> None:
+        """What is written while the port is away is lost."""
+        if self._port:
+            with contextlib.suppress(OSError):
+                self._port.write(data)
 
     def close(self) -> None:
         if self._port:

@@ -1,9 +1,9 @@
 """Installing the package on a board."""
 
 import dataclasses
+import re
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
 
 from export.errors import UserError
 from export.learner import METHODS
@@ -17,11 +17,12 @@ from hil.micropython.repl import TIMEOUT, Repl, connect
 Say = Callable[[str], object]
 FIRST_MICROBIT_HEAP = 16_384
 
-
-class _Kind(NamedTuple):
-    name: str = "MicroPython board"
-    # MicroPython's own, Raspberry Pi's, Espressif's, a micro:bit, and the serial bridges on ESP32 boards.
-    usb: tuple[str, ...] = ("f055:", "2e8a:0005", "303a:", "0d28:0204", "10c4:ea60", "1a86:", "0403:")
+# MicroPython's own, Raspberry Pi's, Espressif's, a micro:bit, and the serial bridges on ESP32 boards.
+_IDS = "f055:", "2e8a:0005", "303a:", "0d28:0204", "10c4:ea60", "1a86:", "0403:"
+_KIND = usb.Kind("MicroPython board", _IDS)
+_FLAT_FILE = re.compile(
+    rf"ftk_\w+\.py|(code|interval|calibration|({'|'.join(METHODS)}|runtime|model)-m0)\.bin"
+)
 
 
 def flash(
@@ -30,21 +31,23 @@ def flash(
     dry_run: bool = False,
     replace_main: bool = False,
     say: Say = print,
-) -> None:
-    """Copy the files that suit the board, and check by handshake that it runs the right model."""
-    attached = usb.choose(_Kind(), port)
+) -> str | None:
+    """Copy the files that suit the board, and check that it runs the right model. Returns its port."""
+    attached = usb.choose(_KIND, port)
     if dry_run:
         say(f"Would copy with mpremote to {attached.port if attached else 'the board'}:")
         for name, content in package(firmware).items():
             say(f"  {name}  {len(content):,} bytes")
         say(f"  {MAIN}  {'in place of any other' if replace_main else 'unless the board has its own'}")
-        return
+        return None
     if not attached:
         raise UserError("no MicroPython board is attached. Plug one in, or name its port with --port.")
     with connect(attached.port) as board:
         files, firmware = _suitable(board, firmware, say)
         _copy(board, files)
         say(f"Copied    {len(files)} files, {sum(map(len, files.values())):,} bytes, to {attached.port}")
+        if learned := [name for name in board.listdir() if name.startswith("learned-")]:
+            say(f"Kept      {', '.join(learned)}: checkpoints. If flash is short, remove other models'.")
         serves, streams = (any(name.endswith(end) for name in files) for end in ("service.py", "sampling.py"))
         if firmware.standalone and not streams:
             raise UserError(
@@ -55,6 +58,7 @@ def flash(
         if serves and _write_main(board, main_program(firmware), replace_main, say) and board.restarts:
             board.exit_raw_repl()
             board.serial.write(b"\x04")  # a soft reset, which runs it
+    return attached.port
 
 
 def _suitable(board: Repl, firmware: Firmware, say: Say) -> tuple[Files, Firmware]:
@@ -81,7 +85,18 @@ def _copy(board: Repl, files: Files) -> None:
     """The first module that a user imports comes last, so that an install which was cut short cannot run."""
     first = "foretick.py" if "foretick.py" in files else "foretick/__init__.py"
     board.put({first: "raise ImportError('the install was cut short')"})
+    for name in set(_installed(board)) - {first}:  # a micro:bit has no room for two installs
+        board.remove(name)
     board.put({name: content for name, content in files.items() if name != first} | {first: files[first]})
+
+
+def _installed(board: Repl) -> list[str]:
+    """The files of an earlier install. What was learned is not among them, nor is anything of the user's."""
+    if board.platform == "microbit":
+        return [name for name in board.listdir() if _FLAT_FILE.fullmatch(name)]
+    return [
+        f"foretick/{name}" for name in board.listdir("foretick") if name.endswith((".py", ".mpy", ".bin"))
+    ]
 
 
 def _handshake(board: Repl, firmware: Firmware) -> str:

@@ -12,10 +12,8 @@ from export.errors import UserError
 
 _PLATFORM = "__import__('sys').platform"
 TIMEOUT = 20
-SHORT, LONG = (
-    62,
-    1000,
-)  # characters in a command. A micro:bit's input buffer holds 63, and has no flow control.
+# Characters in a command. A micro:bit's input buffer holds 63, and has no flow control.
+SHORT, LONG = 62, 1000
 
 
 class Repl(SerialTransport):
@@ -31,9 +29,8 @@ class Repl(SerialTransport):
             except TransportError:  # opening the port may have reset the board
                 self.enter_raw_repl(soft_reset=False)
             self.platform = "board"
-            with contextlib.suppress(
-                TransportExecError
-            ):  # a program can leave a small heap too full even for this
+            # A program can leave a small heap too full even for this.
+            with contextlib.suppress(TransportExecError):
                 self.platform = self.eval(_PLATFORM)
             if self.restarts:
                 self.enter_raw_repl(soft_reset=True)
@@ -46,8 +43,13 @@ class Repl(SerialTransport):
         """A soft reset would end the unix port."""
         return self.platform not in ("linux", "darwin")
 
-    def listdir(self) -> list[str]:
-        return list(self.eval("__import__('os').listdir()"))
+    def listdir(self, folder: str = "") -> list[str]:
+        """A micro:bit has no folders, and takes no argument."""
+        argument = repr(folder) if folder else ""
+        return list(self.eval(f"__import__('os').listdir({argument})"))
+
+    def remove(self, name: str) -> None:
+        self.exec(f"__import__('os').remove({name!r})")
 
     def put(self, files: Mapping[str, bytes | str]) -> None:
         for folder in {name.rpartition("/")[0] for name in files} - {"", *self.listdir()}:
