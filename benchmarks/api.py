@@ -109,7 +109,7 @@ def on_signal(rows: int) -> Calls:
         "The adaptive learner's reference": partial(
             one_by_one, learner.choose("adaptive", 1).reference(), samples
         ),
-        "onnx_reader.read": partial(reader.read, onnx_file(model), model.channels, volts),
+        "onnx_reader.read": partial(reader.read, onnx_file(model), model.channels, volts, judge=False),
         "bench.run, the learner alone": partial(bench.run, volts),
         "bench.run, a model alone": partial(bench.run, volts, program, "off"),
         "write_training_report": partial(report.write_training_report, page, model, volts),
@@ -127,7 +127,9 @@ def on_model(width: int) -> Calls:
         "bundle.export_model": partial(bundle.export_model, model, folder),
         "bundle.export_model, 32 bits": partial(bundle.export_model, model, folder, 32),
         "bundle.load_program": partial(bundle.load_program, folder),
-        "onnx_reader.read": partial(reader.read, onnx_file(model), model.channels, model.examples),
+        "onnx_reader.read": partial(
+            reader.read, onnx_file(model), model.channels, model.examples, judge=False
+        ),
         **forecasts(model, quantise(model), model.examples[:1000]),
     }
 

@@ -34,11 +34,22 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 }
 # What formulas are made of, by their number of arguments. Each is the ONNX operator of that name.
 _BY_ARGUMENTS: dict[int, dict[str, Callable[..., Any]]] = {
-    1: ACTIVATIONS
-    | {"abs": np.abs, "exp": np.exp, "log": np.log, "sqrt": np.sqrt, "sin": np.sin, "cos": np.cos}
-    | {"erf": _erf, "atan": np.arctan, "softplus": lambda x: np.logaddexp(x, 0)},
-    2: {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "pow": np.power}
-    | {"max": np.maximum, "min": np.minimum, "greater": np.greater},
+    1: {
+        **ACTIVATIONS,
+        **{name: getattr(np, name) for name in ("abs", "exp", "log", "sqrt", "sin", "cos", "atan")},
+        "erf": _erf,
+        "softplus": lambda x: np.logaddexp(x, 0),
+    },
+    2: {
+        "add": np.add,
+        "sub": np.subtract,
+        "mul": np.multiply,
+        "div": np.divide,
+        "pow": np.power,
+        "max": np.maximum,
+        "min": np.minimum,
+        "greater": np.greater,
+    },
     3: {"where": np.where},
 }
 PRIMITIVES = {name: function for group in _BY_ARGUMENTS.values() for name, function in group.items()}

@@ -155,7 +155,7 @@ def _recording(source: Source, options: Options) -> Recording:
     if times:
         remarks.append(f"Columns taken as time or index, and not forecast: {listing(times)}.")
     blank = np.isnan(values[:, : len(chosen)])
-    present = ~(blank.all(axis=1) if options.partial else blank.any(axis=1))
+    present = blank.sum(axis=1) < (len(chosen) if options.partial else 1)
     values, dt = _timed(values, present, axis, table, options)
     signal = values[:, : len(chosen)]
     if not options.partial:

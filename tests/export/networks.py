@@ -42,6 +42,12 @@ def perceptron(activation="Tanh", **attributes):
     return network(nodes, ["batch", 4], a=(4, 5), b=(5,), c=(5, 2))
 
 
+def timid():
+    """A perceptron that stays near the mean of `recording`, and so is not refused for forecasting badly."""
+    nodes = [node("Gemm", "x a b", "s"), node("Tanh", "s", "h"), node("Gemm", "h c d", "y", alpha=0.05)]
+    return network(nodes, ["batch", 4], a=(4, 5), b=(5,), c=(5, 2), d=np.float32([3, 3]))
+
+
 def saved(file, folder):
     (folder / "net.onnx").write_bytes(file.SerializeToString())
     return folder / "net.onnx"

@@ -14,7 +14,7 @@ from device import boards
 from export import bundle, modelfile
 from export.__main__ import main
 from hil.__main__ import main as bench
-from tests.export.networks import perceptron, recording, saved
+from tests.export.networks import perceptron, recording, saved, timid
 from tests.models import random_model
 from tests.tools import examples
 
@@ -32,7 +32,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     modelfile.save(random_model(name="tide", hidden=(5,)), Path("trained"))
     saved(perceptron("Softmax"), tmp_path).rename("softmax.onnx")
-    saved(perceptron(), tmp_path)
+    saved(timid(), tmp_path)
     np.savetxt("signal.csv", recording(3), delimiter=",", header="a,b,c", comments="")
     return tmp_path
 

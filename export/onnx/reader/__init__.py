@@ -46,6 +46,8 @@ def read(
     onnxruntime must agree with the model on the recording. Unless `judge` is off, the network must also
     forecast it. `notes["remarks"]` lists what a user should know.
     """
+    if lags and (min(lags) < 0 or len(set(lags)) < len(lags)):
+        raise UserError("the --lags must be distinct, and not negative.")
     known, observed = naming.assign(channels, inputs, targets)
     wanted = [column for column, name in enumerate(channels) if name not in known + observed]
     listed = next(csv.reader([targets])) if isinstance(targets, str) and len(wanted) > 1 else targets or ()

@@ -69,7 +69,7 @@ class Affine:
     def __getitem__(self, index: Any) -> "Affine":
         return self.map(lambda terms: terms[index]).pruned()
 
-    def __add__(self, other: "Value") -> "Affine":
+    def __add__(self, other: Any) -> "Affine":
         require_width(math.prod(np.broadcast_shapes(self.shape, np.shape(other))))
         a, b = aligned([self, other])
         return Affine({source: terms + b.terms[source] for source, terms in a.terms.items()})

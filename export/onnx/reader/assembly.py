@@ -43,13 +43,11 @@ def fields(foreign: Foreign, layout: Layout, roles: Roles, examples: Floats, row
 
     columns = np.array([column for _, column in taken])
     place = {tap: number for number, tap in enumerate(taps)}
-    stage = chain.Stage(
-        len(taps),
-        INPUT + np.arange(len(taken)),
-        np.array([place[tap] for tap in taken]),
-        scale[columns],
-        offset[columns],
+    zeros = (0, network.inputs - len(taken))  # a state that starts afresh on each window
+    places, gains, shifts = (
+        np.pad(x, zeros) for x in (np.array([place[tap] for tap in taken]), scale[columns], offset[columns])
     )
+    stage = chain.Stage(len(taps), INPUT + np.arange(network.inputs), places, gains, shifts)
     sources = np.zeros((steps, len(offset)), int)
     sources[:, layout.columns] = layout.outputs
     sources[:, states] = network.output.shape[0] - layout.states + np.arange(layout.states)
@@ -98,10 +96,7 @@ def _state_scale(foreign: Foreign, layout: Layout, examples: Floats) -> Floats:
 
 def _stretched(samples: Floats, offset: Floats, scale: Floats) -> Floats:
     """With more that reach the ends of the model's range: the same ones enlarged, steady ones, and noise."""
-    count, random = len(offset), np.random.default_rng(0)
-    scaled = (samples[:, :count] - offset) / scale
-    noise = random.uniform(-1, 1, (200, count))
-    more = np.vstack(
-        [scaled, np.clip(MARGIN * scaled[::4], -1, 1), noise, np.outer([-1, 0, 1], np.ones(count))]
-    )
-    return np.pad(more * scale + offset, ((0, 0), (0, samples.shape[1] - count)))
+    scaled = (samples - offset) / np.where(scale > 0, scale, 1)
+    noise = np.random.default_rng(0).uniform(-1, 1, (200, len(offset)))
+    steady = np.outer([-1, 0, 1], np.ones(len(offset)))
+    return np.vstack([scaled, np.clip(MARGIN * scaled[::4], -1, 1), noise, steady]) * scale + offset

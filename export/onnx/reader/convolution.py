@@ -4,7 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from export.base import limits
 from export.errors import UserError
@@ -26,7 +25,7 @@ def apply(operator: str, inputs: list[Any], options: dict[str, Any], builder: Bu
     require_width(math.prod(x.shape[:2]) * len(places))
     if "Max" in operator:
         inside = np.where(places < 0, places.max(axis=1, keepdims=True), places)
-        pooled = builder.largest([_flat(x).map(lambda terms, at=at: terms[:, :, at]) for at in inside.T])
+        pooled = builder.largest([_flat(x)[:, :, at] for at in inside.T])
     else:
         counts = (places >= (PADDING if options.get("count_include_pad") else 0)).sum(axis=1)
         shares = np.zeros((len(places), math.prod(x.shape[2:]) + 2))  # the last two take what lies outside
@@ -48,7 +47,7 @@ def _convolved(x: Affine, weight: Floats, bias: list[Value], options: dict[str, 
     def linear(terms: Floats) -> Floats:
         padded = np.pad(terms, ((0, 0), (0, 0), (0, 2), (0, 0)))  # zeros, for the places outside
         taps = (padded[:, :, at].reshape(batch, groups, weight.shape[1], -1) for at in places.T)
-        total: NDArray = sum(kernel[..., tap] @ values for tap, values in enumerate(taps))
+        total: Any = sum(kernel[..., tap] @ values for tap, values in enumerate(taps))
         return total.reshape(batch, len(weight), *shape, -1)
 
     result = _flat(x).map(linear)

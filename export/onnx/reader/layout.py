@@ -118,7 +118,7 @@ def _layouts(foreign: Foreign, roles: Roles) -> list[Layout]:
     if not given:
         raise UserError(
             f"its output, of shape {list(foreign.outputs[0])}, is not whole rows of the {len(roles.targets)} "
-            "channels to forecast. Name those that it gives with --targets."
+            "channels to forecast. Name those that it takes with --columns, and gives with --targets."
         )
     if not layouts:
         rows = foreign.network.inputs // len(roles.channels)

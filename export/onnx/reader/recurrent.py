@@ -18,7 +18,8 @@ _UNSUPPORTED = {"clip", "input_forget", "layout", "activation_alpha", "activatio
 
 def apply(operator: str, inputs: list[Any], options: dict[str, Any], builder: Builder) -> list[Affine]:
     """The operator's outputs: every step's hidden values, the last step's, and an LSTM's last cell."""
-    x, weights, recurrences, biases, lengths, *starts, peepholes = [*inputs, *[None] * 8][:8]
+    x, weights, recurrences = inputs[:3]
+    biases, lengths, *starts, peepholes = [*inputs[3:], *[None] * 5][:5]
     odd = [name for name in _UNSUPPORTED if options.get(name)]
     odd += ["sequence_lens"] if lengths is not None and np.any(constant(lengths) != x.shape[0]) else []
     odd += ["peepholes"] if peepholes is not None and constant(peepholes).any() else []

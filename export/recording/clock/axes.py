@@ -73,7 +73,8 @@ def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
     parts = calendar.split(columns)
     numbers = [column for column in columns if column.kind is Kind.NUMBER and column not in parts.values()]
     axes = [_from_number(column) for column in numbers]
-    clocks, days = [], []
+    clocks: list[Axis] = []
+    days: list[Axis] = []
     for column in columns:
         ticks = column.values  # of text, zeros that are NaN in broken rows
         if column.kind is Kind.TEXT:

@@ -167,10 +167,10 @@ def _resampled(values: Floats, steps: Floats, step: float, period: float) -> Flo
     ticks = np.r_[0, np.cumsum(np.where(breaks, 0, steps))] / period
     if ticks[-1] > limits.ROWS:
         raise UserError(f"that period gives over {limits.ROWS:,} rows. Give a longer --period.")
-    places = []  # in rows, with fractions
+    places: list[Floats] = []  # in rows, with fractions
     for stretch in np.split(np.arange(len(values)), np.flatnonzero(breaks) + 1):
         times = ticks[stretch] - ticks[stretch[0]]
-        places += [np.interp(np.arange(int(times[-1] + 1e-6) + 1), times, stretch), [np.nan]]
+        places += [np.interp(np.arange(int(times[-1] + 1e-6) + 1), times, stretch), np.full(1, np.nan)]
     place, rows = np.concatenate(places[:-1]), np.arange(len(values))
     held = np.floor(place + 1e-4)
     return np.column_stack(

@@ -46,7 +46,7 @@ def blank_codes(column: Column, given: list[float] | None) -> None:
 
 
 def _codes_in(rest: Floats) -> list[float]:
-    suspects = []
+    suspects: list[float] = []
     while len(rest) and len(suspects) < 4:
         ends = [end for end in {rest.min(), rest.max()} if _is_like_a_code(end, rest)]
         if not ends:
@@ -66,7 +66,7 @@ def _is_like_a_code(value: float, values: Floats) -> bool:
     usual = bool(CODE.fullmatch(f"{value:.10g}"))
     if usual and abs(value) > 100:
         return True
-    return (usual or (value < 0 and value % 100 == 0)) and np.count_nonzero(values == value) > 1
+    return (usual or (value < 0 and value % 100 == 0)) and int(np.sum(values == value)) > 1
 
 
 def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
@@ -93,7 +93,7 @@ def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
 def spread_gaps(values: Floats, fewest: int) -> None:
     """A row that lacks one channel becomes a gap in all."""
     missing = np.isnan(values).any(axis=1)
-    whole = np.count_nonzero(~missing)
+    whole = int(np.sum(~missing))
     if whole < fewest <= np.count_nonzero(~np.isnan(values), axis=0).min():
         raise UserError("its channels have their values in different rows. Choose one with --columns.")
     require_rows(whole, fewest)

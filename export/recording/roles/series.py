@@ -113,7 +113,8 @@ def _opens(codes: Ints, ticks: Floats) -> steps.Flags:
     """A row ends when one of its series comes again, or when most of the fastest one's period has passed."""
     moves = [np.diff(ticks[codes == code]) for code in np.unique(codes)]
     reach = 0.75 * min((steps.usual(move) for move in moves if move.any()), default=np.inf)
-    opens, seen, start = [], set(), -np.inf
+    seen: set[int] = set()
+    opens, start = [], -np.inf
     for code, tick in zip(codes.tolist(), ticks.tolist(), strict=True):
         opens.append(code in seen or tick - start >= reach)
         if opens[-1]:
