@@ -38,22 +38,22 @@ class Core:
     high_words: bool = True  # whether each product's high word is quicker than a whole sum
 
 
+# `python -m benchmarks.portable` fits these.
 _CORTEX_M4 = {
-    (16, 32): PortableCost((5, 37, 30, 10, 4, 49), (9, 46, 41, 13, 7, 88), 350),
-    (32, 32): PortableCost((6, 40, 22, 10, 3, 52), (10, 50, 29, 13, 5, 100), 370),
-    (32, 64): PortableCost((5, 44, 30, 10, 3, 56), (9, 55, 39, 13, 5, 102), 410),
+    (16, 32): PortableCost((4, 42, 30, 10, 4, 55), (5.5, 58, 51, 13, 7, 93), 440),
+    (32, 32): PortableCost((5.1, 47, 25, 10, 4.5, 49), (6.8, 63, 40, 13, 7, 98), 490),
+    (32, 64): PortableCost((4.1, 50, 33, 10, 4.5, 49), (5.6, 66, 48, 13, 7, 102), 520),
 }
 _CORTEX_M0 = {
-    (16, 32): PortableCost((7, 49, 36, 17, 5, 60), (11, 62, 51, 24, 9, 118), 350),
-    (32, 32): PortableCost((28, 104, 45, 39, 4, 75), (32, 121, 59, 46, 8, 150), 530),
-    (32, 64): PortableCost((48, 117, 63, 39, 4, 82), (58, 156, 98, 46, 8, 156), 630),
+    (16, 32): PortableCost((7.2, 56, 36, 17, 5, 80), (9.6, 78, 63, 25, 10, 112), 470),
+    (32, 32): PortableCost((28, 107, 47, 40, 5, 42), (32, 126, 65, 47, 10, 87), 540),
+    (32, 64): PortableCost((48, 119, 66, 40, 5, 51), (58, 161, 104, 47, 10, 96), 640),
 }
 _RV32IM = {
-    (16, 32): PortableCost((7, 36, 27, 14, 5, 45), (11.2, 42, 21, 19, 5, 73), 360),
-    (32, 32): PortableCost((7, 31, 18, 14, 5, 49), (11.2, 38, 13, 18, 5, 73), 350),
-    (32, 64): PortableCost((12, 36, 25, 14, 5, 62), (17.2, 46, 19, 18, 5, 84), 460),
+    (16, 32): PortableCost((4.7, 45, 34, 14, 5, 56), (7.6, 53, 38, 19, 4.5, 95), 500),
+    (32, 32): PortableCost((4.7, 40, 26, 14, 5, 63), (7.1, 49, 29, 18, 4, 103), 490),
+    (32, 64): PortableCost((8.8, 47, 39, 14, 6, 52), (12.4, 59, 45, 18, 5, 84), 640),
 }
-_XTENSA = _RV32IM
 
 CORES = {
     core.name: core
@@ -106,7 +106,7 @@ CORES = {
             zig="-target riscv32-freestanding-none -mcpu=sifive_e31",
             kernels="rv32im",
             portable=_RV32IM,
-            relative_cost=(18, 25),
+            relative_cost=(20, 26),
             unicorn="SIFIVE_E31",
             gdb="riscv64-unknown-elf-gdb",
             qemu="qemu-system-riscv32",
@@ -118,7 +118,7 @@ CORES = {
             zig=None,
             kernels="avr",
             portable={},  # its kernel has every stage, and is as small
-            relative_cost=(330, 420),
+            relative_cost=(300, 390),
             helper_stack=32,
             rate=5.0,
             high_words=False,  # it multiplies byte by byte
@@ -129,8 +129,9 @@ CORES = {
             gcc="xtensa-lx106-elf-gcc -mlongcalls",
             zig=None,
             kernels=None,
-            portable=_XTENSA,
-            relative_cost=(40, 50),
+            # An estimate for the ESP32s, which multiply as RV32IM does. That compiler's LX106 cannot.
+            portable=_RV32IM,
+            relative_cost=(20, 26),
             qemu="qemu-system-xtensa",
         ),
     )

@@ -4,10 +4,25 @@
 #define LIMIT32 (LIMIT16 << 16)
 #define FRACTION_MASK UINT32_C(0x7FFFE000)
 
-static int32_t high_product(int32_t a, int32_t b)
+static inline int32_t high_product(int32_t a, int32_t b)
 {
     return ftk_high(ftk_product(a, b));
 }
+
+/* Add term(i) to `sum` for each of a neuron's inputs, and move `weight` past its weights. Up to `rest` it takes
+ * four at a time, since the vendors' usual flags unroll no loop. Without a long multiply, four 32-bit products
+ * would not fit in the registers. */
+#define ACCUMULATE(sum, term)                                               \
+    do {                                                                    \
+        for (value = in; value != rest; value += 4, weight += 4)            \
+            sum += term(0), sum += term(1), sum += term(2), sum += term(3); \
+        for (; value != end; value++, weight++)                             \
+            sum += term(0);                                                 \
+    } while (0)
+
+#define HALF_WORDS(i) ((int32_t)ftk_rom16(weight + (i)) * value[i])
+#define HIGH_WORD(i) high_product(ftk_rom32(weight + (i)), value[i])
+#define WHOLE_PRODUCT(i) ftk_product(ftk_rom32(weight + (i)), value[i])
 
 /* Interpolate between two knots. `position` counts segments in its high half. */
 static int16_t line(const int16_t *table, int32_t position)
@@ -19,15 +34,15 @@ static int16_t line(const int16_t *table, int32_t position)
 
 FTK_SHARED void ftk_sums16(const ftk_dense16 *layer, const int16_t *in, int16_t *out)
 {
-    const int16_t *weight = layer->weights, *table = layer->table, *end = in + layer->inputs;
+    const int16_t *weight = layer->weights, *table = layer->table;
+    const int16_t *value, *end = in + layer->inputs, *rest = end - layer->inputs % 4;
     int shift = table ? layer->shift - layer->index_bits - 16 : layer->shift;
     int32_t low = table || layer->rectifies ? 0 : -LIMIT16;
     int32_t high = table ? (INT32_C(65536) << layer->index_bits) - 1 : LIMIT16;
 
     for (uint16_t i = 0; i < layer->outputs; i++) {
         int32_t sum = ftk_rom32(&layer->biases[i]);
-        for (const int16_t *value = in; value != end; value++, weight++)
-            sum += (int32_t)ftk_rom16(weight) * *value;
+        ACCUMULATE(sum, HALF_WORDS);
         sum = ftk_within(sum >> shift, low, high);
         out[i] = table ? line(table, sum) : (int16_t)sum;
     }
@@ -43,15 +58,15 @@ static int32_t quadratic(const int32_t *terms, uint32_t fraction)
 
 FTK_SHARED void ftk_truncated_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t *out)
 {
-    const int32_t *weight = layer->weights, *table = layer->table, *end = in + layer->inputs;
+    const int32_t *weight = layer->weights, *table = layer->table;
+    const int32_t *value, *end = in + layer->inputs, *rest = FTK_LONG_MULTIPLY ? end - layer->inputs % 4 : in;
     int shift = layer->shift - layer->index_bits;
     int32_t low = table || layer->rectifies ? 0 : -LIMIT32 >> shift;
     int32_t high = table ? (INT32_C(1) << layer->shift) - 1 : (layer->rectifies ? INT32_MAX : LIMIT32) >> shift;
 
     for (uint16_t i = 0; i < layer->outputs; i++) {
         int32_t sum = ftk_rom32(&layer->biases[i]);
-        for (const int32_t *value = in; value != end; value++, weight++)
-            sum += high_product(ftk_rom32(weight), *value);
+        ACCUMULATE(sum, HIGH_WORD);
         sum = ftk_within(sum, low, high);
         if (table)
             out[i] = quadratic(table + 3 * (sum >> shift), (uint32_t)sum << (31 - shift));
@@ -77,14 +92,14 @@ static uint32_t bits_from(int32_t high, uint32_t low, int shift)
 
 FTK_SHARED void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t *out)
 {
-    const int32_t *weight = layer->weights, *bias = layer->biases, *table = layer->table, *end = in + layer->inputs;
+    const int32_t *weight = layer->weights, *bias = layer->biases, *table = layer->table;
+    const int32_t *value, *end = in + layer->inputs, *rest = FTK_LONG_MULTIPLY ? end - layer->inputs % 4 : in;
     int shift = layer->shift - layer->index_bits;
     int32_t bound = table ? INT32_C(1) << layer->shift : LIMIT16 << (shift - 16); /* of the high word */
 
     for (uint16_t i = 0; i < layer->outputs; i++, bias += 2) {
         int64_t sum = ftk_rom32(bias + 1) * (INT64_C(1) << 32) + (uint32_t)ftk_rom32(bias);
-        for (const int32_t *value = in; value != end; value++, weight++)
-            sum += ftk_product(ftk_rom32(weight), *value);
+        ACCUMULATE(sum, WHOLE_PRODUCT);
         int32_t high = ftk_high(sum);
         if (table) {
             high = ftk_within(high, 0, bound - 1);

@@ -55,11 +55,12 @@ static inline int32_t ftk_high(int64_t value)
     return (int32_t)(value >> 32);
 }
 
-#if defined(__thumb__) && !defined(__thumb2__)
+/* Of the Xtensas, the ESP8266 has no long multiply, and only it has this calling convention by default. */
+#if (defined(__thumb__) && !defined(__thumb2__)) || defined(__XTENSA_CALL0_ABI__)
 
 #define FTK_LONG_MULTIPLY 0
 
-/* On a Cortex-M0, the compiler's call multiplies all 64 bits. */
+/* On these cores, the compiler's call multiplies all 64 bits. */
 static inline int64_t ftk_product(int32_t a, int32_t b)
 {
     uint32_t a_low = (uint16_t)a, b_low = (uint16_t)b;

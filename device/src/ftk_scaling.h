@@ -19,11 +19,10 @@ typedef struct {
 #define FTK_ROUNDED(product, spare)                                                                            \
     (ftk_high(product) * (1 << (spare)) + (((uint8_t)((uint32_t)(product) >> 24) + (128 >> (spare))) >> (8 - (spare))))
 
-/* `value` is within the range. */
-static inline int32_t ftk_scale(const ftk_scaling *scaling, int bits, int32_t value)
+/* The word of a sample that is `distance` from the middle, and within the range. */
+static inline int32_t ftk_scale(const ftk_scaling *scaling, int bits, int32_t distance)
 {
-    int32_t centred = (int32_t)((uint32_t)(value - scaling->middle) << scaling->headroom);
-    int64_t scaled = ftk_product(centred, scaling->gain);
+    int64_t scaled = ftk_product((int32_t)((uint32_t)distance << scaling->headroom), scaling->gain);
     return bits == 16 ? (int32_t)(((uint32_t)ftk_high(scaled) + 8192) << 2) >> 16 : FTK_ROUNDED(scaled, 2);
 }
 
@@ -58,7 +57,7 @@ static inline ftk_status ftk_to_words(const ftk_scaling *scaling, int channels, 
             status |= FTK_SATURATED;
             value = value < low ? low : high;
         }
-        *words = relative & 1 ? value : ftk_scale(scaling, bits, value);
+        *words = relative & 1 ? value : ftk_scale(scaling, bits, value - scaling->middle);
     }
     return status;
 }
@@ -78,7 +77,14 @@ static inline void ftk_gather(const ftk_scaling *relative, int bits, int32_t lev
     int32_t low = relative ? ftk_add(level, relative->low) : 0, high = relative ? ftk_add(level, relative->high) : 0;
     for (const int16_t *end = places + count; places != end; places++) {
         int32_t value = window[ftk_rom16(places)];
-        *words++ = relative ? ftk_scale(relative, bits, ftk_within(value, low, high) - level) : value;
+        if (relative) {
+            if ((uint32_t)value - (uint32_t)low > (uint32_t)high - (uint32_t)low) {
+                FTK_OPAQUE(value);
+                value = value < low ? low : high;
+            }
+            value = ftk_scale(relative, bits, value - level);
+        }
+        *words++ = value;
     }
 }
 

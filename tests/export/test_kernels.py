@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import probe
+from benchmarks import portable, probe
 from device.cores import CORES
 from export import bundle, c, kernels, reference
 from export.model import Dense, Monomials
@@ -196,3 +196,16 @@ def test_a_stage_that_has_no_kernel_runs_as_portable_c(monkeypatch):
     assert "__asm__" not in c.model_sources(program)["model.c"]
     for core in ("cortex-m4", "avr"):
         check(program, build(program, core), every=4)
+
+
+@pytest.mark.parametrize(
+    "precision", [HALF_WORDS, HIGH_WORDS, THREE_LIMBS], ids=lambda precision: precision.name
+)
+def test_a_cortex_m33_and_an_xtensa_give_the_same_bits(precision):
+    need("xtensa-lx106-elf-gcc", "qemu-system-xtensa")
+    program = compile_chain(random_model(2, (9, 5), lags=(0, 3), degree=2, skip=True), precision)
+    assert portable.agrees_on_xtensa(program)
+    sources = portable.sources(program) | c.model_sources(program)
+    for compiler in ("gcc", "zig"):
+        call = check(program, probe.build(sources, "cortex-m33", ["model_pass"], compiler, STRICT), every=2)
+        assert call.instructions == pytest.approx(kernels.kernel(program, "cortex-m33").instructions, rel=0.1)
