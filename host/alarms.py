@@ -1,23 +1,24 @@
 """The detector's limits from healthy rows, and its alarms' score against labels."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.signal import lfilter
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from device.foretick.detector import TIME_SCALES
-from export.detector import ERROR, LEVEL, SIZE, Limits
+from export.detector import Limits
 from export.model import Floats, Model
 
 LEAST_ROWS = 30  # with fewer, the chip does better to calibrate itself
-LEAST_INDEPENDENT = 5  # an average with fewer independent values may be drifting, and gets no limits
-# Shares of the false-alarm rate, for each side of a limit. An average's false alarms come in long runs, which
-# the alarm's hold makes longer, so it gets little: its tails are light, and that widens it little.
-SPIKE_SHARE, OTHER_SHARE = 1 / 4, 1 / 100
+LEAST_INDEPENDENT = 5  # an average with fewer independent values may be drifting, and gets no limit
+# Shares of the false-alarm rate. An average's false alarms come in long runs, which the alarm's hold makes
+# longer, so it gets little: its tails are light, and that widens it little.
+SPIKE_SHARE, OTHER_SHARE = 1 / 2, 1 / 50
 CLIP_QUANTILE, CLIP_MARGIN = 0.995, 1.25  # higher lets a short fault count for more, and an outlier too
-SIZE_TOLERANCE = 1.3  # the error's size may always change by this factor, as it does from one day to the next
+SIZE_TOLERANCE = 0.3  # the error's size may always change by this share, as it does from one day to the next
+MOST_TAIL_WEIGHT = 2  # beyond this, the tails are a signal's own bursts, which calibration has seen
+REPEAT_MARGIN = 4  # times the longest healthy run of one value: more is slower to find a stuck sensor
 PROBES = 256  # windows on which the final model is tried
 
 
@@ -34,82 +35,97 @@ def calibrate(
     if len(errors) < LEAST_ROWS:
         return None
     rate = false_alarm_rate / len(model.forecast_columns)
-    gap_gains, final_sizes = _probe(model, history, errors)
-    rows = []
-    for c, name in enumerate(model.channels):
-        level = history[np.isfinite(history[:, c]), c]
-        origin = float(np.median(level))
-        clip = CLIP_MARGIN * float(np.quantile(np.abs(errors[:, c]), CLIP_QUANTILE))
-        bounds = np.tile([-np.inf, np.inf], (len(TIME_SCALES), 1))
-        bounds[SIZE, 0] = 0
-        if c in model.forecast_columns:
-            if name not in model.relative:
-                bounds[LEVEL] = _level_bounds(level - origin, rate)
-            bounds[ERROR] = _error_bounds(errors[:, c], clip, rate)
-            bounds[SIZE] = _size_bounds(np.minimum(np.abs(errors[:, c]), clip), final_sizes[c], rate)
-        rows.append(Limits(origin, clip, gap_gains[c], bounds).row())
-    return np.array(rows)
+    gap_gains, own_errors = _probe(model, history, errors)
+    rows = [Limits()] * len(model.channels)
+    for c in model.forecast_columns:
+        signal = history[np.isfinite(history[:, c]), c]
+        rows[c] = replace(_error_limits(errors[:, c], own_errors[:, c], rate), gap_gain=gap_gains[c])
+        rows[c] = _with_signal_limits(rows[c], signal, _tail_weight(errors[:, c]), rate)
+    return np.array([astuple(row) for row in rows])
 
 
 def _probe(model: Model, history: Floats, errors: Floats) -> tuple[Floats, Floats]:
-    """Per channel: how much of an error in the window reaches the forecast, and the error's mean size."""
+    """How much of an error in the window reaches each channel's forecast, and some of the model's errors."""
     rng, rows = np.random.default_rng(0), model.context + 1
     gaps = np.r_[0, np.cumsum(np.isnan(history).any(axis=1))]
     starts = np.flatnonzero(gaps[rows:] == gaps[:-rows])
     if not len(starts):
-        return np.ones(len(model.channels)), np.zeros(len(model.channels))
+        return np.ones(len(model.channels)), errors
     windows = history[rng.choice(starts, PROBES)[:, None] + np.arange(rows)]
     past, inputs = windows[:, :-1], windows[:, -1:, model.input_columns]
     forecasts = model.forecast(past, 1, inputs)[:, 0]
     disturbed = model.forecast(past + rng.choice(errors, past.shape[:2]), 1, inputs)[:, 0]
     gains = _rms(disturbed - forecasts) / np.maximum(_rms(errors), np.finfo(float).tiny)
-    return gains, np.abs(windows[:, -1] - forecasts).mean(axis=0)
+    return gains, windows[:, -1] - forecasts
 
 
-def _level_bounds(level: Floats, rate: float) -> list[tuple[float, float]]:
-    reaches = [_reach(_average(level, scale), OTHER_SHARE * rate, heavy=True) for scale in TIME_SCALES[LEVEL]]
-    return [(-reach, reach) for reach in reaches]
+def _error_limits(errors: Floats, own_errors: Floats, rate: float) -> Limits:
+    clip = CLIP_MARGIN * float(np.quantile(np.abs(errors), CLIP_QUANTILE))
+    clipped = np.clip(errors, -clip, clip)
+    usual = float(np.abs(clipped).mean())
+    tails = _tail_weight(errors)
+    # The saved model has seen more rows than those that gave `errors`, and may do better.
+    smallest = (1 - SIZE_TOLERANCE) * min(usual, np.minimum(np.abs(own_errors), clip).mean())
+
+    def signed(span: int) -> float:
+        return tails * _limit(clipped, span, OTHER_SHARE * rate)
+
+    def size(span: int) -> float:
+        return max(tails * _limit(np.abs(clipped) - usual, span, OTHER_SHARE * rate), usual - smallest)
+
+    return Limits(
+        usual=usual,
+        clip=clip,
+        error_1=_limit(errors, 1, SPIKE_SHARE * rate, heavy=True),
+        error_8=signed(8),
+        error_64=signed(64),
+        size_8=size(8),
+        size_64=size(64),
+        size_256=size(256),
+    )
 
 
-def _error_bounds(errors: Floats, clip: float, rate: float) -> list[tuple[float, float]]:
-    reaches = [_reach(errors, SPIKE_SHARE * rate, heavy=True)]
-    for scale in TIME_SCALES[ERROR][1:]:
-        reaches.append(_reach(_average(np.clip(errors, -clip, clip), scale), OTHER_SHARE * rate))
-    return [(-reach, reach) for reach in reaches]
+def _with_signal_limits(limits: Limits, signal: Floats, tails: float, rate: float) -> Limits:
+    origin = float(np.median(signal))
+    longest = max((stop - start for start, stop in runs(np.diff(signal) == 0)), default=0)
+
+    def level(span: int) -> float:
+        return tails * _limit(signal - origin, span, OTHER_SHARE * rate, heavy=True)
+
+    return replace(
+        limits,
+        origin=origin,
+        repeats=REPEAT_MARGIN * (longest + 1),
+        level_1=level(1),
+        level_8=level(8),
+        level_64=level(64),
+    )
 
 
-def _size_bounds(sizes: Floats, final_size: float, rate: float) -> list[tuple[float, float]]:
-    """The saved model has seen more rows than those that gave `sizes`, so its errors may be smaller."""
-    usual, bounds = sizes.mean(), []
-    for scale in TIME_SCALES[SIZE]:
-        average = _average(sizes, scale)
-        high = max(usual + _reach(average - usual, OTHER_SHARE * rate), SIZE_TOLERANCE * usual)
-        low = 0.0
-        if average.min() > 0:
-            fall = max(_reach(np.log(average / usual), OTHER_SHARE * rate), 2 * np.log(SIZE_TOLERANCE))
-            low = min(usual, final_size) * np.exp(-fall)
-        bounds.append((low, high))
-    return bounds
+def _tail_weight(errors: Floats) -> float:
+    """What widens the averages' limits: 1 for normal errors, and more where there are outliers.
+
+    An outlier larger than any that was seen echoes through the forecasts that read it, and so moves an
+    average further than its own past suggests.
+    """
+    sizes = np.abs(errors)
+    normal = sizes.mean() * np.sqrt(np.pi / 2) * ndtri((1 + CLIP_QUANTILE) / 2)
+    return float(np.clip(np.quantile(sizes, CLIP_QUANTILE) / normal, 1, MOST_TAIL_WEIGHT)) if normal else 1.0
 
 
-def _average(values: Floats, scale: int) -> Floats:
-    """The chip's exponential moving average over 2**scale samples."""
-    weight, mean = 2.0**-scale, values.mean()
-    return mean + lfilter([weight], [1, weight - 1], values - mean)
-
-
-def _reach(deviations: Floats, probability: float, heavy: bool = False) -> float:
-    """How far from 0 a later deviation lies, on one side, with this probability.
+def _limit(values: Floats, span: int, probability: float, heavy: bool = False) -> float:
+    """The magnitude that the chip's average over `span` later values passes with this probability.
 
     It is the wider of Student's prediction limit, which grows as independent values get few, and the tail's
     extrapolation: as a power law if it may be `heavy`, and otherwise as an exponential.
     """
-    independent = len(deviations) / _correlation_time(deviations)
+    average = lfilter([1 / span], [1, 1 / span - 1], values)
+    independent = len(values) / max(_correlation_time(average), 2 * span - 1)
     if independent < LEAST_INDEPENDENT:
         return np.inf
-    student = -stdtrit(independent - 1, probability) * _rms(deviations) * np.sqrt(1 + 1 / independent)
-    tail = np.sort(np.abs(deviations))[-int(np.sqrt(len(deviations))) - 1 :]
-    rarity = np.log(max((len(tail) - 1) / (2 * probability * len(deviations)), 1))
+    student = -stdtrit(independent - 1, probability / 2) * _rms(average) * np.sqrt(1 + 1 / independent)
+    tail = np.sort(np.abs(average))[-int(np.sqrt(len(values))) - 1 :]
+    rarity = np.log(max((len(tail) - 1) / (probability * len(values)), 1))
     rarity *= 1 + 1 / np.sqrt(len(tail))  # one standard error of the tail's slope
     if heavy and tail[0] > 0:
         extrapolated = tail[0] * np.exp(min(np.log(tail[1:] / tail[0]).mean(), 1) * rarity)

@@ -1,5 +1,6 @@
 """One channel's fault detector: `ftk_detector`, which explains it and its constants."""
 
+from . import novelty
 from .fixed import LARGEST, NO_SAMPLE, fill, within
 
 TYPE_CHECKING = False
@@ -7,204 +8,186 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 ALARM_SCORE = 128
-TIME_SCALES = (0, 3, 6, 0, 3, 6, 3, 6, 8)
-CALIBRATION_WORDS = 5 + 2 * len(TIME_SCALES)
+CALIBRATION_WORDS = 16
 
-# Where the C structure's fields lie in `words`.
-ORIGIN, SHIFTS, CLIP, GAP_SHIFT = 0, 1, 3, 4
-MODE, AGE, MISSING, SPOILED, DAMPING, LASTING, MUTED, OCTAVE, AVERAGES = range(5, 14)
-LOW, HIGH, RECENT_LOW, RECENT_HIGH = range(1, 5)  # from an average's mean
-LEVEL, ERROR, SIZE, CELLS = range(AVERAGES, AVERAGES + 46, 15)
-WORDS = CELLS + 22
+# Where the C structure's fields lie in `words`. An average is its mean, its limit and its peak.
+SHIFT, GAP_SHIFT, CLIP, USUAL, EPOCHS, DAMPING, LASTING, ELAPSED, SPOILED = range(9)
+ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256 = range(9, 27, 3)
+REPEATS, LEVEL_1, LEVEL_8, LEVEL_64, NOVELTY = range(27, 40, 3)
+LEVEL_SHIFT, ORIGIN, PREVIOUS, WORDS = range(NOVELTY + novelty.WORDS, NOVELTY + novelty.WORDS + 4)
+NOVELTY_AGE = NOVELTY + novelty.AGE
+LIMIT, PEAK = 1, 2
+COMPACT_WORDS = ERROR_64
+STEADY = SIZE_64, SIZE_256
 
-SELF_CALIBRATED, ACCEPTED, TRAINED = range(3)
 WORD_LIMIT = 1 << 25
+MOST_LIMIT = 1 << 27
 FINEST_SHIFT = -12
-LEAST_RANGE = 1 << 13
-LEAST_MARGIN = 1 << 12
+MOST_SHIFT = 24
+LEAST_LIMIT = 1 << 12
+REPEAT = 512
 MOST_SCORE = 4095
 RELEASE_SCORE = 96
-MOST_DAMPING = 24
-FIRST_OCTAVE, WARMUP_OCTAVE, MATURE_OCTAVE, LAST_OCTAVE = 2, 7, 11, 13
-EPOCH = 512
-FORGETTING = 4
-MUTED_SAMPLES = 64
+LONG_GAP_SHIFT = 6
+LONGEST_EPOCH, WARMUP_EPOCHS, MATURE, TRAINED = 9, 7, 10, 11
+MARGIN, STEADY_MARGIN = 3, 2
+FORGETTING = 3
 
 
 class Detector:
     """`calibration` is that of all channels, or None. `words` are those of the C structure."""
 
-    def __init__(self, calibration: "Sequence[int] | None", channel: int) -> None:
-        self._calibration, self._start = calibration, channel * CALIBRATION_WORDS
-        self.words = [0] * WORDS
-        self._lows, self._highs, self._cell = [0] * 3, [0] * 3, [0] * 3
+    def __init__(self, calibration: "Sequence[int] | None", channel: int, compact: bool = False) -> None:
+        self._calibration, self._start, self._full = calibration, channel * CALIBRATION_WORDS, not compact
+        self.words = [0] * (COMPACT_WORDS if compact else WORDS)
+        self._averages = range(ERROR_1, COMPACT_WORDS if compact else NOVELTY, 3)
+        self._novelty = novelty.Novelty(self.words, NOVELTY)
         self.reset()
 
-    def _restart(self, mode: int) -> None:
+    def _restart(self, seeks_novelty: bool) -> None:
         words = self.words
         fill(words, 0)
-        words[SHIFTS] = words[SHIFTS + 1] = FINEST_SHIFT
-        words[CLIP], words[GAP_SHIFT], words[MODE] = WORD_LIMIT, 1, mode
+        words[SHIFT], words[GAP_SHIFT], words[CLIP] = FINEST_SHIFT, 1, WORD_LIMIT
+        if self._full:
+            words[LEVEL_SHIFT], words[NOVELTY_AGE] = FINEST_SHIFT, 0 if seeks_novelty else -1
 
     def reset(self) -> None:
-        words, calibration = self.words, self._calibration
-        self._restart(SELF_CALIBRATED if calibration is None else TRAINED)
-        if calibration is None:
-            return
-        for at in range(MODE):
-            words[at] = int(calibration[self._start + at])
-        for index in range(len(TIME_SCALES)):
-            at, source = AVERAGES + 5 * index, self._start + MODE + 2 * index
-            words[at + LOW], words[at + HIGH] = int(calibration[source]), int(calibration[source + 1])
-            words[at] = words[at + LOW] + words[at + HIGH] >> 1
-        words[OCTAVE] = LAST_OCTAVE
+        self._restart(self._calibration is None)
+        if self._calibration is not None:
+            places = list(range(EPOCHS)) + [at + LIMIT for at in self._averages]
+            for index, at in enumerate(places + ([LEVEL_SHIFT, ORIGIN] if self._full else [])):
+                self.words[at] = int(self._calibration[self._start + index])
+            self.words[EPOCHS] = TRAINED
 
     def accept(self) -> None:
-        self._restart(SELF_CALIBRATED if self.words[MODE] == SELF_CALIBRATED else ACCEPTED)
+        self._restart(self._full and self.words[NOVELTY_AGE] >= 0)
+
+    def _confine(self, start: int, stop: int, low: int, high: int) -> None:
+        for at in range(start, stop):
+            self.words[at] = within(self.words[at], low, high)
 
     def confine(self) -> None:
-        for start, stop, low, high in (
-            (ORIGIN, SHIFTS, -LARGEST, LARGEST),
-            (SHIFTS, CLIP, FINEST_SHIFT, MOST_DAMPING),
-            (CLIP, CELLS, -2 * WORD_LIMIT, 2 * WORD_LIMIT),
-            (CLIP, AVERAGES, 0, WORD_LIMIT),
-            (OCTAVE, AVERAGES, 0, LAST_OCTAVE),
-            (DAMPING, LASTING, 0, MOST_DAMPING),
-            (LASTING, MUTED, 0, MOST_SCORE),
-        ):
-            for at in range(start, stop):
-                self.words[at] = within(self.words[at], low, high)
+        self._confine(SHIFT, GAP_SHIFT, FINEST_SHIFT, MOST_SHIFT)
+        self._confine(GAP_SHIFT, CLIP, 0, MOST_SHIFT)
+        self._confine(CLIP, EPOCHS, 0, WORD_LIMIT)
+        self._confine(EPOCHS, DAMPING, 0, TRAINED)
+        self._confine(DAMPING, LASTING, 0, MOST_SHIFT)
+        self._confine(LASTING, ELAPSED, 0, MOST_SCORE)
+        self._confine(ELAPSED, ERROR_1, 0, 0xFFFF)
+        for at in self._averages:
+            self._confine(at, at + LIMIT, -WORD_LIMIT, WORD_LIMIT)
+            self._confine(at + LIMIT, at + 3, 0, MOST_LIMIT)
+        if self._full:
+            self._novelty.confine(WORD_LIMIT)
+            self._confine(LEVEL_SHIFT, ORIGIN, FINEST_SHIFT, MOST_SHIFT)
+            self._confine(ORIGIN, PREVIOUS, -LARGEST, LARGEST)
 
-    def _to_word(self, first: int, difference: int) -> int:
-        words, shift = self.words, SHIFTS + (first != LEVEL)
+    def _to_word(self, difference: int, shift: int, first: int, end: int) -> int:
+        words, epochs = self.words, self.words[EPOCHS]
         difference = within(difference, NO_SAMPLE, LARGEST)
         while True:
-            finer = max(-words[shift], 0)
-            word, limit = difference >> words[shift] + finer, WORD_LIMIT >> finer
-            clipped, span = within(word, -limit, limit), words[first + HIGH] - words[first + LOW]
-            too_coarse = span and span < LEAST_RANGE and words[OCTAVE] >= MATURE_OCTAVE
-            if clipped == word or words[MODE] == TRAINED or too_coarse:
-                return clipped << finer
-            for at in range(first, ERROR if first == LEVEL else CELLS):
+            finer = -words[shift] if words[shift] < 0 else 0
+            word, most = difference >> words[shift] + finer, WORD_LIMIT >> finer
+            if -most <= word <= most:
+                return word << finer
+            if epochs == TRAINED or (epochs == MATURE and words[first + LIMIT] < 4 * LEAST_LIMIT):
+                return within(word, -most, most) << finer
+            for at in range(first, end):
                 words[at] >>= 1
             words[shift] += 1
 
-    def _judge(self, at: int, word: int) -> int:
+    def _guarded(self, at: int) -> bool:
+        return self.words[EPOCHS] == TRAINED or (self.words[EPOCHS] == MATURE and at < LEVEL_1)
+
+    def _judge(self, at: int, scale: int, word: int, score: int) -> int:
         words = self.words
-        octave, scale, trained = words[OCTAVE], TIME_SCALES[(at - AVERAGES) // 5], words[MODE] == TRAINED
-        rate = min(scale, octave)
-        mean = words[at] = words[at] + (word - words[at] + (1 << rate >> 1) >> rate)
-        low, high, score = words[at + LOW], words[at + HIGH], 0
-        if octave < FIRST_OCTAVE:
-            fill(words, mean, at, at + 5)
-        guarded = trained or (octave >= MATURE_OCTAVE and at >= ERROR)
-        if octave >= WARMUP_OCTAVE and octave > scale:
-            if not trained:
-                margin = high - low if at < SIZE else max(high - low, high >> 1)
-                margin += (margin >> octave - WARMUP_OCTAVE) + LEAST_MARGIN
-                high += margin
-                low = low - margin if at < SIZE else max((low >> 3) - LEAST_MARGIN, 0)
-            center = low + high >> 1
-            if at >= SIZE:
-                center = min(center, 2 * low)
-            reach = max(center - low if mean < center else high - center, 0)
-            score = abs(mean - center) // ((reach >> 7) + 1)
-            reach += reach >> 1
-            if guarded:
-                words[at] = within(mean, center - reach, center + reach)
-        if not guarded or (not trained and score < ALARM_SCORE):
-            words[at + RECENT_LOW] = min(words[at + RECENT_LOW], mean)
-            words[at + RECENT_HIGH] = max(words[at + RECENT_HIGH], mean)
-        return score
-
-    def _seen(self, row: int, columns: int) -> int:
-        return self.words[CELLS + row // 3] >> 8 * (row % 3) & columns & 255
-
-    def _novel(self) -> bool:
-        words, cell, record, near = self.words, self._cell, False, 0
-        for i in range(3):
-            mean, low, high = words[LEVEL + 5 * i], self._lows[i], self._highs[i]
-            span = max(high - low, 0)
-            margin = (span >> 7) + (span >> max(words[OCTAVE] - 4, 0))
-            record = record or mean < low - margin or mean > high + margin
-            cell[i] = within((mean - low) // ((span >> 3) + 1), 0, 7)
-        row = 8 * cell[0] + cell[1]
-        if self._seen(row, 1 << cell[2]):
-            return record
-        for a in range(max(cell[0] - 1, 0), min(cell[0] + 2, 8)):
-            for b in range(max(cell[1] - 1, 0), min(cell[1] + 2, 8)):
-                near |= self._seen(8 * a + b, 7 << cell[2] >> 1)
-        words[CELLS + row // 3] |= 1 << 8 * (row % 3) + cell[2]
-        return record or not near
+        mean = words[at] + (word - words[at] >> (scale if scale < words[EPOCHS] else words[EPOCHS]))
+        size, limit = -mean if mean < 0 else mean, words[at + LIMIT] + LEAST_LIMIT
+        if size >= limit and self._guarded(at):
+            most = limit + (limit >> 1)
+            mean = within(mean, -most, most)
+        elif size > words[at + PEAK]:
+            words[at + PEAK] = size
+        words[at] = mean
+        size //= (limit >> 7) + 1
+        return score if size <= score else min(size, MOST_SCORE)
 
     def _end_epoch(self) -> None:
         words = self.words
-        fault = words[LASTING] >= ALARM_SCORE and words[OCTAVE] >= MATURE_OCTAVE
-        for at in range(AVERAGES, CELLS, 5):
-            above, below = (
-                words[at + RECENT_HIGH] - words[at + HIGH],
-                words[at + LOW] - words[at + RECENT_LOW],
-            )
-            if at < ERROR or not fault:
-                words[at + HIGH] += above if above > 0 else above >> FORGETTING
-                words[at + LOW] -= below if below > 0 else below >> FORGETTING
-            words[at + RECENT_LOW] = within(words[at], words[at + LOW], words[at + HIGH])
-            words[at + RECENT_HIGH] = words[at + RECENT_LOW]
+        epochs, fault = words[EPOCHS], words[LASTING] >= ALARM_SCORE
+        for at in self._averages:
+            forget = 0 if epochs < WARMUP_EPOCHS and at < REPEATS else FORGETTING
+            wanted = words[at + PEAK] * (STEADY_MARGIN if at in STEADY else MARGIN)
+            if not (fault and self._guarded(at)):
+                limit = words[at + LIMIT]
+                words[at + LIMIT] = within(wanted, limit - (limit >> forget), MOST_LIMIT)
+            words[at + PEAK] = 0
+        words[ELAPSED] = 0
+        if epochs < WARMUP_EPOCHS or (epochs < MATURE and words[ERROR_1 + LIMIT]):
+            words[EPOCHS] += 1
 
-    def _grow_older(self) -> None:
+    def _note_gap(self, context: int) -> None:
         words = self.words
-        words[AGE] += 1
-        doubled = words[AGE] >> words[OCTAVE] > 1
-        if doubled or words[AGE] % EPOCH == 0:
-            self._end_epoch()
-        flat = words[OCTAVE] >= WARMUP_OCTAVE and words[LEVEL + LOW] == words[LEVEL + HIGH]
-        if doubled and (flat or words[OCTAVE] == LAST_OCTAVE):
-            words[AGE] >>= 1
-        else:
-            words[OCTAVE] += doubled
+        damping = words[DAMPING] + (1 if words[SPOILED] == context else -1)
+        words[DAMPING] = within(damping, words[GAP_SHIFT], words[GAP_SHIFT] + LONG_GAP_SHIFT)
+        words[SPOILED] = context
+
+    def _judge_error(self, difference: int) -> int:
+        """This and the next return the single sample's score, and put the others' in `_lasting`."""
+        words = self.words
+        error = self._to_word(difference, SHIFT, ERROR_1, REPEATS if self._full else COMPACT_WORDS)
+        score = self._judge(ERROR_1, 0, error >> words[DAMPING], 0)
+        error = within(words[ERROR_1], -words[CLIP], words[CLIP])
+        size = abs(error) - (words[USUAL] >> words[DAMPING])
+        lasting = self._judge(SIZE_8, 3, size, 0)
+        lasting = self._judge(ERROR_8, 3, error, lasting)
+        lasting = self._judge(SIZE_64, 6, size, lasting)
+        if self._full:
+            lasting = self._judge(ERROR_64, 6, error, lasting)
+            lasting = self._judge(SIZE_256, 8, size, lasting)
+        self._lasting = lasting
+        return score
+
+    def _judge_signal(self, sample: int, score: int) -> int:
+        words = self.words
+        repeats = min(words[REPEATS] + REPEAT, WORD_LIMIT) if sample == words[PREVIOUS] else 0
+        words[PREVIOUS] = sample
+        if not words[EPOCHS]:
+            words[ORIGIN] = sample
+        level = self._to_word(sample - words[ORIGIN], LEVEL_SHIFT, LEVEL_1, NOVELTY_AGE)
+        score = self._judge(LEVEL_1, 0, level, score)
+        lasting = self._judge(LEVEL_8, 3, words[LEVEL_1], self._lasting)
+        lasting = self._judge(LEVEL_64, 6, words[LEVEL_1], lasting)
+        self._lasting = self._judge(REPEATS, 0, repeats, lasting)
+        return score
 
     def push(self, sample: int, forecast: int, context: int) -> int:
-        words = self.words
+        words, epochs = self.words, self.words[EPOCHS]
+        if sample == NO_SAMPLE:
+            self._note_gap(context)
+            return words[LASTING]
         if forecast == NO_SAMPLE:
             return words[LASTING]
-        if sample == NO_SAMPLE:
-            words[MISSING] += words[MISSING] < EPOCH
-            damping, rest = words[GAP_SHIFT], words[MISSING] >> 1
-            while rest:
-                damping, rest = damping + 1, rest >> 1
-            words[DAMPING] = within(damping, words[DAMPING], MOST_DAMPING)
-            words[SPOILED] = context
-            return words[LASTING]
-        words[MISSING] = 0
         if words[SPOILED]:
             words[SPOILED] -= 1
         else:
             words[DAMPING] = 0
-        if not words[AGE] | words[OCTAVE]:
-            words[ORIGIN] = sample
-        damping = 0 if words[OCTAVE] < WARMUP_OCTAVE else words[DAMPING]
-        level, error = self._to_word(LEVEL, sample - words[ORIGIN]), self._to_word(ERROR, sample - forecast)
-        for i in range(3):
-            at = LEVEL + 5 * i
-            self._lows[i] = min(words[at + LOW], words[at + RECENT_LOW])
-            self._highs[i] = max(words[at + HIGH], words[at + RECENT_HIGH])
-        score = max(self._judge(LEVEL, level), self._judge(ERROR, error >> damping))
-        clipped = within(words[ERROR], -words[CLIP], words[CLIP])
-        usual = words[CELLS - 5 + LOW] + words[CELLS - 5 + HIGH] >> 1
-        size, lasting = abs(clipped) + usual - (usual >> damping), 0
-        for at in range(LEVEL + 5, CELLS, 5):
-            if at != ERROR:
-                word = words[LEVEL] if at < ERROR else clipped if at < SIZE else size
-                lasting = max(lasting, self._judge(at, word))
-        if words[LASTING] >= ALARM_SCORE and lasting >= RELEASE_SCORE:
-            lasting = max(lasting, ALARM_SCORE)
-        words[LASTING] = min(lasting, MOST_SCORE)
-        score = within(score, words[LASTING], MOST_SCORE)
-        if words[MODE] == SELF_CALIBRATED:
-            strange = self._novel() and words[OCTAVE] >= WARMUP_OCTAVE
-            if strange and not words[MUTED]:
-                score = max(score, ALARM_SCORE)
-            words[MUTED] = MUTED_SAMPLES if strange or score >= ALARM_SCORE else max(words[MUTED] - 1, 0)
-        if words[MODE] != TRAINED:
-            self._grow_older()
+
+        score = self._judge_error(sample - forecast)
+        if self._full:
+            score = self._judge_signal(sample, score)
+        lasting = self._lasting
+        if epochs < WARMUP_EPOCHS:
+            score = lasting = 0
+        if RELEASE_SCORE <= lasting < ALARM_SCORE <= words[LASTING]:
+            lasting = ALARM_SCORE
+        words[LASTING] = lasting
+        score = max(score, lasting)
+        if self._full and words[NOVELTY_AGE] >= 0 and self._novelty.push(LEVEL_1, score >= ALARM_SCORE):
+            score = max(score, ALARM_SCORE)
+
+        if epochs != TRAINED:
+            words[ELAPSED] += 1
+            if words[ELAPSED] >> min(epochs, LONGEST_EPOCH):
+                self._end_epoch()
         return score

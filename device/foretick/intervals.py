@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 OCTAVES = 8
-WORDS = 6 + 4 * OCTAVES
-FIRST, WIDENING, STREAK, AGE, MISSING, SPOILED, GROWTH = range(7)
-STEP, FORECAST, WAIT = 1, 2, 3  # where an octave's other words lie, from its growth
+WORDS, COMPACT_WORDS = 7 + 3 * OCTAVES, 5
+# Where the C structure's fields lie in `words`. An octave is its growth, its forecast and its wait.
+FIRST, STREAK, WIDENING, MISSING, SPOILED, AGE, LAST, GROWTH = range(8)
+FORECAST, WAIT = 1, 2
 
 DOUBLE = 1024
 WIDEST = 31 * DOUBLE - 1
@@ -47,65 +48,80 @@ def distance(sample: int, forecast: int) -> int:
 class Intervals:
     """`predictor` may be None. `words` are those of the C structure."""
 
-    def __init__(self, predictor: "Any", channel: int) -> None:
-        self._predictor, self._channel = predictor, channel
-        self.words = [0] * WORDS
+    def __init__(self, predictor: "Any", channel: int, compact: bool = False) -> None:
+        self._predictor, self._channel, self._full = predictor, channel, not compact
+        self.words = [0] * (COMPACT_WORDS if compact else WORDS)
         self.reset()
 
     def _trained(self, step: int) -> int:
-        return self._predictor.interval(step, self._channel) if self._predictor else NO_SAMPLE
+        """The logarithm of the model's width, or -1 where it has none."""
+        width = self._predictor.interval(step, self._channel) if self._predictor else NO_SAMPLE
+        return -1 if width == NO_SAMPLE else logarithm(width)
+
+    def _last_trained(self, step: int) -> int:
+        """The model's last step that has a width, or `step` if that is sooner. There is one for step 1."""
+        low = 1
+        while low < step:
+            middle = low + step + 1 >> 1
+            if middle > 0xFFFF or self._trained(middle) < 0:
+                step = middle - 1
+            else:
+                low = middle
+        return low
 
     def reset(self) -> None:
         words = self.words
         fill(words, 0)
-        trained = self._trained(1) != NO_SAMPLE
-        words[FIRST] = logarithm(self._trained(1)) if trained else -1
+        words[FIRST] = self._trained(1)
+        if not self._full:
+            return
+        words[GROWTH] = USUAL_GROWTH
         for k in range(OCTAVES):
-            start, end, growth = 1 << k, 2 << k, USUAL_GROWTH
-            trained = trained and self._trained(start + 1) != NO_SAMPLE
-            if trained:
-                while self._trained(end) == NO_SAMPLE:
-                    end -= 1
-                rise = logarithm(self._trained(end)) - logarithm(self._trained(start))
-                growth = abs(rise) * start // (end - start) * (-1 if rise < 0 else 1)
-            words[GROWTH + 4 * k] = within(growth, -MOST_GROWTH, MOST_GROWTH)
+            start = 1 << k
+            if self._trained(start + 1) < 0:
+                break
+            end = self._last_trained(2 * start)
+            rise = self._trained(end) - self._trained(start)
+            growth = min(abs(rise) * start // (end - start), MOST_GROWTH)
+            words[GROWTH + 3 * k], words[LAST] = -growth if rise < 0 else growth, k
 
     def confine(self) -> None:
         words = self.words
-        for at, low, high in (
-            (FIRST, -1, WIDEST),
-            (WIDENING, 0, WIDEST),
-            (STREAK, -HIT_STREAK, MISS_STREAK),
-            (AGE, 0, LONGEST),
-            (MISSING, 0, LONGEST),
-            (SPOILED, 0, 0xFFFF),
-        ):
-            words[at] = within(words[at], low, high)
-        for at in range(GROWTH, WORDS, 4):
-            words[at] = within(words[at], -MOST_GROWTH, MOST_GROWTH)
-            words[at + STEP] = within(words[at + STEP], 0, 1 << OCTAVES)
-            words[at + WAIT] = within(words[at + WAIT], 0, words[at + STEP] + 1)
+        words[FIRST] = within(words[FIRST], -1, WIDEST)
+        words[STREAK] = within(words[STREAK], -HIT_STREAK, MISS_STREAK)
+        for at in range(WIDENING, LAST if self._full else AGE):
+            words[at] = within(words[at], 0, 0xFFFF)
+        if self._full:
+            words[LAST] = within(words[LAST], 0, OCTAVES - 1)
+            for at in range(GROWTH, WORDS, 3):
+                words[at] = within(words[at], -MOST_GROWTH, MOST_GROWTH)
+                words[at + WAIT] = within(words[at + WAIT], 0, (1 << OCTAVES) + 1)
 
     def _growth_to(self, step: int) -> int:
+        if not self._full:
+            return logarithm(step) >> 1
         words, at, total, k = self.words, GROWTH, 0, 0
         while step > 2 << k:
             total += words[at]
-            at = min(at + 4, WORDS - 4)
+            at += 3 if k < words[LAST] else 0
             k += 1
         return total + (words[at] * (step - (1 << k)) >> k)
 
     def _score_later_steps(self, sample: int) -> None:
-        words = self.words
-        for k in range(OCTAVES):
-            at = GROWTH + 4 * k
+        words, power = self.words, self.words[FIRST]
+        for k in range(words[LAST] + 1):
+            at = GROWTH + 3 * k
+            power += words[at]
             if not words[at + WAIT]:
                 continue
             words[at + WAIT] -= 1
             if words[at + WAIT] == 1 and sample != NO_SAMPLE:
                 gain = HASTE * GAIN if words[AGE] >> k < 2 * EARLY_TRIALS else GAIN
-                width = exponential(words[FIRST] + self._growth_to(words[at + STEP]))
-                change = MISS_WEIGHT * gain if distance(sample, words[at + FORECAST]) > width else -gain
-                words[at] = within(words[at] + change, -MOST_GROWTH, MOST_GROWTH)
+                missed = distance(sample, words[at + FORECAST]) > exponential(power)
+                words[at] = within(
+                    words[at] + (MISS_WEIGHT * gain if missed else -gain), -MOST_GROWTH, MOST_GROWTH
+                )
+        words[AGE] += words[AGE] < LONGEST
 
     def _score_first_step(self, error: int, missed: bool) -> None:
         words = self.words
@@ -123,11 +139,12 @@ class Intervals:
 
     def push(self, sample: int, forecast: int, context: int) -> None:
         words = self.words
-        self._score_later_steps(sample)
+        if self._full:
+            self._score_later_steps(sample)
         if forecast == NO_SAMPLE:
             return
         if sample == NO_SAMPLE:
-            words[MISSING] = min(words[MISSING] + 1, LONGEST)
+            words[MISSING] += words[MISSING] < LONGEST
             words[SPOILED] = context
             return
         error, widening = distance(sample, forecast), words[WIDENING]
@@ -143,23 +160,26 @@ class Intervals:
             words[SPOILED] -= 1
         words[WIDENING] = within(widening, 0, WIDEST) if words[SPOILED] else 0
         words[MISSING] = 0
-        words[AGE] = min(words[AGE] + 1, LONGEST)
 
     def note(self, step: int, forecast: int) -> None:
-        words, at = self.words, GROWTH
-        if not 2 <= step <= 1 << OCTAVES or words[MISSING] or words[WIDENING]:
+        words, k = self.words, 0
+        while k < OCTAVES and step != 2 << k:
+            k += 1
+        at = GROWTH + 3 * k
+        if not self._full or k == OCTAVES or words[at + WAIT] or words[MISSING] or words[WIDENING]:
             return
-        rest = step - 1 >> 1
-        while rest:
-            rest >>= 1
-            at += 4
-        if not words[at + WAIT] or words[at + WAIT] > words[at + STEP]:
-            words[at + STEP] = step
-            words[at + FORECAST] = forecast
-            words[at + WAIT] = step + 1
+        while words[LAST] < k:
+            words[GROWTH + 3 * words[LAST] + 3] = words[GROWTH + 3 * words[LAST]]
+            words[LAST] += 1
+        words[at + FORECAST], words[at + WAIT] = forecast, step + 1
 
     def width(self, step: int) -> int:
         words = self.words
         if words[FIRST] < 0 or not step:
             return NO_SAMPLE
-        return exponential(words[FIRST] + words[WIDENING] + self._growth_to(step + words[MISSING]))
+        ahead = step + words[MISSING]
+        power = words[FIRST] + words[WIDENING] + self._growth_to(ahead)
+        if not self._full and self._trained(1) >= 0:
+            known = self._last_trained(ahead)
+            power += self._trained(known) - self._trained(1) - self._growth_to(known)
+        return exponential(power)

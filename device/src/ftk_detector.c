@@ -2,234 +2,232 @@
 
 #include "ftk_fixed.h"
 
-enum { SELF_CALIBRATED, ACCEPTED, TRAINED }; /* the modes */
-enum { LEVEL = 0, ERROR = 3, SIZE = 6 };     /* where each quantity's averages start, fastest first */
+/* The averages, each named for what it takes in and for the samples that it spans. REPEATS is a count. */
+enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, LEVEL_8, LEVEL_64 };
 
-#define WORD_LIMIT FTK_BIT(25)  /* keeps a limit with its margins, and any distance from it, under 2^30 */
+#define WORD_LIMIT FTK_BIT(25)  /* so that limits, and differences of words, stay under 2^30 */
+#define MOST_LIMIT FTK_BIT(27)  /* no word comes near it */
 #define FINEST_SHIFT (-12)      /* gives an average of raw counts 12 bits of fraction */
-#define LEAST_RANGE FTK_BIT(13) /* a glitch is clipped, rather than scale the normal range below this */
-#define LEAST_MARGIN FTK_BIT(12) /* one count at the finest shift: less than this is rounding */
-#define MOST_SCORE 4095
-#define RELEASE_SCORE 96 /* an alarm holds down to this. Lower flickers less, and outlasts the fault more. */
-#define MOST_DAMPING 24
+#define MOST_SHIFT 24           /* more than any difference of samples needs */
+#define LEAST_LIMIT FTK_BIT(12) /* added to every limit: one count at the finest shift, which may be rounding */
+#define REPEAT 512              /* the word for one repeated sample, so LEAST_LIMIT allows eight */
+#define MOST_SCORE 4095         /* 32 times the limit */
+#define RELEASE_SCORE 96        /* an alarm holds down to this: lower flickers less, and ends later */
+#define LONG_GAP_SHIFT 6        /* the most that a gap's length adds to the damping */
 
-/* Self-calibration. Ages are in octaves: 7 is 128 samples. */
-#define FIRST_OCTAVE 2   /* the averages mean little before this */
-#define WARMUP_OCTAVE 7  /* no alarm comes before this */
-#define MATURE_OCTAVE 11 /* from here on, errors that raise the alarm are not learned as normal */
-#define LAST_OCTAVE 13
-#define EPOCH 512        /* samples between revisions of the normal ranges */
-#define FORGETTING 4     /* each revision takes 2^-this off a range that was not used */
-#define MUTED_SAMPLES 64 /* novelty this soon after an alarm belongs to the same event */
+/* Self-calibration. Epoch n lasts 2^n samples, up to 2^LONGEST_EPOCH. */
+#define LONGEST_EPOCH 9 /* longer sees more of a slow cycle at once, and follows a change later */
+#define WARMUP_EPOCHS 7 /* no alarm comes in these 127 samples */
+#define MATURE 10       /* after these 1,023, an error that raises the alarm is not learned as normal */
+#define TRAINED 11      /* stands for the count of epochs when the limits came from training */
+#define MARGIN 3        /* a limit is this many times the peak: more gives fewer alarms, true and false */
+#define STEADY_MARGIN 2 /* likewise for the error's size over 64 samples or more, which varies little */
+#define FORGETTING 3    /* each epoch takes 2^-this off a limit that was not needed */
 
-/* An average spans 2^this samples: 1, 8 and 64, or for the error's size 8, 64 and 256. */
-static int time_scale(int index)
+#define ERROR_AVERAGES (FTK_COMPACT ? FTK_AVERAGES : REPEATS)
+
+static void restart(ftk_detector *detector)
 {
-    return index < ERROR ? 3 * index : index < SIZE ? 3 * (index - ERROR) : index == SIZE ? 3 : 2 * index - 8;
-}
-
-static int32_t least(int32_t a, int32_t b)
-{
-    return a < b ? a : b;
-}
-
-static int32_t most(int32_t a, int32_t b)
-{
-    return a > b ? a : b;
-}
-
-static void restart(ftk_detector *detector, int mode)
-{
-    ftk_fill(&detector->origin, &detector->origin + FTK_DETECTOR_WORDS, 0);
-    detector->shifts[0] = detector->shifts[1] = FINEST_SHIFT;
-    detector->clip = WORD_LIMIT;
+    ftk_fill(&detector->shift, &detector->shift + FTK_DETECTOR_WORDS, 0);
+    detector->shift = FINEST_SHIFT;
     detector->gap_shift = 1;
-    detector->mode = mode;
+    detector->clip = WORD_LIMIT;
+#if !FTK_COMPACT
+    detector->level_shift = FINEST_SHIFT;
+#endif
 }
 
 FTK_SHARED void ftk_detector_reset(ftk_detector *detector, const int32_t *calibration)
 {
-    restart(detector, calibration ? TRAINED : SELF_CALIBRATED);
+    restart(detector);
     if (!calibration)
         return;
-    for (int32_t *word = &detector->origin; word < &detector->mode; word++)
+    for (int32_t *word = &detector->shift; word < &detector->epochs; word++)
         *word = ftk_rom32(calibration++);
-    for (ftk_average *average = detector->averages; average < detector->averages + FTK_AVERAGES; average++) {
-        average->low = ftk_rom32(calibration++);
-        average->high = ftk_rom32(calibration++);
-        average->mean = (average->low + average->high) >> 1;
-    }
-    detector->octave = LAST_OCTAVE;
+    for (int i = 0; i < FTK_AVERAGES; i++)
+        detector->averages[i].limit = ftk_rom32(calibration++);
+    detector->epochs = TRAINED;
+#if !FTK_COMPACT
+    detector->level_shift = ftk_rom32(calibration);
+    detector->origin = ftk_rom32(calibration + 1);
+    detector->novelty.age = -1;
+#endif
 }
 
 FTK_SHARED void ftk_detector_accept(ftk_detector *detector)
 {
-    restart(detector, detector->mode == SELF_CALIBRATED ? SELF_CALIBRATED : ACCEPTED);
+#if FTK_COMPACT
+    restart(detector);
+#else
+    int had_model = detector->novelty.age < 0;
+    restart(detector);
+    detector->novelty.age = -had_model;
+#endif
 }
 
 FTK_SHARED void ftk_detector_confine(ftk_detector *detector)
 {
-    ftk_confine(&detector->origin, detector->shifts, -INT32_MAX, INT32_MAX);
-    ftk_confine(detector->shifts, &detector->clip, FINEST_SHIFT, MOST_DAMPING);
-    ftk_confine(&detector->clip, detector->cells, -2 * WORD_LIMIT, 2 * WORD_LIMIT);
-    ftk_confine(&detector->clip, &detector->averages->mean, 0, WORD_LIMIT);
-    ftk_confine(&detector->octave, &detector->averages->mean, 0, LAST_OCTAVE);
-    ftk_confine(&detector->damping, &detector->lasting, 0, MOST_DAMPING);
-    ftk_confine(&detector->lasting, &detector->muted, 0, MOST_SCORE);
+    int32_t *word = &detector->shift;
+    word = ftk_confine(word, &detector->gap_shift, FINEST_SHIFT, MOST_SHIFT);
+    word = ftk_confine(word, &detector->clip, 0, MOST_SHIFT);
+    word = ftk_confine(word, &detector->epochs, 0, WORD_LIMIT);
+    word = ftk_confine(word, &detector->damping, 0, TRAINED);
+    word = ftk_confine(word, &detector->lasting, 0, MOST_SHIFT);
+    word = ftk_confine(word, &detector->elapsed, 0, MOST_SCORE);
+    word = ftk_confine(word, &detector->averages->mean, 0, UINT16_MAX);
+    for (int i = 0; i < FTK_AVERAGES; i++) {
+        word = ftk_confine(word, word + 1, -WORD_LIMIT, WORD_LIMIT);
+        word = ftk_confine(word, word + 2, 0, MOST_LIMIT);
+    }
+#if !FTK_COMPACT
+    ftk_novelty_confine(&detector->novelty, WORD_LIMIT);
+    detector->level_shift = ftk_within(detector->level_shift, FINEST_SHIFT, MOST_SHIFT);
+    detector->origin = ftk_within(detector->origin, -INT32_MAX, INT32_MAX);
+#endif
 }
 
-/* value - from, as a word of the quantity whose averages start at `first`. While the detector calibrates itself,
- * the words grow coarser until the difference fits. */
-static int32_t to_word(ftk_detector *detector, int first, int32_t value, int32_t from)
+/* A difference of samples as a word. While the detector calibrates itself, the words from `first` to `end` grow
+ * coarser until it fits. Once it is mature, a glitch is clipped before it can round the first's limit away. */
+static int32_t to_word(int epochs, int32_t difference, int32_t *shift, ftk_average *first, const int32_t *end)
 {
-    int32_t *shift = detector->shifts + (first != LEVEL), difference = ftk_add(value, -from);
-    ftk_average *average = detector->averages + first;
     for (;; ++*shift) {
-        int finer = *shift < 0 ? (int)-*shift : 0;
-        int32_t word = difference >> (*shift + finer), limit = WORD_LIMIT >> finer;
-        int32_t clipped = ftk_within(word, -limit, limit), range = average->high - average->low;
-        int too_coarse = range && range < LEAST_RANGE && detector->octave >= MATURE_OCTAVE;
-        if (clipped == word || detector->mode == TRAINED || too_coarse)
+        int bits = (int)*shift, finer = bits < 0 ? -bits : 0;
+        int32_t word = difference >> (bits + finer), most = WORD_LIMIT >> finer;
+        int32_t clipped = ftk_within(word, -most, most);
+        if (clipped == word || epochs == TRAINED || (epochs == MATURE && first->limit < 4 * LEAST_LIMIT))
             return clipped * FTK_BIT(finer);
-        int32_t *end = first == LEVEL ? &detector->averages[ERROR].mean : detector->cells;
-        for (int32_t *kept = &average->mean; kept < end; kept++)
+        for (int32_t *kept = &first->mean; kept < end; kept++)
             *kept >>= 1;
     }
 }
 
-static int32_t judge(ftk_detector *detector, int index, int32_t word)
+/* Whether what passes an average's limit is a fault, and not to be learned. A signal whose errors are as they
+ * were may move to a new level. */
+static int guarded(int epochs, int index)
+{
+    return epochs == TRAINED || (epochs == MATURE && index < LEVEL_1);
+}
+
+/* Move an average that spans 2^scale samples towards `word`. Returns its score, or `score` if that is higher. */
+static inline int judge(ftk_detector *detector, int index, int scale, int32_t word, int score)
 {
     ftk_average *average = detector->averages + index;
-    int octave = (int)detector->octave, scale = time_scale(index), rate = scale < octave ? scale : octave;
-    int trained = detector->mode == TRAINED;
-    int32_t mean = average->mean + ((word - average->mean + (FTK_BIT(rate) >> 1)) >> rate);
-    int32_t low = average->low, high = average->high, score = 0;
+    int epochs = (int)detector->epochs;
+    int32_t mean = average->mean + ((word - average->mean) >> (scale < epochs ? scale : epochs));
+    int32_t size = ftk_magnitude(mean), limit = average->limit + LEAST_LIMIT;
+    if (size >= limit && guarded(epochs, index)) {
+        /* Kept near its limit, it falls back soon after a fault, however large that was. */
+        int32_t most = limit + (limit >> 1);
+        mean = ftk_within(mean, -most, most);
+    } else if (size > average->peak) {
+        average->peak = size;
+    }
     average->mean = mean;
-    if (octave < FIRST_OCTAVE)
-        average->low = average->high = average->recent_low = average->recent_high = mean;
-    int guarded = trained || (octave >= MATURE_OCTAVE && index >= ERROR);
-    if (octave >= WARMUP_OCTAVE && octave > scale) {
-        if (!trained) {
-            int32_t margin = index < SIZE ? high - low : most(high - low, high >> 1);
-            margin += (margin >> (octave - WARMUP_OCTAVE)) + LEAST_MARGIN;
-            high += margin;
-            low = index < SIZE ? low - margin : most((low >> 3) - LEAST_MARGIN, 0);
-        }
-        int32_t center = (low + high) >> 1;
-        if (index >= SIZE)
-            center = least(center, 2 * low);
-        int32_t reach = most(mean < center ? center - low : high - center, 0);
-        score = ftk_magnitude(mean - center) / ((reach >> 7) + 1);
-        reach += reach >> 1;
-        if (guarded)
-            average->mean = ftk_within(mean, center - reach, center + reach);
-    }
-    if (!guarded || (!trained && score < FTK_ALARM_SCORE)) {
-        average->recent_low = least(average->recent_low, mean);
-        average->recent_high = most(average->recent_high, mean);
-    }
-    return score;
-}
-
-static int seen(const ftk_detector *detector, unsigned row, unsigned columns)
-{
-    return (detector->cells[row / 3] >> 8 * (row % 3) & (int32_t)(columns & 255)) != 0;
-}
-
-static int novel(ftk_detector *detector, const int32_t *lows, const int32_t *highs)
-{
-    int cell[3], record = 0, near = 0;
-    for (int i = 0; i < 3; i++) {
-        int32_t mean = detector->averages[i].mean, range = most(highs[i] - lows[i], 0);
-        int32_t margin = (range >> 7) + (range >> most(detector->octave - 4, 0));
-        record |= mean < lows[i] - margin || mean > highs[i] + margin;
-        cell[i] = (int)ftk_within((mean - lows[i]) / ((range >> 3) + 1), 0, 7);
-    }
-    unsigned row = (unsigned)(8 * cell[0] + cell[1]);
-    if (seen(detector, row, 1u << cell[2]))
-        return record;
-    for (int a = cell[0] - 1; a <= cell[0] + 1; a++)
-        for (int b = cell[1] - 1; b <= cell[1] + 1; b++)
-            if ((unsigned)(a | b) < 8)
-                near |= seen(detector, (unsigned)(8 * a + b), 7u << cell[2] >> 1);
-    detector->cells[row / 3] |= FTK_BIT(8 * (row % 3) + (unsigned)cell[2]);
-    return record || !near;
+    size /= (limit >> 7) + 1;
+    return size <= score ? score : size < MOST_SCORE ? (int)size : MOST_SCORE;
 }
 
 static void end_epoch(ftk_detector *detector)
 {
-    int fault = detector->lasting >= FTK_ALARM_SCORE && detector->octave >= MATURE_OCTAVE;
+    int epochs = (int)detector->epochs, fault = detector->lasting >= FTK_ALARM_SCORE;
     for (int i = 0; i < FTK_AVERAGES; i++) {
         ftk_average *average = detector->averages + i;
-        int32_t above = average->recent_high - average->high, below = average->low - average->recent_low;
-        if (i < ERROR || !fault) {
-            average->high += above > 0 ? above : above >> FORGETTING;
-            average->low -= below > 0 ? below : below >> FORGETTING;
-        }
-        average->recent_low = average->recent_high = ftk_within(average->mean, average->low, average->high);
+        /* A learner's first errors say nothing of its later ones. */
+        int forget = epochs < WARMUP_EPOCHS && i < REPEATS ? 0 : FORGETTING;
+        int32_t wanted = average->peak * (i == SIZE_64 || i == SIZE_256 ? STEADY_MARGIN : MARGIN);
+        if (!(fault && guarded(epochs, i)))
+            average->limit = ftk_within(wanted, average->limit - (average->limit >> forget), MOST_LIMIT);
+        average->peak = 0;
     }
+    detector->elapsed = 0;
+    /* A signal that has not moved yet has shown nothing of what is normal. */
+    if (epochs < WARMUP_EPOCHS || (epochs < MATURE && detector->averages[ERROR_1].limit))
+        detector->epochs++;
 }
 
-static void grow_older(ftk_detector *detector)
+/* Each sample of a gap damps the errors after it by a further half. Each new gap undoes one of these. */
+static void note_gap(ftk_detector *detector, uint16_t context)
 {
-    int32_t age = ++detector->age;
-    int doubled = age >> detector->octave > 1;
-    if (doubled || age % EPOCH == 0)
-        end_epoch(detector);
-    int flat = detector->octave >= WARMUP_OCTAVE && detector->averages->low == detector->averages->high;
-    if (doubled && (flat || detector->octave == LAST_OCTAVE))
-        detector->age >>= 1;
-    else
-        detector->octave += doubled;
+    int32_t damping = detector->damping + (detector->spoiled == context ? 1 : -1);
+    detector->damping = ftk_within(damping, detector->gap_shift, detector->gap_shift + LONG_GAP_SHIFT);
+    detector->spoiled = context;
 }
+
+/* This and the next return the single sample's score, and raise `*lasting` to that of the longer averages. */
+static int judge_error(ftk_detector *detector, int32_t difference, int *lasting)
+{
+    ftk_average *first = detector->averages;
+    int damping = (int)detector->damping;
+    const int32_t *end = &first->mean + 3 * ERROR_AVERAGES;
+    int32_t error = to_word((int)detector->epochs, difference, &detector->shift, first, end);
+    int score = judge(detector, ERROR_1, 0, error >> damping, 0);
+    error = ftk_within(first->mean, -detector->clip, detector->clip);
+    int32_t size = ftk_magnitude(error) - (detector->usual >> damping);
+    *lasting = judge(detector, SIZE_8, 3, size, *lasting);
+    *lasting = judge(detector, ERROR_8, 3, error, *lasting);
+    *lasting = judge(detector, SIZE_64, 6, size, *lasting);
+#if !FTK_COMPACT
+    *lasting = judge(detector, ERROR_64, 6, error, *lasting);
+    *lasting = judge(detector, SIZE_256, 8, size, *lasting);
+#endif
+    return score;
+}
+
+#if !FTK_COMPACT
+static int judge_signal(ftk_detector *detector, int32_t sample, int score, int *lasting)
+{
+    ftk_average *first = detector->averages + LEVEL_1;
+    int32_t repeats = sample == detector->previous ? detector->averages[REPEATS].mean + REPEAT : 0;
+    detector->previous = sample;
+    if (!detector->epochs)
+        detector->origin = sample;
+    int32_t difference = ftk_add(sample, -detector->origin);
+    const int32_t *end = &detector->novelty.age; /* the extremes are in the level's words too */
+    int32_t level = to_word((int)detector->epochs, difference, &detector->level_shift, first, end);
+    score = judge(detector, LEVEL_1, 0, level, score);
+    *lasting = judge(detector, LEVEL_8, 3, first->mean, *lasting);
+    *lasting = judge(detector, LEVEL_64, 6, first->mean, *lasting);
+    *lasting = judge(detector, REPEATS, 0, repeats < WORD_LIMIT ? repeats : WORD_LIMIT, *lasting);
+    return score;
+}
+
+static int novel(ftk_detector *detector, int alarm)
+{
+    const ftk_average *averages = detector->averages;
+    int32_t means[3] = {averages[LEVEL_1].mean, averages[LEVEL_8].mean, averages[LEVEL_64].mean};
+    return ftk_novelty_push(&detector->novelty, means, alarm);
+}
+#endif
 
 FTK_SHARED uint16_t ftk_detector_push(ftk_detector *detector, int32_t sample, int32_t forecast, uint16_t context)
 {
-    ftk_average *averages = detector->averages;
-    if (forecast == FTK_NO_SAMPLE)
+    int epochs = (int)detector->epochs, lasting = 0;
+    if (sample == FTK_NO_SAMPLE)
+        note_gap(detector, context);
+    if (sample == FTK_NO_SAMPLE || forecast == FTK_NO_SAMPLE)
         return (uint16_t)detector->lasting;
-    if (sample == FTK_NO_SAMPLE) {
-        int32_t damping = detector->gap_shift;
-        detector->missing += detector->missing < EPOCH;
-        for (int32_t rest = detector->missing >> 1; rest; rest >>= 1)
-            damping++;
-        detector->damping = ftk_within(damping, detector->damping, MOST_DAMPING);
-        detector->spoiled = context;
-        return (uint16_t)detector->lasting;
-    }
-    detector->missing = 0;
     if (detector->spoiled)
         detector->spoiled--;
     else
         detector->damping = 0;
-    if (!(detector->age | detector->octave))
-        detector->origin = sample;
-    int damping = detector->octave < WARMUP_OCTAVE ? 0 : (int)detector->damping;
-    int32_t level = to_word(detector, LEVEL, sample, detector->origin);
-    int32_t error = to_word(detector, ERROR, sample, forecast);
-    int32_t lows[3], highs[3], lasting = 0;
-    for (int i = 0; i < 3; i++) {
-        lows[i] = least(averages[i].low, averages[i].recent_low);
-        highs[i] = most(averages[i].high, averages[i].recent_high);
-    }
-    int32_t score = most(judge(detector, LEVEL, level), judge(detector, ERROR, error >> damping));
-    int32_t clipped = ftk_within(averages[ERROR].mean, -detector->clip, detector->clip);
-    int32_t usual = (averages[FTK_AVERAGES - 1].low + averages[FTK_AVERAGES - 1].high) >> 1;
-    int32_t size = ftk_magnitude(clipped) + usual - (usual >> damping);
-    for (int i = 1; i < FTK_AVERAGES; i++)
-        if (i != ERROR)
-            lasting = most(lasting, judge(detector, i, i < ERROR ? averages->mean : i < SIZE ? clipped : size));
-    if (detector->lasting >= FTK_ALARM_SCORE && lasting >= RELEASE_SCORE)
-        lasting = most(lasting, FTK_ALARM_SCORE);
-    detector->lasting = lasting = least(lasting, MOST_SCORE);
-    score = ftk_within(score, lasting, MOST_SCORE);
-    if (detector->mode == SELF_CALIBRATED) {
-        int strange = novel(detector, lows, highs) && detector->octave >= WARMUP_OCTAVE;
-        if (strange && !detector->muted)
-            score = most(score, FTK_ALARM_SCORE);
-        detector->muted = strange || score >= FTK_ALARM_SCORE ? MUTED_SAMPLES : most(detector->muted - 1, 0);
-    }
-    if (detector->mode != TRAINED)
-        grow_older(detector);
+
+    int score = judge_error(detector, ftk_add(sample, -forecast), &lasting);
+#if !FTK_COMPACT
+    score = judge_signal(detector, sample, score, &lasting);
+#endif
+    if (epochs < WARMUP_EPOCHS)
+        score = lasting = 0;
+    if (lasting >= RELEASE_SCORE && lasting < FTK_ALARM_SCORE && detector->lasting >= FTK_ALARM_SCORE)
+        lasting = FTK_ALARM_SCORE;
+    detector->lasting = lasting;
+    if (score < lasting)
+        score = lasting;
+#if !FTK_COMPACT
+    if (detector->novelty.age >= 0 && novel(detector, score >= FTK_ALARM_SCORE) && score < FTK_ALARM_SCORE)
+        score = FTK_ALARM_SCORE;
+#endif
+
+    if (epochs != TRAINED && ++detector->elapsed >> (epochs < LONGEST_EPOCH ? epochs : LONGEST_EPOCH))
+        end_epoch(detector);
     return (uint16_t)score;
 }

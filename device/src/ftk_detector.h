@@ -1,11 +1,13 @@
 /* Internal: one channel's fault detector. docs/design/detector.md gives the reasons for its rules.
  *
- * It keeps exponential moving averages of the signal, of its one-step forecast error and of that error's size,
- * each at three time scales, and scores them against limits. Training gives the limits, or it finds its own. */
+ * It keeps exponential moving averages of the one-step forecast error, of that error's size and of the signal,
+ * each at three time scales, and scores each against a limit. Training gives the limits, or it finds its own.
+ *
+ * With FTK_COMPACT it keeps only the first four averages, and does not look at the signal itself. */
 #ifndef FTK_DETECTOR_H
 #define FTK_DETECTOR_H
 
-#include "ftk.h"
+#include "ftk_novelty.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -14,34 +16,40 @@ extern "C" {
 /* The score of an average that lies on its limit. The alarm is on while the score is at least this. */
 #define FTK_ALARM_SCORE 128
 
-#define FTK_AVERAGES 9
-#define FTK_CELL_WORDS 22 /* 8 x 8 x 8 bits, at 24 to a word so that MicroPython needs no long integer */
-#define FTK_CALIBRATION_WORDS (5 + 2 * FTK_AVERAGES)
-#define FTK_DETECTOR_WORDS (13 + 5 * FTK_AVERAGES + FTK_CELL_WORDS)
+/* A calibration is the detector's first four fields, the ten averages' limits, `level_shift` and `origin`. */
+#define FTK_CALIBRATION_WORDS 16
+
+#if FTK_COMPACT
+#define FTK_AVERAGES 4
+#define FTK_DETECTOR_WORDS (9 + 3 * FTK_AVERAGES)
+#else
+#define FTK_AVERAGES 10
+#define FTK_DETECTOR_WORDS (12 + 3 * FTK_AVERAGES + FTK_NOVELTY_WORDS)
+#endif
 
 typedef struct {
     int32_t mean;
-    int32_t low, high;               /* the limits if trained, and otherwise the range that is normal */
-    int32_t recent_low, recent_high; /* the range in this epoch */
+    int32_t limit; /* on the mean's magnitude */
+    int32_t peak;  /* the largest magnitude in this epoch */
 } ftk_average;
 
-/* It holds only int32_t, so that it can lie in a forecaster's memory. A calibration is the first five fields,
- * and then each average's `low` and `high`. */
+/* It holds only int32_t, so that it can lie in a forecaster's memory. */
 typedef struct {
-    int32_t origin;    /* of the signal, in samples' units */
-    int32_t shifts[2]; /* word = value / 2^shift, for the signal and for its error */
-    int32_t clip;      /* the most that one error counts for in an average */
+    int32_t shift;     /* an error's word = the error / 2^shift */
     int32_t gap_shift; /* after one missing sample, errors are divided by 2^gap_shift */
-    int32_t mode;
-    int32_t age;     /* samples judged while calibrating itself */
-    int32_t missing; /* samples in the present gap */
-    int32_t spoiled; /* samples until forecasts read no more of the last gap */
-    int32_t damping; /* until then, errors are divided by 2^damping */
-    int32_t lasting; /* the last score, without the single samples' part */
-    int32_t muted;   /* samples until novelty may raise the alarm again */
-    int32_t octave;  /* floor(log2(age)) */
+    int32_t clip;      /* the most that one error counts for in an average */
+    int32_t usual;     /* the healthy error's mean size, from which sizes are measured */
+    int32_t epochs;    /* of self-calibration, counted only while they matter */
+    int32_t damping;   /* while forecasts read a gap, errors are divided by 2^damping */
+    int32_t lasting;   /* the last score, without the single samples' part */
+    int32_t elapsed;   /* samples in this epoch */
+    int32_t spoiled;   /* samples until forecasts read no more of the last gap */
     ftk_average averages[FTK_AVERAGES];
-    int32_t cells[FTK_CELL_WORDS]; /* which combinations of the signal's three averages have been seen */
+#if !FTK_COMPACT
+    ftk_novelty novelty;
+    int32_t level_shift, origin; /* a sample's word = (sample - origin) / 2^level_shift */
+    int32_t previous;            /* sample */
+#endif
 } ftk_detector;
 
 /* `calibration` is this channel's, in FTK_ROM. With NULL, the detector calibrates itself. */

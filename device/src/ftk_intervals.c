@@ -43,6 +43,21 @@ static int32_t distance(int32_t sample, int32_t forecast)
     return size > INT32_MAX ? INT32_MAX : (int32_t)size;
 }
 
+static int32_t trained_width(const ftk_model *model, unsigned step, uint8_t channel)
+{
+    return model ? ftk_interval(model, (uint16_t)step, channel) : FTK_NO_SAMPLE;
+}
+
+#if FTK_COMPACT
+
+static int32_t growth_to(const ftk_intervals *intervals, int32_t step)
+{
+    (void)intervals;
+    return logarithm(step) >> 1;
+}
+
+#else
+
 /* The logarithm of the ratio of a step's width to the first step's. */
 static int32_t growth_to(const ftk_intervals *intervals, int32_t step)
 {
@@ -51,56 +66,79 @@ static int32_t growth_to(const ftk_intervals *intervals, int32_t step)
     int k = 0;
     for (; step > FTK_BIT(k + 1); k++) {
         sum += octave->growth;
-        octave += k < FTK_OCTAVES - 1;
+        octave += k < intervals->last;
     }
     return sum + (octave->growth * (step - FTK_BIT(k)) >> k);
 }
 
+static void copy_growth(ftk_intervals *intervals, const ftk_model *model, uint8_t channel)
+{
+    for (unsigned k = 0, start = 1; k < FTK_OCTAVES && start < model->horizon; k++, start *= 2) {
+        unsigned end = model->horizon < 2 * start ? model->horizon : 2 * start;
+        int32_t rise = logarithm(trained_width(model, end, channel));
+        rise -= logarithm(trained_width(model, start, channel));
+        rise = rise * (int32_t)start / (int32_t)(end - start);
+        intervals->octaves[k].growth = ftk_within(rise, -MOST_GROWTH, MOST_GROWTH);
+        intervals->last = (int32_t)k;
+    }
+}
+
+/* Score the kept forecasts that were for this sample. Each octave then rests for a sample, so that a season of
+ * 2^k samples is not always tried at the same point. */
+static void score_later_steps(ftk_intervals *intervals, int32_t sample)
+{
+    int32_t power = intervals->first;
+    for (int k = 0, last = (int)intervals->last; k <= last; k++) {
+        ftk_octave *octave = intervals->octaves + k;
+        power += octave->growth;
+        if (!octave->wait || --octave->wait != 1 || sample == FTK_NO_SAMPLE)
+            continue;
+        int gain = intervals->age >> k < 2 * EARLY_TRIALS ? HASTE * GAIN : GAIN;
+        int32_t change = distance(sample, octave->forecast) > exponential(power) ? MISS_WEIGHT * gain : -gain;
+        octave->growth = ftk_within(octave->growth + change, -MOST_GROWTH, MOST_GROWTH);
+    }
+    intervals->age += intervals->age < LONGEST;
+}
+
+FTK_SHARED void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast)
+{
+    int k = 0;
+    while (k < FTK_OCTAVES && step != 2u << k)
+        k++;
+    if (k == FTK_OCTAVES || intervals->octaves[k].wait || intervals->missing || intervals->widening)
+        return;
+    for (; intervals->last < k; intervals->last++)
+        intervals->octaves[intervals->last + 1].growth = intervals->octaves[intervals->last].growth;
+    intervals->octaves[k].forecast = forecast;
+    intervals->octaves[k].wait = step + 1;
+}
+
+#endif
+
 FTK_SHARED void ftk_intervals_reset(ftk_intervals *intervals, const ftk_model *model, uint8_t channel)
 {
-    int32_t width = model ? ftk_interval(model, 1, channel) : FTK_NO_SAMPLE;
-    unsigned horizon = width == FTK_NO_SAMPLE ? 0 : model->horizon;
+    int32_t width = trained_width(model, 1, channel);
     ftk_fill(&intervals->first, &intervals->first + FTK_INTERVALS_WORDS, 0);
-    intervals->first = horizon ? logarithm(width) : -1;
-    for (unsigned k = 0, start = 1; k < FTK_OCTAVES; k++, start *= 2) {
-        int32_t growth = USUAL_GROWTH;
-        if (start < horizon) {
-            unsigned end = horizon < 2 * start ? horizon : 2 * start;
-            growth = logarithm(ftk_interval(model, (uint16_t)end, channel));
-            growth -= logarithm(ftk_interval(model, (uint16_t)start, channel));
-            growth = growth * (int32_t)start / (int32_t)(end - start);
-        }
-        intervals->octaves[k].growth = ftk_within(growth, -MOST_GROWTH, MOST_GROWTH);
-    }
+    intervals->first = width == FTK_NO_SAMPLE ? -1 : logarithm(width);
+#if !FTK_COMPACT
+    intervals->octaves->growth = USUAL_GROWTH;
+    if (width != FTK_NO_SAMPLE)
+        copy_growth(intervals, model, channel);
+#endif
 }
 
 FTK_SHARED void ftk_intervals_confine(ftk_intervals *intervals)
 {
-    intervals->first = ftk_within(intervals->first, -1, WIDEST);
-    ftk_confine(&intervals->widening, &intervals->streak, 0, WIDEST);
-    ftk_confine(&intervals->streak, &intervals->age, -HIT_STREAK, MISS_STREAK);
-    ftk_confine(&intervals->age, &intervals->spoiled, 0, LONGEST);
-    intervals->spoiled = ftk_within(intervals->spoiled, 0, UINT16_MAX);
+    int32_t *word = ftk_confine(&intervals->first, &intervals->streak, -1, WIDEST);
+    word = ftk_confine(word, &intervals->widening, -HIT_STREAK, MISS_STREAK);
+    ftk_confine(word, word + (FTK_COMPACT ? 3 : 4), 0, UINT16_MAX);
+#if !FTK_COMPACT
+    intervals->last = ftk_within(intervals->last, 0, FTK_OCTAVES - 1);
     for (ftk_octave *octave = intervals->octaves; octave < intervals->octaves + FTK_OCTAVES; octave++) {
         octave->growth = ftk_within(octave->growth, -MOST_GROWTH, MOST_GROWTH);
-        octave->step = ftk_within(octave->step, 0, FTK_BIT(FTK_OCTAVES));
-        octave->wait = ftk_within(octave->wait, 0, octave->step + 1);
+        octave->wait = ftk_within(octave->wait, 0, FTK_BIT(FTK_OCTAVES) + 1);
     }
-}
-
-/* Score the kept forecasts that were for this sample. Each octave then rests for a sample, so that a horizon of
- * one season is not always tried at the same time of day. */
-static void score_later_steps(ftk_intervals *intervals, int32_t sample)
-{
-    ftk_octave *octave = intervals->octaves;
-    for (int k = 0; k < FTK_OCTAVES; k++, octave++) {
-        if (!octave->wait || --octave->wait != 1 || sample == FTK_NO_SAMPLE)
-            continue;
-        int gain = intervals->age >> k < 2 * EARLY_TRIALS ? HASTE * GAIN : GAIN;
-        int32_t width = exponential(intervals->first + growth_to(intervals, octave->step));
-        int32_t change = distance(sample, octave->forecast) > width ? MISS_WEIGHT * gain : -gain;
-        octave->growth = ftk_within(octave->growth + change, -MOST_GROWTH, MOST_GROWTH);
-    }
+#endif
 }
 
 static void score_first_step(ftk_intervals *intervals, int32_t error, int missed)
@@ -121,7 +159,9 @@ static void score_first_step(ftk_intervals *intervals, int32_t error, int missed
 
 FTK_SHARED void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int32_t forecast, uint16_t context)
 {
+#if !FTK_COMPACT
     score_later_steps(intervals, sample);
+#endif
     if (forecast == FTK_NO_SAMPLE)
         return;
     if (sample == FTK_NO_SAMPLE) {
@@ -144,27 +184,20 @@ FTK_SHARED void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int
     }
     intervals->widening = intervals->spoiled ? ftk_within(widening, 0, WIDEST) : 0;
     intervals->missing = 0;
-    intervals->age += intervals->age < LONGEST;
 }
 
-FTK_SHARED void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast)
+FTK_SHARED int32_t ftk_intervals_width(const ftk_intervals *intervals, const ftk_model *model, uint8_t channel,
+                                       uint16_t step)
 {
-    ftk_octave *octave = intervals->octaves;
-    if (step < 2 || step > FTK_BIT(FTK_OCTAVES) || intervals->missing | intervals->widening)
-        return;
-    for (unsigned rest = (step - 1u) >> 1; rest; rest >>= 1)
-        octave++;
-    /* An octave keeps its furthest step: what it took since the last sample may still be replaced. */
-    if (!octave->wait || octave->wait > octave->step) {
-        octave->step = step;
-        octave->forecast = forecast;
-        octave->wait = octave->step + 1;
-    }
-}
-
-FTK_SHARED int32_t ftk_intervals_width(const ftk_intervals *intervals, uint16_t step)
-{
+    int32_t ahead = step + intervals->missing, power = intervals->first + intervals->widening;
     if (intervals->first < 0 || !step)
         return FTK_NO_SAMPLE;
-    return exponential(intervals->first + intervals->widening + growth_to(intervals, step + intervals->missing));
+    power += growth_to(intervals, ahead);
+    if (FTK_COMPACT && trained_width(model, 1, channel) != FTK_NO_SAMPLE) {
+        /* As far as the model's widths go, their growth takes the place of a random walk's. */
+        unsigned known = ahead < model->horizon ? (unsigned)ahead : model->horizon;
+        power += logarithm(trained_width(model, known, channel)) - logarithm(trained_width(model, 1, channel));
+        power -= growth_to(intervals, (int32_t)known);
+    }
+    return exponential(power);
 }

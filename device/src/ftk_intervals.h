@@ -1,33 +1,38 @@
 /* Internal: one channel's 90% forecast intervals, adapted by quantile tracking (docs/design/detector.md).
  *
- * Widths are kept as base-2 logarithms in Q10: one for the first step, and its growth over each octave of steps. */
+ * Widths are kept as base-2 logarithms in Q10: one for the first step, and its growth over each octave of steps.
+ * With FTK_COMPACT only the first is adapted. Later ones grow as the model's do, or else as a random walk's. */
 #ifndef FTK_INTERVALS_H
 #define FTK_INTERVALS_H
 
+#include "ftk_novelty.h" /* for FTK_COMPACT */
 #include "ftk_predictor.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#define FTK_OCTAVES 8 /* steps 2, 3-4, 5-8 ... 129-256. Later octaves grow as the last one does. */
-#define FTK_INTERVALS_WORDS (6 + 4 * FTK_OCTAVES)
+#define FTK_OCTAVES 8 /* from step 1 to 2, 2 to 4 ... 128 to 256 */
+#define FTK_INTERVALS_WORDS (FTK_COMPACT ? 5 : 7 + 3 * FTK_OCTAVES)
 
 typedef struct {
     int32_t growth;
-    int32_t step, forecast; /* one forecast that awaits its sample */
-    int32_t wait;           /* samples until another may be kept */
+    int32_t forecast; /* for the octave's last step, which awaits its sample */
+    int32_t wait;     /* samples until another may be kept */
 } ftk_octave;
 
 /* It holds only int32_t, so that it can lie in a forecaster's memory. */
 typedef struct {
     int32_t first;    /* the first step's half-width, or -1 while there is none */
-    int32_t widening; /* added to every step's after a gap */
     int32_t streak;   /* misses in a row, or minus the hits in a row */
-    int32_t age;      /* samples scored */
+    int32_t widening; /* added to every step's after a gap */
     int32_t missing;  /* samples in the present gap */
     int32_t spoiled;  /* samples until forecasts read no more of the last gap */
+#if !FTK_COMPACT
+    int32_t age;  /* samples scored */
+    int32_t last; /* the last octave that the model or a forecast has reached. Later ones grow as it does. */
     ftk_octave octaves[FTK_OCTAVES];
+#endif
 } ftk_intervals;
 
 /* Start from the model's intervals, if there is a model and it has them. */
@@ -37,11 +42,15 @@ void ftk_intervals_reset(ftk_intervals *intervals, const ftk_model *model, uint8
  * is the number of samples that a forecast reads. */
 void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int32_t forecast, uint16_t context);
 
-/* Offer a forecast for a later step. A few are kept, and scored when their samples come. */
+/* Offer the forecast for a step that is a power of two. A few are kept, and scored when their samples come. */
+#if FTK_COMPACT
+#define ftk_intervals_note(intervals, step, forecast) ((void)(intervals), (void)(step), (void)(forecast))
+#else
 void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast);
+#endif
 
 /* Half the width of the interval for `step`, from 1. FTK_NO_SAMPLE until there is one. */
-int32_t ftk_intervals_width(const ftk_intervals *intervals, uint16_t step);
+int32_t ftk_intervals_width(const ftk_intervals *intervals, const ftk_model *model, uint8_t channel, uint16_t step);
 
 /* Bring words that came from a checkpoint into the ranges that the arithmetic needs. */
 void ftk_intervals_confine(ftk_intervals *intervals);

@@ -3,6 +3,7 @@
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,16 +20,22 @@ from tests.tools import ROOT, SANITISED, STRICT
 PUSH, NOTE, ACCEPT, CORRUPT = range(4)
 UNITS = Units(np.zeros(1), np.array([16]))
 POLE = 0.8
+WIDTHS = [107800, 138000, 154000, 163000, 160000, 173000]  # the driver's model's
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["full", "compact"])
+def compact(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def chip(tmp_path_factory):
+def chip(tmp_path_factory, compact):
     """Runs commands, and returns each one's score and width, and the last state."""
     driver, runtime = tmp_path_factory.mktemp("alarms") / "driver", ROOT / "device/src"
-    sources = [runtime / f"ftk_{name}.c" for name in ("detector", "intervals", "predictor")]
-    main = Path(__file__).with_name("alarms_driver.c")
+    sources = [runtime / f"ftk_{name}.c" for name in ("detector", "novelty", "intervals", "predictor")]
+    flags = ["-std=c99", *STRICT, *SANITISED, f"-I{runtime}", f"-DFTK_COMPACT={compact:d}"]
     subprocess.run(
-        ["gcc", "-std=c99", *STRICT, *SANITISED, f"-I{runtime}", main, *sources, "-o", driver], check=True
+        ["gcc", *flags, Path(__file__).with_name("alarms_driver.c"), *sources, "-o", driver], check=True
     )
 
     def run(commands, calibration=None, context=1):
@@ -66,8 +73,10 @@ def trained(values, rate=1e-4):
     return quantise(replace(model, calibration=calibration), UNITS)[0]
 
 
-def in_python(commands, calibration, context):
-    watcher, widths, step = detector.Detector(calibration, 0), intervals.Intervals(None, 0), 1
+def in_python(commands, calibration, context, compact):
+    model = SimpleNamespace(interval=lambda step, _: WIDTHS[step - 1] if step <= len(WIDTHS) else NO_SAMPLE)
+    watcher, step = detector.Detector(calibration, 0, compact), 1
+    widths = intervals.Intervals(None if calibration is None else model, 0, compact)
     replies = []
     for command, a, b in commands.tolist():
         score = 0
@@ -87,7 +96,7 @@ def in_python(commands, calibration, context):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_c_and_python_give_the_same_bits_whatever_the_samples_and_the_checkpoint(chip, seed):
+def test_c_and_python_give_the_same_bits_whatever_the_samples_and_the_checkpoint(chip, compact, seed):
     rng, count = np.random.default_rng(seed), 24_000 if seed == 0 else 6000
     calibration = trained(signal(rng.normal(size=2000))) if seed % 2 else None
     loudness = np.repeat(2.0 ** rng.choice([-14, -3, 0, 0, 0, 2, 9], count // 500), 500)
@@ -102,6 +111,6 @@ def test_c_and_python_give_the_same_bits_whatever_the_samples_and_the_checkpoint
         wild = rng.integers(-(2**31), 2**31, 400) >> rng.choice([0, 6, 20, 28], 400)
         commands[rng.choice(count, 400)] = np.c_[np.full(400, CORRUPT), rng.integers(0, 9999, 400), wild]
     for got, expected in zip(
-        chip(commands, calibration, 5), in_python(commands, calibration, 5), strict=True
+        chip(commands, calibration, 5), in_python(commands, calibration, 5, compact), strict=True
     ):
         np.testing.assert_array_equal(got, expected)

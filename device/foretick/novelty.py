@@ -1,0 +1,82 @@
+"""Whether a signal does what it has not done before: `ftk_novelty`, which explains it and its constants."""
+
+from .fixed import within
+
+WORDS = 36
+# Where the C structure's fields lie. Each of the three averages has the first four.
+LOW, HIGH, RECENT_LOW, RECENT_HIGH = range(4)
+AGE, MUTED, CELLS = 12, 13, 14
+
+WARMUP = 128
+RECORD_SHIFT = 7
+YOUNG_MARGIN = 24
+EPOCH = 512
+FORGETTING = 4
+MUTED_SAMPLES = 64
+OLD = 8192
+
+
+class Novelty:
+    """Its state lies in `words`, from `start`."""
+
+    def __init__(self, words: "list[int]", start: int) -> None:
+        self._words, self._start = words, start
+
+    def _seen(self, row: int, columns: int) -> int:
+        return self._words[self._start + CELLS + row // 3] >> 8 * (row % 3) & columns & 255
+
+    def _visit(self, cell: int) -> bool:
+        """`cell` has an octal digit for each average."""
+        row, column, near = cell >> 3, cell & 7, 0
+        if self._seen(row, 1 << column):
+            return False
+        for a in range(max((row >> 3) - 1, 0), min((row >> 3) + 2, 8)):
+            for b in range(max((row & 7) - 1, 0), min((row & 7) + 2, 8)):
+                near |= self._seen(8 * a + b, 7 << column >> 1)
+        self._words[self._start + CELLS + row // 3] |= 1 << 8 * (row % 3) + column
+        return not near
+
+    def _cover(self, at: int, mean: int, age: int) -> bool:
+        words = self._words
+        low, high = words[at + LOW], words[at + HIGH]
+        if mean < words[at + RECENT_LOW]:
+            words[at + RECENT_LOW] = mean
+        if mean > words[at + RECENT_HIGH]:
+            words[at + RECENT_HIGH] = mean
+        if low <= mean <= high:
+            return False
+        words[at + (LOW if mean < low else HIGH)] = mean
+        margin = (high - low >> RECORD_SHIFT) + (high - low) // age * YOUNG_MARGIN
+        return age >= WARMUP and max(low - mean, mean - high) > margin
+
+    def _forget(self, at: int, mean: int) -> None:
+        words = self._words
+        words[at + LOW] += words[at + RECENT_LOW] - words[at + LOW] >> FORGETTING
+        words[at + HIGH] -= words[at + HIGH] - words[at + RECENT_HIGH] >> FORGETTING
+        words[at + RECENT_LOW] = words[at + RECENT_HIGH] = mean
+
+    def push(self, first: int, alarm: bool) -> bool:
+        """The three averages lie at `first` and at every third word after it."""
+        words, start = self._words, self._start
+        age, muted, cell, novel = words[start + AGE] + 1, words[start + MUTED], 0, False
+        for i in range(3):
+            at, mean = start + 4 * i, words[first + 3 * i]
+            novel |= self._cover(at, mean, age)
+            cell = 8 * cell + (mean - words[at + LOW]) // ((words[at + HIGH] - words[at + LOW] >> 3) + 1)
+            if age % EPOCH == 0:
+                self._forget(at, mean)
+        novel |= self._visit(cell) and age >= WARMUP
+        words[start + AGE] = age if age < 2 * OLD else OLD
+        words[start + MUTED] = MUTED_SAMPLES if novel or alarm else max(muted - 1, 0)
+        return novel and not muted
+
+    def confine(self, most: int) -> None:
+        words, start = self._words, self._start
+        for at in range(start, start + AGE, 4):
+            low = words[at + LOW] = within(words[at + LOW], -most, most)
+            high = words[at + HIGH] = within(words[at + HIGH], low, most)
+            words[at + RECENT_LOW] = within(words[at + RECENT_LOW], low, high)
+            words[at + RECENT_HIGH] = within(words[at + RECENT_HIGH], low, high)
+        words[start + AGE] = within(words[start + AGE], -1, 2 * OLD)
+        for at in range(start + MUTED, start + WORDS):
+            words[at] = within(words[at], 0, 0xFFFFFF)

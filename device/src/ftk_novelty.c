@@ -1,0 +1,90 @@
+#include "ftk_novelty.h"
+
+#include "ftk_fixed.h"
+
+#if !FTK_COMPACT
+
+#define WARMUP 128       /* samples before anything counts as novel */
+#define RECORD_SHIFT 7   /* a record must pass the last by 2^-this of the range, which noise seldom does... */
+#define YOUNG_MARGIN 24  /* ...and by this / age of it, since a short past has missed much */
+#define EPOCH 512        /* samples between revisions of the extremes */
+#define FORGETTING 4     /* each takes 2^-this off what was not reached, so one outlier does not mask all others */
+#define MUTED_SAMPLES 64 /* the slowest average's span: what is novel this soon after is the same event */
+#define OLD 8192         /* the age counts no further than twice this */
+
+/* Whether any of `columns`, a set of bits, has been seen in one of the grid's 64 rows. */
+static int seen(const ftk_novelty *novelty, unsigned row, unsigned columns)
+{
+    return (novelty->cells[row / 3] >> 8 * (row % 3) & (int32_t)(columns & 255)) != 0;
+}
+
+/* Mark a cell as seen. Returns whether neither it nor any cell beside it was. */
+static int visit(ftk_novelty *novelty, const int *cell)
+{
+    unsigned row = (unsigned)(8 * cell[0] + cell[1]);
+    int near = 0;
+    if (seen(novelty, row, 1u << cell[2]))
+        return 0;
+    for (int a = cell[0] - 1; a <= cell[0] + 1; a++)
+        for (int b = cell[1] - 1; b <= cell[1] + 1; b++)
+            if (a >= 0 && a < 8 && b >= 0 && b < 8)
+                near |= seen(novelty, (unsigned)(8 * a + b), 7u << cell[2] >> 1);
+    novelty->cells[row / 3] |= FTK_BIT(8 * (row % 3) + (unsigned)cell[2]);
+    return !near;
+}
+
+/* Widen the extremes to hold `mean`. Returns whether it passed them by the margin. */
+static int cover(ftk_extremes *extremes, int32_t mean, int32_t age)
+{
+    int32_t range = extremes->high - extremes->low, excess = 0;
+    if (mean < extremes->recent_low)
+        extremes->recent_low = mean;
+    if (mean > extremes->recent_high)
+        extremes->recent_high = mean;
+    if (mean < extremes->low) {
+        excess = extremes->low - mean;
+        extremes->low = mean;
+    } else if (mean > extremes->high) {
+        excess = mean - extremes->high;
+        extremes->high = mean;
+    }
+    return excess && age >= WARMUP && excess > (range >> RECORD_SHIFT) + range / age * YOUNG_MARGIN;
+}
+
+static void forget(ftk_extremes *extremes, int32_t mean)
+{
+    extremes->low += (extremes->recent_low - extremes->low) >> FORGETTING;
+    extremes->high -= (extremes->high - extremes->recent_high) >> FORGETTING;
+    extremes->recent_low = extremes->recent_high = mean;
+}
+
+FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int alarm)
+{
+    int32_t age = novelty->age + 1, muted = novelty->muted;
+    int cell[3], novel = 0;
+    for (int i = 0; i < 3; i++) {
+        ftk_extremes *extremes = novelty->extremes + i;
+        novel |= cover(extremes, means[i], age);
+        cell[i] = (int)((means[i] - extremes->low) / (((extremes->high - extremes->low) >> 3) + 1));
+        if (age % EPOCH == 0)
+            forget(extremes, means[i]);
+    }
+    novel |= visit(novelty, cell) && age >= WARMUP;
+    novelty->age = age < 2 * OLD ? age : OLD;
+    novelty->muted = novel || alarm ? MUTED_SAMPLES : muted - (muted > 0);
+    return novel && !muted;
+}
+
+FTK_SHARED void ftk_novelty_confine(ftk_novelty *novelty, int32_t most)
+{
+    for (ftk_extremes *extremes = novelty->extremes; extremes < novelty->extremes + 3; extremes++) {
+        extremes->low = ftk_within(extremes->low, -most, most);
+        extremes->high = ftk_within(extremes->high, extremes->low, most);
+        extremes->recent_low = ftk_within(extremes->recent_low, extremes->low, extremes->high);
+        extremes->recent_high = ftk_within(extremes->recent_high, extremes->low, extremes->high);
+    }
+    novelty->age = ftk_within(novelty->age, -1, 2 * OLD);
+    ftk_confine(&novelty->muted, novelty->cells + FTK_CELL_WORDS, 0, FTK_BIT(24) - 1);
+}
+
+#endif
