@@ -3,13 +3,15 @@
 docs/design/state-models.md explains the form, the objective and the search.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from export.model import Floats, Model
 from host.training.job import Progress, silent
 from host.training.state import subspace
 from host.training.state.conversion import to_model
+from host.training.state.dynamics import filter_for
 from host.training.state.growth import units
 from host.training.state.network import Network
 from host.training.state.search import Outcome, best_outcome, refined
@@ -24,45 +26,60 @@ SHORT_RECORD = 5000  # rows; below this, more rows may change which model is bes
 @dataclass(frozen=True, eq=False)
 class Candidate:
     model: Model
-    _network: Network
-    _task: Task
-    _outcome: Outcome
+    label: str
+    refit: Callable[[Sequence[Floats]], Model]  # on more rows
 
     @property
     def linear(self) -> bool:
-        return len(self._network.layers) == 1
-
-    @property
-    def label(self) -> str:
-        network = self._network
-        label = f"{'integrating ' if network.integrating else ''}state space of order {network.order}"
-        if self.linear:
-            return f"linear {label}"
-        count, kind = units(network), network.sums[0].activation or "cubic"
-        return f"{label}, {count} {kind} unit{'s' if count > 1 else ''}"
-
-    def refit(self, pieces: Sequence[Floats]) -> Model:
-        """On more rows. On a short record, the search's own choice is made again."""
-        task, outcome = self._task, self._outcome
-        record = task.record(pieces, outcome.record.scaling)
-        if self._network is outcome.networks[0] and len(outcome.record) < min(len(record), SHORT_RECORD):
-            return search(task, pieces)[0].model
-        return to_model(refined(self._network, record, outcome.steps, outcome.made), task, record)
+        return len(self.model.layers) == 1
 
 
 def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) -> list[Candidate]:
-    """The best model for `pieces`, then ever smaller ones down to a linear one; none if the rows are too few.
+    """The best model for `pieces`, then ever smaller ones down to a linear one.
 
     Each piece is `(rows, channels)` in its own units, and unbroken in time. NaN is a missing value.
+    There are none if the rows are too few, or if a signal with no input is not one for a polynomial filter.
     """
     record = task.record(pieces)
-    if len(record) < FEWEST_ROWS or not task.inputs:
+    if len(record) < FEWEST_ROWS:
         return []
+    if not task.inputs:
+        network = filter_for(record, progress)
+        if network is None:
+            return []
+        model = to_model(network, task, record)
+        return [Candidate(model, "polynomial filter", partial(_searched_again, task, model))]
+
     outcome = best_outcome(task, record, progress)
-    return [Candidate(to_model(each, task, record), each, task, outcome) for each in outcome.networks]
+    candidates = []
+    for network in outcome.networks:
+        model = to_model(network, task, record)
+        if network is outcome.networks[0] and len(record) < SHORT_RECORD:
+            refit = partial(_searched_again, task, model)
+        else:
+            refit = partial(_refitted, task, network, outcome)
+        candidates.append(Candidate(model, _label(network), refit))
+    return candidates
 
 
 def under_feedback(task: Task, pieces: Sequence[Floats]) -> bool:
     """Whether a controller seems to have set the inputs from the targets."""
     record = task.record(pieces)
     return len(record) >= FEWEST_ROWS and subspace.under_feedback(record)
+
+
+def _searched_again(task: Task, model: Model, pieces: Sequence[Floats]) -> Model:
+    found = search(task, pieces)
+    return found[0].model if found else model
+
+
+def _refitted(task: Task, network: Network, outcome: Outcome, pieces: Sequence[Floats]) -> Model:
+    dead_time = max(lag for lag, _ in network.taps)
+    record = task.record(pieces, outcome.record.scaling).after_dead_time(dead_time)
+    return to_model(refined(network, record, outcome.steps, outcome.made), task, record)
+
+
+def _label(network: Network) -> str:
+    label = f"{'integrating ' if network.integrating else ''}state space of order {network.order}"
+    count, kind = units(network), network.sums[0].activation or "cubic"
+    return f"{label}, {count} {kind} unit{'s' if count > 1 else ''}" if count else f"linear {label}"

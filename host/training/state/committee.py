@@ -26,7 +26,13 @@ def simulated(members: Sequence[Network], record: Record) -> Record:
             stretches.append((first, first + end - start))
             inputs.append(amplitude * record.inputs[start : end + 1][::-1])
             targets.append(np.zeros((end + 1 - start, record.targets.shape[1])))
-    made = Record(np.vstack(inputs), np.vstack(targets), tuple(stretches), record.scaling)
+    made = Record(
+        np.vstack(inputs),
+        np.vstack(targets),
+        tuple(stretches),
+        record.scaling,
+        tuple(start for start, _ in stretches),
+    )
     runs = Runs(np.array([(start, start + 1, start, end) for start, end in stretches]))
     responses = np.sort([Simulation(each, made, runs).errors(each.parameters) for each in members], axis=0)
     trimmed = len(members) // 4

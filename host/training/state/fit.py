@@ -6,13 +6,13 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from export.model import Floats
 from host.training.state.network import Network
 from host.training.state.record import Record, Runs
-from host.training.state.simulation import Jacobian, Simulation
+from host.training.state.simulation import Simulation
 
 TAILS = (
     2.0  # degrees of freedom of the weights' Student prior: fewer let a weight that is needed grow further
 )
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-4, 1e-13, 1e4
-SECONDARY = 0.3
+SECONDARY = 0.3  # the weight of each part but the first: more gives a better filter and a worse forecast
 PROBE = 0.1  # the share of a step at which its curvature is measured
 FOLDS = 5  # parts of the record that are held out in turn: more take longer, and leave shorter runs out
 LEAST_ERROR = 1e-14  # a mean square that a 32-bit model cannot get under
@@ -33,7 +33,7 @@ class Objective:
         self._parts = [slice(a, b) for a, b in zip(edges, edges[1:], strict=False)]
         errors = self.simulation.errors(network.parameters)
         distinct = len(np.unique(parts[0].rows))
-        self.counts = np.tile(distinct / _correlation_time(errors[self._parts[0]]), (len(parts), 1))
+        self.counts = np.tile(distinct / correlation_time(errors[self._parts[0]]), (len(parts), 1))
         self.counts[1:] *= SECONDARY
         self._sizes = np.array([self.simulation.measured[part].sum(axis=0) for part in self._parts]).clip(1)
 
@@ -49,7 +49,7 @@ class Objective:
         prior = (TAILS + 1) * np.log1p((parameters / self.spreads) ** 2 / TAILS).sum()
         return float((self.counts * np.log(self.mean_squares(errors))).sum() + prior), errors
 
-    def linearised(self, parameters: Floats, errors: Floats) -> tuple[Floats, Jacobian, Floats]:
+    def linearised(self, parameters: Floats, errors: Floats) -> tuple[Floats, Floats, Floats]:
         """The least-squares problem that touches it here: errors, their Jacobian, each weight's precision."""
         emphasis = self.simulation.measured.astype(float)
         factors = np.sqrt(self.counts / self._sizes / self.mean_squares(errors))
@@ -73,8 +73,8 @@ def fit(network: Network, record: Record, *parts: Runs, iterations: int, toleran
     for _ in range(iterations):
         weighted, jacobian, precision = objective.linearised(parameters, errors)
         emphasis = objective.simulation.emphasis
-        hessian = jacobian.gram() + np.diag(precision)
-        gradient = jacobian.transposed_times(weighted) + precision * parameters
+        hessian = jacobian.T @ jacobian + np.diag(precision)
+        gradient = weighted.ravel() @ jacobian + precision * parameters
         if not np.isfinite(hessian).all():
             break
         while damping < MOST_DAMPING:
@@ -85,8 +85,8 @@ def fit(network: Network, record: Record, *parts: Runs, iterations: int, toleran
                 continue
             step = -cho_solve(factor, gradient)
             change = (objective(parameters + PROBE * step)[1] * emphasis - weighted).ravel()
-            curvature = 2 / PROBE * (change / PROBE - jacobian.times(step))
-            step -= cho_solve(factor, jacobian.transposed_times(curvature), check_finite=False) / 2
+            curvature = 2 / PROBE * (change / PROBE - jacobian @ step)
+            step -= cho_solve(factor, curvature @ jacobian, check_finite=False) / 2
             new_value, new_errors = objective(parameters + step)
             if new_value < value:
                 break
@@ -113,21 +113,24 @@ def held_out_error(network: Network, record: Record, *parts: Runs) -> float:
     weighted, jacobian, precision = objective.linearised(parameters, errors)
     distinct, place = np.unique(runs.rows, return_inverse=True)
     fold = np.repeat(place * FOLDS // len(distinct), network.targets)
-    grams = np.array([jacobian.gram(fold == each) for each in range(FOLDS)])
+    grams = np.array([part.T @ part for part in (jacobian[fold == each] for each in range(FOLDS))])
     if not np.isfinite(grams).all():
         return np.inf
+    precision = np.where(
+        network.gains, 1e6 * grams.sum(axis=0).diagonal() + 1, precision
+    )  # they stay as they are
     flat, held_out = weighted.ravel(), np.zeros(weighted.size)
     for each in range(FOLDS):
         hessian = np.delete(grams, each, axis=0).sum(axis=0) + np.diag(precision)
         hessian += np.diag(LEAST_DAMPING * hessian.diagonal())
-        step = np.linalg.solve(hessian, jacobian.transposed_times(flat * (fold == each)))
-        held_out += (flat + jacobian.times(step)) * (fold == each)
+        step = np.linalg.solve(hessian, flat * (fold == each) @ jacobian)
+        held_out += (flat + jacobian @ step) * (fold == each)
     emphasis = objective.simulation.emphasis
     plain = held_out.reshape(emphasis.shape) / np.where(emphasis > 0, emphasis, 1)
     return float(np.exp(np.log(objective.mean_squares(plain)[0]).mean()))
 
 
-def _correlation_time(errors: Floats) -> Floats:
+def correlation_time(errors: Floats) -> Floats:
     """For each column, how many errors say as much as one independent one: Bartlett's sum of squares."""
     power = np.abs(np.fft.rfft(errors, 2 ** (2 * len(errors)).bit_length(), axis=0)) ** 2
     covariance = np.fft.irfft(power, axis=0)[: len(errors) // 16 + 1]

@@ -36,9 +36,9 @@ def grown(
     trial = _extended(network, kind, candidates, trainable=False)
     objective = Objective(trial, record, *parts)
     errors, jacobian, precision = objective.linearised(trial.parameters, objective(trial.parameters)[1])
-    hessian = jacobian.gram() + np.diag(precision)
+    hessian = jacobian.T @ jacobian + np.diag(precision)
     hessian += np.diag(1e-9 * hessian.diagonal())
-    gradient = jacobian.transposed_times(errors) + precision * trial.parameters
+    gradient = errors.ravel() @ jacobian + precision * trial.parameters
 
     owner = np.full(
         trial.last.weight.shape, -1

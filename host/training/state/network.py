@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from export.model import Floats, Monomials
+from export.model import Dense, Floats, Monomials
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +15,13 @@ class Sums:
     weight: Floats  # (outputs, 1 + inputs)
     spread: Floats  # of each weight's prior; a weight with none is fixed
     activation: str | None = None
+
+    @classmethod
+    def fixed(cls, weight: Floats, activation: str | None = None) -> "Sums":
+        return cls(weight, np.zeros_like(weight), activation)
+
+    def __call__(self, x: Floats) -> Floats:
+        return Dense(self.weight[:, 1:], self.weight[:, 0], self.activation)(x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,8 @@ class Network:
 
     @property
     def sums(self) -> list[Sums]:
-        return [layer for layer in self.layers if isinstance(layer, Sums)]
+        """Each once: a layer that appears several times shares its weights."""
+        return list(dict.fromkeys(layer for layer in self.layers if isinstance(layer, Sums)))
 
     @cached_property
     def parameters(self) -> Floats:
@@ -66,13 +74,23 @@ class Network:
     def spreads(self) -> Floats:
         return np.concatenate([layer.spread[layer.spread > 0] for layer in self.sums])
 
+    @property
+    def gains(self) -> np.ndarray:
+        """Which parameters weigh an error on the linear path."""
+        gain = np.zeros(self.last.weight.shape, bool)
+        gain[:, self.error_columns] = True
+        own = gain[self.last.spread > 0]
+        return np.concatenate([np.zeros(len(self.parameters) - len(own), bool), own])
+
     def with_parameters(self, parameters: Floats) -> "Network":
-        layers, used = [], 0
-        for layer in self.layers:
-            if isinstance(layer, Sums):
-                weight, free = layer.weight.copy(), layer.spread > 0
-                weight[free] = parameters[used : used + free.sum()]
-                used += free.sum()
-                layer = replace(layer, weight=weight)
-            layers.append(layer)
-        return replace(self, layers=tuple(layers))
+        changed: dict[Sums | Monomials, Sums] = {}
+        for layer, own in self.owned(parameters).items():
+            weight = layer.weight.copy()
+            weight[layer.spread > 0] = own
+            changed[layer] = replace(layer, weight=weight)
+        return replace(self, layers=tuple(changed.get(layer, layer) for layer in self.layers))
+
+    def owned(self, values: np.ndarray) -> dict[Sums, np.ndarray]:
+        """A value for each parameter, split among the layers."""
+        ends = np.cumsum([np.count_nonzero(layer.spread) for layer in self.sums])
+        return dict(zip(self.sums, np.split(values, ends[:-1]), strict=True))

@@ -11,11 +11,16 @@ from export.model import Floats, Ints
 LONGEST_GAP = 8  # missing inputs that are held; a longer hold would teach commands that were never given
 SHORTEST_STRETCH = 16  # rows; a shorter one ends before the filter has settled
 WARMUP = 50  # measured rows before the first forecast: more gives a truer state, and leaves fewer to score
+WARMUP_SHARE = 60  # a short record gives no more than one in so many of its rows to that
 MEMORY = 200  # measured rows before later forecasts: more suits slower plants, and takes longer
 COLD_WARMUP, COLD_STEPS = 20, 15  # a shorter warm-up teaches a quicker filter, which lets more noise through
 OVERLAP = 4  # forecasts that cover each row: more depend less on where they start, and take longer
 CONTINUE = -1  # the start of a run whose filter goes on from the run before
+SHORTEST_REST = 5  # rows at a log's start that can show it to be at rest
+REST_SHARE, LONGEST_REST = 0.3, 500  # of the log's length, and in rows: a longer rest is believed more firmly
+REST_DRIFT = 0.3  # standard deviations that a resting target may seem to drift over that time
 RANGE_MARGIN = 3.0  # the model's range over the record's: room to extrapolate, against bits of precision
+ATTRACTOR_MARGIN = 1.2  # the same with no input, where clipping is what keeps a polynomial near its data
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +48,11 @@ class Scaling:
     high: Floats
 
     @classmethod
-    def of(cls, values: Floats, inputs: int) -> "Scaling":
+    def of(cls, values: Floats, margin: float = RANGE_MARGIN) -> "Scaling":
         least, most = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         span = np.where(most > least, most - least, np.maximum(np.abs(most), 1))
         deviation = np.where(most > least, np.nanstd(values, axis=0), span)
-        room = span * (RANGE_MARGIN - 1) / 2
+        room = span * (margin - 1) / 2
         return cls(np.nanmean(values, axis=0), deviation, least - room, most + room)
 
     def standardised(self, values: Floats) -> Floats:
@@ -62,17 +67,22 @@ class Record:
     targets: Floats  # (rows, targets)
     stretches: tuple[tuple[int, int], ...]  # the first and last row of each part that is unbroken in time
     scaling: Scaling
+    beginnings: tuple[int, ...] = (0,)  # the rows before which the inputs are unknown
 
     @classmethod
     def of(cls, pieces: Sequence[Floats], inputs: int, scaling: Scaling | None = None) -> "Record":
         """Each piece is `(rows, channels)` in its own units, with the inputs first."""
-        scaling = scaling or Scaling.of(np.concatenate(pieces), inputs)
+        scaling = scaling or Scaling.of(np.concatenate(pieces), RANGE_MARGIN if inputs else ATTRACTOR_MARGIN)
+        pieces = [_with_rest(piece, inputs, scaling) for piece in pieces]
         values = scaling.standardised(np.concatenate(pieces))
         stretches, first = [], 0
         for piece in pieces:
             stretches += [(first + start, first + end) for start, end in _unbroken(piece, inputs)]
             first += len(piece)
-        return cls(_held(values[:, :inputs]), values[:, inputs:].copy(), tuple(stretches), scaling)
+        beginnings = tuple(start for start, _ in stretches)
+        return cls(
+            _held(values[:, :inputs]), values[:, inputs:].copy(), tuple(stretches), scaling, beginnings
+        )
 
     def __len__(self) -> int:
         return sum(end - start + 1 for start, end in self.stretches)
@@ -80,16 +90,32 @@ class Record:
     def __add__(self, other: "Record") -> "Record":
         later = tuple((start + len(self.inputs), end + len(self.inputs)) for start, end in other.stretches)
         inputs, targets = np.vstack([self.inputs, other.inputs]), np.vstack([self.targets, other.targets])
-        return Record(inputs, targets, self.stretches + later, self.scaling)
+        return Record(
+            inputs,
+            targets,
+            self.stretches + later,
+            self.scaling,
+            self.beginnings + tuple(start for start, _ in later),
+        )
 
     def tapped(self, taps: Sequence[tuple[int, int]]) -> Floats:
         """For the pass that forecasts each row, the inputs at each `(lag, input)`. Lag -1 is that row itself."""
-        tapped = np.zeros((len(self.inputs), len(taps)))
-        for start, end in self.stretches:
-            rows = np.arange(start, end + 1)
-            for place, (lag, column) in enumerate(taps):
-                tapped[rows, place] = self.inputs[np.maximum(rows - 1 - lag, start), column]
+        rows = np.arange(len(self.inputs))
+        tapped = np.zeros((len(rows), len(taps)))
+        for place, (lag, column) in enumerate(taps):
+            tapped[:, place] = self.inputs[np.maximum(rows - 1 - lag, self._earliest), column]
         return tapped
+
+    def after_dead_time(self, rows: int) -> "Record":
+        """Without the rows that answer inputs from before the log began."""
+        starts = [
+            self._measured_from(max(start, self._earliest[start] + rows)) for start, _ in self.stretches
+        ]
+        later = [(start, end) for start, (_, end) in zip(starts, self.stretches, strict=True)]
+        return replace(
+            self,
+            stretches=tuple(each for each in later if np.diff(each) >= SHORTEST_STRETCH) or self.stretches,
+        )
 
     def excerpt(self, rows: int, length: int) -> "Record":
         """About `rows` rows, in stretches of `length`: each as unlike those before as can be."""
@@ -115,7 +141,13 @@ class Record:
         """Forecasts of `steps` rows. Each row is in `OVERLAP` of them, or in fewer, down to one, to make `errors`."""
         table = []
         for start, end in self.stretches:
-            first, length = start + min(WARMUP, (end - start) // 4), min(steps, end - start)
+            first, length = (
+                start + min(WARMUP, (end - start) // 4, len(self) // WARMUP_SHARE),
+                min(steps, end - start),
+            )
+            if steps == 1:  # the filter's own forecasts
+                table.append((start, first + 1, end, end))
+                continue
             stride = min(max(length // OVERLAP, length * len(self) // errors, 1), length)
             for origin in range(first, end, stride):
                 begin = start if origin == first else CONTINUE
@@ -148,6 +180,13 @@ class Record:
         return Runs(table)
 
     @cached_property
+    def _earliest(self) -> Ints:
+        """For each row, the first whose inputs lead up to it."""
+        rows = np.zeros(len(self.inputs), np.int64)
+        rows[list(self.beginnings)] = self.beginnings
+        return np.maximum.accumulate(rows)
+
+    @cached_property
     def _complete(self) -> np.ndarray:
         return ~np.isnan(self.targets).any(axis=1)
 
@@ -155,6 +194,24 @@ class Record:
         """The first row from `row` on that has every target, or the record's length."""
         later = self._complete[row:]
         return row + int(later.argmax()) if later.any() else len(self._complete)
+
+
+def _with_rest(piece: Floats, inputs: int, scaling: Scaling) -> Floats:
+    """A log that begins flat, with its inputs off, is taken to have rested so for a while before.
+
+    That tells the plant's level with no input, which a short log cannot tell from its slowest mode.
+    """
+    if not inputs or len(piece) < SHORTEST_STRETCH:
+        return piece
+    off = (piece[:, :inputs] == piece[0, :inputs]).all(axis=1) & ~np.isnan(piece).any(axis=1)
+    rest, added = piece[: off.argmin()], min(int(REST_SHARE * len(piece)), LONGEST_REST)
+    lowest = (piece[0, :inputs] == 0) | (piece[0, :inputs] == np.fmin.reduce(piece[:, :inputs]))
+    if not lowest.all() or not SHORTEST_REST <= len(rest) < added:
+        return piece
+    slope = np.polyfit(np.arange(len(rest)), rest / scaling.deviation, 1)[0]
+    if np.abs(slope).max() * added > REST_DRIFT:
+        return piece
+    return np.vstack([np.tile(rest.mean(axis=0), (added, 1)), piece])
 
 
 def _unbroken(piece: Floats, inputs: int) -> list[tuple[int, int]]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from host.training.job import Progress, within
 from host.training.state import committee, subspace
-from host.training.state.fit import Objective, fit, held_out_error
+from host.training.state.fit import Objective, correlation_time, fit, held_out_error
 from host.training.state.growth import grown, units
 from host.training.state.network import Network
 from host.training.state.record import OVERLAP, Record
@@ -25,6 +26,7 @@ PROGRESS = 0.03  # the fall in its score without which a round counts as a setba
 MOST_WEIGHTS = 220  # what keeps a whole sample within 1,000 instructions of a Cortex-M4
 SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
 RINGING_PENALTY = 0.5  # likewise one that rings twice as much
+FEW_MOVES = 14  # inputs that take so few independent values make a bend hard to tell from a slow mode
 FINALISTS = 9  # more make a steadier committee, and take longer
 FINALIST_MARGIN = 0.15, 6.0  # a finalist's score is within a + b / sqrt(independent errors) of the best
 STUDENTS = 4  # finalists that try to learn the committee's average
@@ -32,7 +34,6 @@ ROWS_PER_COLD_START = 200  # fewer teach the filter's start more surely, and tak
 CONTRAST = 10.0  # how much more a gain counts at one step than at a hundred or more
 FAIR_ERROR = 0.01  # under feedback, a one-step fit whose error is below this share of the variance is kept
 MISFIT = 20.0  # and so is one within this factor of the other fit, which gained 11 times by bias in trials
-DEBUG = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,13 @@ class Trial:
         # A short forecast's error is mostly noise that no model removes, so a small gain there means more.
         self.contrast = max(1, CONTRAST / np.sqrt(steps))
 
+    @cached_property
+    def _moves(self) -> float:
+        """How many independent values the inputs take."""
+        inputs = np.vstack([self.record.inputs[start : end + 1] for start, end in self.record.stretches])
+        varying = inputs[:, np.ptp(inputs, axis=0) > 0]
+        return len(inputs) / correlation_time(varying - varying.mean(axis=0)).min(initial=len(inputs))
+
     def fit(self, network: Network, iterations: int) -> Network:
         return fit(network, self.record, *self.parts, iterations=iterations)
 
@@ -73,15 +81,17 @@ class Trial:
         rings = ringing(network, self.record)
         error **= self.contrast
         penalty = SIZE_PENALTY * np.log(len(network.parameters)) + RINGING_PENALTY * np.log(rings)
-        if DEBUG:
-            DEBUG(network, error ** (1 / self.contrast), rings, np.log(error) + penalty)
+        if units(network):
+            penalty += (FEW_MOVES / self._moves) ** 2
         return Entry(network, float(np.nan_to_num(np.log(error) + penalty, nan=np.inf)))
 
 
 class Search:
     def __init__(self, task: Task, record: Record, steps: int, direct: bool):
-        self.task, self.record, self.steps, self.direct = task, record, steps, direct
-        self.trial = Trial(record, self.steps, SEARCH_ERRORS)
+        self.task, self.steps, self.direct = task, steps, direct
+        self.guessed_delays = subspace.dead_times(record.excerpt(SEARCH_ERRORS, FREE_STEPS))
+        self.record = record.after_dead_time(max(self.guessed_delays))
+        self.trial = Trial(self.record, self.steps, SEARCH_ERRORS)
         self.random = np.random.default_rng(task.seed)
 
     def _race(self, progress: Progress) -> list[Entry]:
@@ -147,7 +157,7 @@ class Search:
 
     def _dead_times(self, integrating: bool) -> tuple[tuple[int, ...], float]:
         """A regression's guess, which runs late, is shifted in ever smaller moves while a model gains by it."""
-        delays = list(subspace.dead_times(self.trial.record))
+        delays = list(self.guessed_delays)
         (best,) = self._starts(tuple(delays), integrating, STATES[1:2])
         for column in range(len(delays)):
             move = -max(delays[column] // 8, 1)

@@ -20,9 +20,10 @@ typedef struct {
 
 typedef struct {
     int64_t inputs, order, targets, node_count;
-    int64_t width; /* of a row of derivatives: the number of weights, rounded up to whole blocks */
+    int64_t width; /* of a row of derivatives, in whole blocks */
     const node *nodes;
     const int64_t *sources; /* the value that each weight multiplies */
+    const int64_t *columns; /* where each weight's derivative goes; the fixed ones share a spare column */
     const double *weights;
     const double *low, *high; /* the state is clipped to these */
 } network;
@@ -74,7 +75,7 @@ static void differentiate(const network *n, const double *restrict values, int64
         }
         if (at->kind == TANH) slope *= 1 - values[base + k] * values[base + k];
         for (int64_t w = at->first; w < at->last; w++) {
-            by_weight[w] = slope * values[n->sources[w]];
+            by_weight[n->columns[w]] += slope * values[n->sources[w]];
             by_value[n->sources[w]] += slope * n->weights[w];
         }
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from export.compilers import host
-from export.model import Floats, Monomials
+from export.model import Floats, Ints, Monomials
 from host.training.state.network import Network
 from host.training.state.record import Record, Runs
 
@@ -36,8 +36,9 @@ class Simulation:
         self.measured = ~np.isnan(record.targets[runs.rows])
         self.emphasis = self.measured.astype(float)
         self._inputs, self._targets = record.tapped(network.taps), record.targets
-        self._nodes, self._sources, self._weights, self._free = _graph(network)
-        self._width = -(-len(self._weights) // BLOCK) * BLOCK
+        self._nodes, self._sources, self._columns, self._weights = _graph(network)
+        self._free = self._columns < len(network.parameters)
+        self._width = (len(network.parameters) // BLOCK + 1) * BLOCK
         self._scratch = np.empty(4 * network.order * self._width)
         self._jacobian: Floats | None = None
         scaling = record.scaling
@@ -48,11 +49,11 @@ class Simulation:
     def errors(self, parameters: Floats) -> Floats:
         return self._run(parameters)
 
-    def derivatives(self, parameters: Floats) -> tuple[Floats, "Jacobian"]:
+    def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The errors, and their Jacobian, which the next call overwrites."""
         if self._jacobian is None:
             self._jacobian = np.empty((self.emphasis.size, self._width))
-        return self._run(parameters, jacobian=self._jacobian), Jacobian(self._jacobian, self._free)
+        return self._run(parameters, jacobian=self._jacobian), self._jacobian[:, : len(parameters)]
 
     def trace(self) -> Floats:
         """For each row: the constant, what the network read, each layer's values, and the next state."""
@@ -62,33 +63,14 @@ class Simulation:
 
     def _run(self, parameters: Floats, jacobian: Floats | None = None, trace: Floats | None = None) -> Floats:
         network, errors = self.network, np.empty(self.emphasis.shape)
-        self._weights[self._free] = parameters
+        self._weights[self._free] = parameters[self._columns[self._free]]
         sizes = len(network.taps), network.order, network.targets, len(self._nodes), self._width
-        graph = _struct(*sizes, self._nodes, self._sources, self._weights, *self.bounds)
+        graph = _struct(*sizes, self._nodes, self._sources, self._columns, self._weights, *self.bounds)
         results = _struct(self.emphasis, errors, jacobian, trace)
         table = np.ascontiguousarray(self.runs.table, np.int64)
         arguments = graph, self._inputs, self._targets, table, len(table), results, self._scratch
         _library().simulate(*(ctypes.c_void_p(word) for word in _struct(*arguments).tolist()))
         return errors
-
-
-class Jacobian:
-    """The derivatives of the flattened errors by the parameters, which are some columns of a wider matrix."""
-
-    def __init__(self, matrix: Floats, columns: np.ndarray):
-        self.matrix, self.columns = matrix, columns
-
-    def gram(self, rows: slice | np.ndarray = slice(None)) -> Floats:
-        part = self.matrix[rows]
-        return (part.T @ part)[np.ix_(self.columns, self.columns)]
-
-    def times(self, step: Floats) -> Floats:
-        wide = np.zeros(self.matrix.shape[1])
-        wide[self.columns] = step
-        return self.matrix @ wide
-
-    def transposed_times(self, errors: Floats) -> Floats:
-        return (errors.ravel() @ self.matrix)[self.columns]
 
 
 def _struct(*fields: int | np.ndarray | None) -> np.ndarray:
@@ -97,14 +79,13 @@ def _struct(*fields: int | np.ndarray | None) -> np.ndarray:
     return np.array(words, np.int64)
 
 
-def _graph(network: Network) -> tuple[np.ndarray, np.ndarray, Floats, np.ndarray]:
-    """The nodes, each weight's source, the weights, and which of them are the parameters."""
+def _graph(network: Network) -> tuple[Ints, Ints, Ints, Floats]:
+    """The nodes, and for each weight its source, its column in the Jacobian and its value."""
     nodes: list[tuple[int, int, int]] = []
-    sources: list[int] = []
-    weights: list[float] = []
-    free: list[bool] = []
-    read = list(range(1, 1 + network.reads))
-    values = read
+    edges: list[tuple[int, int, float]] = []
+    fixed = len(network.parameters)  # the spare column
+    numbers = network.owned(np.arange(fixed))
+    values = read = list(range(1, 1 + network.reads))
     for layer in network.layers:
         first = 1 + network.reads + len(nodes)
         if isinstance(layer, Monomials):
@@ -112,16 +93,15 @@ def _graph(network: Network) -> tuple[np.ndarray, np.ndarray, Floats, np.ndarray
             nodes += [(PRODUCT, values[a], values[b]) for a, b in layer.pairs]
             continue
         last = layer is network.last
-        columns = np.array([0, *read, *values] if last and values is not read else [0, *values])
-        for output, (weight, spread) in enumerate(zip(layer.weight, layer.spread, strict=True)):
-            used, start = (spread > 0) | (weight != 0), len(weights)
-            sources += columns[used].tolist()
-            weights += weight[used].tolist()
-            free += (spread[used] > 0).tolist()
+        sources = np.array([0, *read, *values] if last and values is not read else [0, *values])
+        columns = np.full(layer.weight.shape, fixed)
+        columns[layer.spread > 0] = numbers[layer]
+        for output, (weight, column) in enumerate(zip(layer.weight, columns, strict=True)):
+            used, start = (column < fixed) | (weight != 0), len(edges)
+            edges += zip(sources[used].tolist(), column[used].tolist(), weight[used].tolist(), strict=True)
             if last:  # the state that the layer's change is added to
-                sources.append(network.state_columns.start + output)
-                weights.append(1.0)
-                free.append(False)
-            nodes.append((TANH if layer.activation else SUM, start, len(weights)))
+                edges.append((network.state_columns.start + output, fixed, 1.0))
+            nodes.append((TANH if layer.activation else SUM, start, len(edges)))
         values = list(range(first, first + len(layer.weight)))
-    return np.array(nodes, np.int64), np.array(sources, np.int64), np.array(weights), np.flatnonzero(free)
+    table = np.array(edges).T
+    return np.array(nodes, np.int64), table[0].astype(np.int64), table[1].astype(np.int64), table[2].copy()

@@ -35,10 +35,10 @@ class Subspace:
             targets = np.diff(targets, axis=0, prepend=targets[:1])
         self.targets = count = targets.shape[1]
         past = _past(record, inputs.shape[1] + count)
-        rows = _rows(record, past + 1)
+        rows = rows_with_past(record, past + 1)
         newer = np.append(np.diff(rows) == 1, False)
 
-        known = np.hstack([_lagged(targets, rows - 1, past), _lagged(inputs, rows, past)])
+        known = np.hstack([lagged(targets, rows - 1, past), lagged(inputs, rows, past)])
         weights = _regression(known - known.mean(axis=0), targets[rows] - targets[rows].mean(axis=0))
         ahead = _forecasts(known - known.mean(axis=0), weights, past)
         forecast = ahead[:, :count] + targets[rows].mean(axis=0)
@@ -103,14 +103,14 @@ def dead_times(record: Record) -> tuple[int, ...]:
     targets, count = interpolated(record.targets), record.inputs.shape[1]
     longest = min(LONGEST_DELAY, max(end - start for start, end in record.stretches) // 8)
     past = _past(record, count + targets.shape[1])
-    rows = _rows(record, max(past, longest + 3))
-    own = np.hstack([np.ones((len(rows), 1)), _lagged(targets, rows - 1, past)])
+    rows = rows_with_past(record, max(past, longest + 3))
+    own = np.hstack([np.ones((len(rows), 1)), lagged(targets, rows - 1, past)])
     delays = [0] * count
     for column in range(count):
-        others = [_lagged(record.inputs[:, [c]], rows - delays[c], 3) for c in range(count) if c != column]
+        others = [lagged(record.inputs[:, [c]], rows - delays[c], 3) for c in range(count) if c != column]
         given = np.hstack([own, *others])
         smoothed = [lfilter([1 - pole], [1, -pole], record.inputs[:, [column]], axis=0) for pole in POLES]
-        both = np.hstack([targets[rows], *(_lagged(each, rows, longest + 1) for each in smoothed)])
+        both = np.hstack([targets[rows], *(lagged(each, rows, longest + 1) for each in smoothed)])
         both -= given @ _regression(given, both)
         left, candidates = np.hsplit(both, [targets.shape[1]])
         costs = []
@@ -128,10 +128,10 @@ def under_feedback(record: Record) -> bool:
     if not count:
         return False
     past = _past(record, count + targets.shape[1])
-    rows = _rows(record, past + 1)
-    own = np.hstack([np.ones((len(rows), 1)), _lagged(record.inputs, rows - 1, past)])
+    rows = rows_with_past(record, past + 1)
+    own = np.hstack([np.ones((len(rows), 1)), lagged(record.inputs, rows - 1, past)])
     sizes = []
-    for given in own, np.hstack([own, _lagged(targets, rows, past)]):
+    for given in own, np.hstack([own, lagged(targets, rows, past)]):
         surprises = record.inputs[rows] - given @ _regression(given, record.inputs[rows])
         sizes.append(np.median(np.abs(surprises), axis=0))
     return bool((sizes[1] < (1 - FEEDBACK_SHARE) * sizes[0] - LEAST_SURPRISE).any())
@@ -149,12 +149,12 @@ def _past(record: Record, channels: int) -> int:
     return max(2, min(PAST, longest // 4, len(record) // (ROWS_PER_WEIGHT * channels)))
 
 
-def _rows(record: Record, past: int) -> np.ndarray:
+def rows_with_past(record: Record, past: int) -> np.ndarray:
     """The rows with so many before them in their stretch."""
     return np.concatenate([np.arange(start + past, end + 1) for start, end in record.stretches])
 
 
-def _lagged(values: Floats, rows: np.ndarray, lags: int) -> Floats:
+def lagged(values: Floats, rows: np.ndarray, lags: int) -> Floats:
     """Each of `rows` and the ones before it, newest first."""
     return values[rows[:, None] - np.arange(lags)].reshape(len(rows), -1)
 
