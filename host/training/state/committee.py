@@ -1,6 +1,6 @@
 """Models that fit a record equally well still differ on other inputs, and their average is better than most.
 
-A chip has room for one. So they simulate inputs that the record lacks, and one of them learns their average too.
+A chip has room for one. So they simulate inputs that the record lacks, and one learns their average too.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ AMPLITUDES = (
 
 def simulated(members: Sequence[Network], record: Record) -> Record:
     """The record's inputs, backwards and at each amplitude, with the members' average response."""
-    inputs, targets, stretches = [], [], []
+    inputs, targets = [], []
+    stretches: list[tuple[int, int]] = []
     for amplitude in AMPLITUDES:
         for start, end in record.stretches:
             first = stretches[-1][1] + 1 if stretches else 0

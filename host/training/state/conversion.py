@@ -21,7 +21,7 @@ def to_model(network: Network, task: Task, record: Record) -> Model:
     state_half = np.append(half[inputs:], RANGE_MARGIN * np.abs(states[:, count:]).max(axis=0).clip(min=1e-6))
     state_centre = np.append(centre[inputs:], np.zeros(network.order - count))
 
-    # The network's values from the model's. A forecast is no column of the window: it is the row less its error.
+    # The network's values from the model's. The last forecast is the window's newest row less its error.
     tapped = [column for _, column in network.taps]
     reading = np.diag([1, *half[tapped], *state_half, *half[inputs:]])
     reading[1 : network.state_columns.stop, 0] = [*centre[tapped], *state_centre]

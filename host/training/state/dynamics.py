@@ -3,9 +3,9 @@
     corrected = measured + gain(measured) @ limited(errors)
     forecasts = polynomial(corrected)
 
-Errors grow fastest along directions that change over an attractor, so a constant gain does much less. Limiting
-the errors keeps the corrected row near the measured one, so the filter always recovers. Where the channels are
-too few to fix the state, it also holds their earlier corrected values.
+Errors grow fastest along directions that change over an attractor, so a constant gain does much less.
+Limiting the errors keeps the corrected row near the measured one, so the filter always recovers. Where the
+channels are too few to fix the state, it also holds their earlier corrected values.
 """
 
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ class Form:
         return network.sums[1].weight[:, 1 + self.size :] / self.limit * slope ** self._products()[1]
 
     def network(self, layers: list[Sums | Monomials], weight: Floats, spread: Floats | float) -> Network:
-        """`weight` gives the forecasts from 1 and the last of `layers`, which begins with the corrected state."""
+        """`weight` gives the forecasts from 1 and what `layers` give, the corrected state first."""
         count, size, order = self.channels, self.size, self.order
         first = 1 + order + count
         weights, spreads = np.zeros((2, order, first + weight.shape[1] - 1))
@@ -81,7 +81,7 @@ class Form:
         return Network((), count, (*layers, Sums(weights, spreads)))
 
     def _products(self) -> tuple[Monomials, Floats]:
-        """Each error times each monomial of the state, and that monomial's degree, the errors' own 0 first."""
+        """Each error times each monomial of the state. Degrees are the monomial's, the bare errors' first."""
         count, size = self.channels, self.size
         pairs: list[tuple[int, int]] = []
         degrees, degree = [0] * count, 1
@@ -133,7 +133,7 @@ def filter_for(record: Record, progress: Progress) -> Network | None:
 
 
 def _as_map(equation: Network, form: Form, record: Record) -> Network:
-    """The same filter, with the polynomial that is nearest to the equation's step: a chip needs fewer passes."""
+    """The same filter, with the polynomial nearest to the equation's step, which costs a chip less."""
     before = _steps(record, 1)[0]
     after = before
     for layer in equation.layers[3:-1]:

@@ -1,5 +1,7 @@
 """Levenberg-Marquardt on a network's errors and its prior, and the error on rows that it leaves out."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
@@ -30,7 +32,7 @@ class Objective:
         self.simulation = Simulation(network, record, runs)
         self.spreads = network.spreads
         edges = np.cumsum([0, *(len(part.rows) for part in parts)])
-        self._parts = [slice(a, b) for a, b in zip(edges, edges[1:], strict=False)]
+        self._parts = [slice(a, b) for a, b in pairwise(edges)]
         errors = self.simulation.errors(network.parameters)
         distinct = len(np.unique(parts[0].rows))
         self.counts = np.tile(distinct / correlation_time(errors[self._parts[0]]), (len(parts), 1))

@@ -33,8 +33,9 @@ def layers(before: Floats, after: Floats, degree: int) -> list[Sums | Monomials]
         matrix = np.kron(shares, np.eye(size))
         return Sums.fixed(np.hstack([np.zeros((len(matrix), 1)), matrix]))
 
-    step, stages = 1 / SUBSTEPS, []
+    step = 1 / SUBSTEPS
+    stages: list[Sums | Monomials] = [mixing([[1], [1], [1]])]
     for reach, share in (1 / 2, 1 / 6), (1 / 2, 1 / 3), (1, 1 / 3):
         stages += [products, slope, mixing([[reach * step, 1, 0], [0, 1, 0], [share * step, 0, 1]])]
     stages += [products, slope, mixing([[step / 6, 0, 1]])]
-    return [mixing([[1], [1], [1]]), *stages] * SUBSTEPS
+    return stages * SUBSTEPS

@@ -43,7 +43,9 @@ def grown(
     owner = np.full(
         trial.last.weight.shape, -1
     )  # the candidate that each weight of the last layer belongs to
-    owner[:, 1 + trial.reads :] = np.resize(np.arange(units(trial)), owner.shape[1] - 1 - trial.reads)
+    owner[:, 1 + trial.reads :] = np.resize(
+        np.arange(units(trial)), trial.last.weight.shape[1] - 1 - trial.reads
+    )
     owner = owner[trial.last.spread > 0] - units(network)
     owner = np.concatenate([np.full(len(gradient) - len(owner), -1), owner])
 
@@ -74,7 +76,7 @@ def _random_units(network: Network, kind: str, read: Floats, random: np.random.G
             row[usable] = random.normal(size=len(usable))
     weight /= (read @ weight.T).std(axis=0)[:, None] + 1e-6
     if kind == "tanh":
-        weight *= np.exp(random.uniform(*np.log(SLOPES), (TRIED, 1)))
+        weight *= np.exp(random.uniform(np.log(SLOPES[0]), np.log(SLOPES[1]), (TRIED, 1)))
         weight[:, 0] = -(weight * random.choice(read, TRIED)).sum(axis=1)
         # Dry friction and backlash switch sharply where one value changes sign.
         switches = random.permutation(usable)[:SWITCHES]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -99,7 +100,7 @@ class Record:
         )
 
     def tapped(self, taps: Sequence[tuple[int, int]]) -> Floats:
-        """For the pass that forecasts each row, the inputs at each `(lag, input)`. Lag -1 is that row itself."""
+        """For the pass that forecasts each row, each `(lag, input)`. Lag -1 is that row itself."""
         rows = np.arange(len(self.inputs))
         tapped = np.zeros((len(rows), len(taps)))
         for place, (lag, column) in enumerate(taps):
@@ -124,7 +125,7 @@ class Record:
         cuts = []
         for start, end in self.stretches:
             edges = np.linspace(start, end + 1, max((end + 1 - start) // length, 1) + 1).astype(int)
-            cuts += [(self._measured_from(a), b - 1) for a, b in zip(edges, edges[1:], strict=False)]
+            cuts += [(self._measured_from(a), b - 1) for a, b in pairwise(edges)]
         cuts = [(start, end) for start, end in cuts if end - start >= SHORTEST_STRETCH]
         both = np.hstack([self.inputs, self.targets])
         parts = [both[start : end + 1] for start, end in cuts]
@@ -138,7 +139,7 @@ class Record:
         return replace(self, stretches=tuple(cuts[each] for each in sorted(chosen)))
 
     def forecasts(self, steps: int, errors: int) -> Runs:
-        """Forecasts of `steps` rows. Each row is in `OVERLAP` of them, or in fewer, down to one, to make `errors`."""
+        """Forecasts of `steps` rows. Each row is in one to `OVERLAP` of them, to make about `errors`."""
         table = []
         for start, end in self.stretches:
             first, length = (
@@ -188,7 +189,7 @@ class Record:
 
     @cached_property
     def _complete(self) -> np.ndarray:
-        return ~np.isnan(self.targets).any(axis=1)
+        return np.count_nonzero(np.isnan(self.targets), axis=1) == 0
 
     def _measured_from(self, row: int) -> int:
         """The first row from `row` on that has every target, or the record's length."""

@@ -1,4 +1,4 @@
-"""Choosing a plant's model: linear starts of several orders grow hidden units, and the worse ones drop out."""
+"""Choosing a plant's model: linear starts of several orders grow hidden units, and the worse drop out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -156,7 +156,7 @@ class Search:
         return [self.trial.entry(self.trial.fit(first.fit(network, 4), 10)) for network in networks]
 
     def _dead_times(self, integrating: bool) -> tuple[tuple[int, ...], float]:
-        """A regression's guess, which runs late, is shifted in ever smaller moves while a model gains by it."""
+        """A regression's guess, which runs late, is shifted in ever smaller moves while that helps."""
         delays = list(self.guessed_delays)
         (best,) = self._starts(tuple(delays), integrating, STATES[1:2])
         for column in range(len(delays)):

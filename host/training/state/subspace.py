@@ -1,7 +1,7 @@
 """Linear starts, by predictor-based subspace identification, which is not misled by feedback.
 
-A long autoregression forecasts the rows ahead. The directions in which those forecasts vary most are the state,
-and a regression of each state on the one before gives the dynamics and the filter's gain.
+A long autoregression forecasts the rows ahead. The directions in which those forecasts vary most are the
+state, and a regression of each state on the one before gives the dynamics and the filter's gain.
 """
 
 import numpy as np
@@ -161,7 +161,7 @@ def lagged(values: Floats, rows: np.ndarray, lags: int) -> Floats:
 
 def _regression(given: Floats, wanted: Floats) -> Floats:
     gram = given.T @ given
-    return np.linalg.solve(gram + np.diag(RIDGE * gram.diagonal() + 1e-30), given.T @ wanted)
+    return np.linalg.solve(gram + np.diag(RIDGE * gram.diagonal() + 1e-30), given.T @ wanted).astype(float)
 
 
 def _forecasts(known: Floats, weights: Floats, past: int) -> Floats:
