@@ -81,10 +81,20 @@ def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
     elif not isinstance(node, list | np.ndarray) or getattr(node, "ndim", 1) not in (1, 2) or not len(node):
         yield path, node
     elif all(isinstance(item, dict) for item in node):
-        if len(node) == 1:
-            yield from _leaves(node[0], path)
+        holds_arrays = any(isinstance(x, list) and len(x) > limits.CHANNELS for x in node[0].values())
+        if len(node) == 1 or (holds_arrays and len(node) <= limits.CHANNELS):
+            for number, item in enumerate(node):
+                yield from _leaves(item, (*path, str(number)) if len(node) > 1 else path)
         else:
-            yield path, pd.json_normalize(list(node))
+            yield (
+                path,
+                pd.json_normalize(
+                    [
+                        {key: dict(enumerate(x, 1)) if isinstance(x, list) else x for key, x in item.items()}
+                        for item in node
+                    ]
+                ),
+            )
     else:
         nested = isinstance(node, np.ndarray) or all(isinstance(item, list) for item in node)
         frame = pd.DataFrame(node if nested else pd.Series(node))
@@ -96,7 +106,7 @@ def _headed(
 ) -> pd.DataFrame:
     """A matrix takes its names from a list of as many, or else from its own."""
     if not isinstance(frame.columns, pd.RangeIndex):
-        return frame.add_prefix(f"{path[-1]}.") if shared else frame
+        return frame.add_prefix(f"{path[-1]}.") if shared and path else frame
     width, name = frame.shape[1], path[-1] if path else ""
     if width == 1:
         return frame.set_axis([name], axis=1)

@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -53,7 +54,7 @@ def load(path: Path, options: Options) -> Table:
     if suffix in WORKBOOKS:
         return lines.read(_sheet(data, options.sheet))
     if suffix not in (".npy", ".wav", ".parquet", ".mat"):
-        return _text(data, options)
+        return _text(data, options, suffix == ".json")
     with _damage(f"a {suffix} file of numbers"):
         return _binary(suffix, io.BytesIO(data), options)
 
@@ -93,7 +94,7 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
     return name, data
 
 
-def _text(data: bytes, options: Options) -> Table:
+def _text(data: bytes, options: Options, is_json: bool) -> Table:
     encoding = options.encoding
     if not encoding:
         # Zeros that a power cut left are no sign of an encoding.
@@ -107,10 +108,13 @@ def _text(data: bytes, options: Options) -> Table:
         raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
     try:
         document = json.loads(text)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError) as error:
+        if is_json and not re.search(r"(?m)^\s*\{.*\}\s*\n\s*\{", text[:100_000]):  # or an object a line
+            raise UserError(f"it is not valid JSON ({error}).") from None
         table = lines.read(text)
     else:
-        table = arrays.from_tree(document, options.sheet)
+        with _damage("JSON that holds a table"):
+            table = arrays.from_tree(document, options.sheet)
     if not options.encoding and not encoding.startswith("utf"):
         table.remarks.append(f"The text was read as {encoding}. If names are garbled, give --encoding.")
     return table

@@ -9,6 +9,7 @@ from export.errors import UserError
 from export.model import Floats
 
 TIME_WORDS = {"time", "timestamp", "datetime", "date", "zeit", "datum", "temps", "tiempo", "tempo", "tijd"}
+TIME_WORDS |= {"yyyymmdd", "hhmmss", "hhmm"}
 # These name a time only if the column also rises: `t` may be a temperature.
 LIKELY_TIME_WORDS = {"t", "ts", "elapsed", "uptime", "epoch", "unix", "utc", "clock", "runtime", "at"}
 EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")
@@ -21,7 +22,7 @@ SECONDS = {
         "ms msec millis millisec millisecond milliseconds": 1e-3,
         "s sec secs second seconds sekunden": 1.0,
         "min mins minute minutes": 60.0,
-        "h hr hrs hour hours": 3600.0,
+        "h hh hr hrs hour hours": 3600.0,
         "d day days": DAY,
         "week weeks": 7 * DAY,
         "month months": 365.25 / 12 * DAY,

@@ -52,8 +52,8 @@ def best(columns: list[Column], table: Table, form: str | None) -> Axis | None:
     if len(moving) < 2:
         return next(iter(moving), None)
 
-    def merit(axis: Axis) -> tuple[bool, float, bool]:
-        return axis.seconds is not None, round(steps.evenness(axis.ticks), 1), not axis.counts
+    def merit(axis: Axis) -> tuple[bool, float, bool, bool]:
+        return axis.seconds is not None, round(steps.evenness(axis.ticks), 1), not axis.guess, not axis.counts
 
     return max(moving, key=merit)
 
@@ -71,28 +71,39 @@ def epoch_unit(column: Column) -> str | None:
 
 def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
     parts = calendar.split(columns)
-    numbers = [column for column in columns if column.kind is Kind.NUMBER and column not in parts.values()]
-    axes = [_from_number(column) for column in numbers]
-    clocks: list[Axis] = []
-    days: list[Axis] = []
-    for column in columns:
-        ticks = column.values  # of text, zeros that are NaN in broken rows
+    axes = (
+        [Axis(", ".join(column.name for column in parts.values()), calendar.ticks(parts), 1.0)]
+        if parts
+        else []
+    )
+    clocks = {}  # the seconds into its day, of each column that may give them
+    for column in [column for column in columns if column not in parts.values()]:
         if column.kind is Kind.TEXT:
             raise UserError(f"the times in {listing([column])} are in no known form. Give --time-format.")
+        if column.kind is Kind.NUMBER:
+            axes.append(_from_number(column))
+            if axes[-1].seconds == 3600 and column.within(-1, 25):
+                clocks[column.name] = column.values * 3600
+            elif axes[-1].seconds == 1 and axes[-1].ticks is not column.values and not axes[-1].start:
+                clocks[column.name] = axes[-1].ticks % DAY
+            continue
+        ticks = column.values  # of text, zeros that are NaN in broken rows
         if column.texts is not None:
             ticks = ticks + dates.seconds(
                 column.texts, column.kind, f"{column.heading} {column.unit}", remarks
             )
-        if column.kind is not Kind.NUMBER and not np.isnan(ticks).all():
-            (days if column.kind is Kind.DATE else clocks).append(Axis(column.name, ticks, 1.0))
-    if parts:
-        days.append(Axis(", ".join(column.name for column in parts.values()), calendar.ticks(parts), 1.0))
-    for clock in clocks:
-        if days and not np.nan_to_num(days[0].ticks % DAY).any():
-            axes.insert(0, Axis(f"{days[0].name}, {clock.name}", days[0].ticks + clock.ticks, 1.0))
-        else:
-            axes.append(Axis(clock.name, steps.unwrapped(clock.ticks, _dial(clock.ticks)), 1.0))
-    return axes + days
+        if column.kind is Kind.CLOCK and not np.isnan(ticks).all():
+            clocks[column.name], ticks = ticks, steps.unwrapped(ticks, _dial(ticks))
+        axes.append(Axis(column.name, ticks, 1.0))
+    days = [
+        axis
+        for axis in axes
+        if clocks and axis.seconds == 1 and axis.start and not np.any(axis.ticks % DAY > 0)
+    ]
+    dated = [
+        Axis(f"{day.name}, {name}", day.ticks + clocks[name], 1.0) for day in days[:1] for name in clocks
+    ]
+    return dated + [axis for axis in axes if not (dated and axis.name in clocks)]
 
 
 def _as_told(columns: list[Column], form: str) -> Axis:
@@ -141,7 +152,7 @@ def _from_number(column: Column) -> Axis:
     if re.search(r"[(\[ _]\W?[^\x00-\x7f]+s\b", f"{name} {column.unit}"):
         raise UserError(f"the unit of {name!r} is garbled. Give --encoding, or the unit with --time-format.")
     timely = bool(set(said) & (TIME_WORDS | LIKELY_TIME_WORDS))
-    if timely or not said:
+    if timely or not said or epoch_unit(column):
         packed = calendar.packed(column)
         found = (packed[0], 1.0, packed[1]) if packed else _guess_unit(column, timely)
         if found:

@@ -1,5 +1,6 @@
 """Dates and times of day that are written as plain numbers: split over columns, or packed into one."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from export.model import Floats
 from export.recording.clock import steps
 from export.recording.measures import DAY, since_epoch, words
-from export.recording.table import Column, Kind
+from export.recording.table import Column, Kind, varies
 
 # Each part's headings and range. The first mm is the month, and a second the minute.
 PARTS = {
@@ -27,6 +28,7 @@ ORDERS = [  # in which columns with no headings may stand
     "month day year hour minute second",
     "year yearday hhmm second",
     "year yearday hour minute second",
+    "hour minute second",
 ]
 
 
@@ -41,15 +43,13 @@ def split(columns: list[Column]) -> dict[str, Column]:
             parts[fits[0]] = column
     if any(set(pair) <= set(parts) for pair in (("year", "month"), ("year", "yearday"), ("hour", "minute"))):
         return parts
-    unheaded = [column for column in numeric if not column.heading]
-    years = [place for place, column in enumerate(unheaded[:16]) if _fits(column, "year")]
-    found = [
-        _following(order, unheaded[year - order.index("year") :])
-        for year in years
-        for order in map(str.split, ORDERS)
-        if year >= order.index("year")
-    ]
-    return max(found, key=lambda parts: steps.evenness(ticks(parts)) if parts else -1, default={})
+    # The first rows are enough to go by.
+    heads = {
+        replace(column, values=column.values[:2000]): column for column in numeric[:16] if not column.heading
+    }
+    found = [_following(order.split(), [*heads][start:]) for start in range(len(heads)) for order in ORDERS]
+    best = max(filter(None, found), key=lambda parts: (steps.evenness(ticks(parts)), len(parts)), default={})
+    return {part: heads[column] for part, column in best.items()}
 
 
 def ticks(parts: dict[str, Column]) -> Floats:
@@ -78,16 +78,24 @@ def packed(column: Column) -> tuple[Floats, str] | None:
 
 def _fits(column: Column, part: str) -> bool:
     _, low, high = PARTS[part]
-    return column.within(low - 0.5, high + 0.5) and (part == "second" or not (column.present % 1).any())
+    within = column.within(low - 0.5, high + 0.5) or (part == "year" and column.within(-0.5, 99.5))
+    return within and (part == "second" or not (column.present % 1).any())
 
 
 def _following(order: list[str], columns: list[Column]) -> dict[str, Column]:
     """As many of the columns as fit `order` and make the time smoother, if that time keeps rising."""
     fitting = list(takewhile(lambda pair: _fits(pair[1], pair[0]), zip(order, columns, strict=False)))
-    options = [dict(fitting[:count]) for count in range(len(fitting), 1, -1)]
-    options = [parts for parts in options if "year" in parts and steps.rises(ticks(parts))]
-    best = min(options, key=lambda parts: np.std(steps.between(ticks(parts))), default={})
-    return best if best and np.mean(steps.between(ticks(best)) > 0) > 0.05 else {}
+    choices = [dict(fitting[:count]) for count in range(len(fitting), 1, -1)]
+    times = [(ticks(parts), parts) for parts in choices if "year" in parts or "second" in parts]
+    rising = [(np.std(steps.between(own)), parts) for own, parts in times if steps.rises(own)]
+    if not rising:
+        return {}
+    best = min(rising, key=lambda pair: pair[0])[1]
+    if "year" in best and best["year"].within(100, np.inf):
+        return best if np.mean(steps.between(ticks(best)) > 0) > 0.05 else {}
+    # Small whole numbers are common, so with no century more is asked of them.
+    moving = sum(varies(column.values) for column in best.values())
+    return best if len(best) > 2 and moving > 1 and steps.evenness(ticks(best)) > 0.9 else {}
 
 
 def _seconds(parts: dict[str, Floats]) -> Floats:

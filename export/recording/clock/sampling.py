@@ -68,7 +68,10 @@ def regularise(
 
 def _ordered(present: Flags, axis: Axis, table: Table) -> Ints:
     """The rows that belong on the grid, oldest first."""
-    timed, name, remarks = ~np.isnan(axis.ticks), axis.name, table.remarks
+    # A clock that is not yet set gives one stamp to far more rows than it does later.
+    runs = np.diff(np.flatnonzero(np.r_[True, np.diff(axis.ticks) != 0, True]))
+    stuck = np.repeat(runs > stepping.RUN * np.median(runs), runs)
+    timed, name, remarks = ~np.isnan(axis.ticks) & ~stuck, axis.name, table.remarks
     rows, samples, timeless = map(np.flatnonzero, (timed, timed & present, ~timed & present))
     where = f", first {table.place(timeless[0])}" if len(timeless) else ""
     if len(timeless) > len(timed) / 5 or len(rows) < FEWEST_ROWS:

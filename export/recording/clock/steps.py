@@ -8,7 +8,7 @@ from export.model import Floats
 Flags = NDArray[np.bool_]
 
 SPREAD = 0.25  # of a step: others within this count as the same. More takes uneven sampling for jitter.
-FEWEST_CARRIES = 5  # odd steps that must come regularly before they are put down to rounding
+FEWEST_CARRIES = 4  # spacings of odd steps. Fewer must be all but equal to be put down to rounding.
 JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
 RUN = 10  # equal steps in a row that show a rate of their own
 
@@ -28,6 +28,18 @@ def rises(ticks: Floats) -> bool:
     """A restart or two is allowed."""
     steps = between(ticks)
     return bool(np.sum(steps < 0) < np.sum(steps > 0) / 20)
+
+
+def is_straight(ticks: Floats) -> bool:
+    """Whether they never go back, and stay within about a step of a straight line that takes many."""
+    if not np.isfinite(ticks).all():
+        return False
+    moves, span = np.diff(ticks), ticks[-1] - ticks[0]
+    if not (moves.min() >= 0 and moves.max() < span / 20):
+        return False
+    return bool(
+        np.abs(ticks - np.linspace(ticks[0], ticks[-1], len(ticks))).max() <= max(moves.max(), span / 500)
+    )
 
 
 def unwrapped(ticks: Floats, period: float) -> Floats:
@@ -68,12 +80,15 @@ def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
         is_common = counts == common
         is_other = max(counts == common - 1, counts == common + 1, key=np.count_nonzero)
         spacing = np.diff(np.flatnonzero(min(is_common, is_other, key=np.count_nonzero)))
-        if len(spacing) >= FEWEST_CARRIES - 1 and np.mean(is_common | is_other) > 0.9:
-            low, middle, high = np.quantile(spacing, [0.25, 0.5, 0.75])
-            longer = counts > min(counts[is_other][0], common)
-            lost = counts[is_other][0] > 0 and jumps(values, longer & (is_common | is_other), ~longer)
-            if high - low <= max(1, middle / 2) and not lost:
-                return is_common | is_other
+        steady = is_common | is_other
+        if len(spacing) < 2 or steady.mean() <= 0.9:
+            continue
+        low, middle, high = np.quantile(spacing, [0.25, 0.5, 0.75])
+        regular = high - low <= max(1, middle / (2 if len(spacing) >= FEWEST_CARRIES else 40))
+        other = counts[is_other][0]
+        longer = counts > min(other, common)
+        if regular and not (other > 0 and jumps(values, longer & steady, ~longer)):
+            return steady
     return None
 
 

@@ -14,6 +14,7 @@ from export.recording.table import MOST_COLUMNS, Column, Kind, Table, listing, v
 
 SOURCE_WORDS = {"id", "sensor", "channel", "device", "node", "address", "entity", "field", "topic", "tag"}
 SOURCE_WORDS |= {"name", "variable", "parameter", "metric", "measurement", "station", "probe", "series"}
+FEWEST = 4  # rows of a series. A rarer name is a message or a repeated heading.
 OFTEN = 0.3  # of the rows: a state, such as on or off, changes less often than series take turns
 
 
@@ -59,38 +60,39 @@ def _is_source(column: Column) -> bool:
 
 def _tells_series_apart(key: Column, columns: list[Column], axis: Axis | None) -> bool:
     """Whether the rows are in time order, or the values smooth, only within each of the key's groups."""
-    text, head = key.kind is Kind.TEXT, key.values[:1000]
-    if not (
-        text or (key.kind is Kind.NUMBER and len(np.unique(head)) <= 32 and not np.any(head > np.floor(head)))
-    ):
+    text, source, head = key.kind is Kind.TEXT, _is_source(key), key.values[:1000]
+    coded = key.kind is Kind.NUMBER and len(np.unique(head)) <= 32 and not np.any(head > np.floor(head))
+    if not (text or coded):
         return False
     sizes = pd.Series(key.values).value_counts()
-    if np.sum(sizes >= 4) < 2 or len(sizes) > len(key.values) / 4:
+    if np.sum(sizes >= FEWEST) < 2 or len(sizes) > len(key.values) / FEWEST:
         return False
-    order = np.argsort(key.values, kind="stable")
+    order, keys = np.argsort(key.values, kind="stable"), key.present
     same = np.diff(key.values[order]) == 0
-    takes_turns = np.mean(np.diff(key.present) != 0) > (OFTEN if text or _is_source(key) else 0.9)
-    if axis and np.mean(np.diff(axis.ticks[order])[same] == 0) < 0.1:
-        repeated = pd.Series(axis.ticks).dropna().duplicated().mean() > OFTEN
-        # Under other keys, a stopwatch that starts again marks another run of the same sensors.
-        if repeated and (takes_turns or (axis.start is not None and (text or _is_source(key)))):
-            return True
-    if (
-        text
-        and _is_source(key)
-        and (takes_turns or (axis and np.sum(steps.between(axis.ticks) < 0) >= len(sizes) / 2))
-    ):
-        return True
     numeric = [column.values for column in columns if column.kind is Kind.NUMBER and column is not key]
+    if np.mean(np.diff(keys) != 0) <= (OFTEN if text or source else 0.9):
+        # In blocks, each of which starts again. They may also be runs of the same sensors, by a stopwatch.
+        restarts = axis is not None and np.sum(steps.between(axis.ticks) < 0) >= len(sizes) / 2
+        if not (axis and restarts and np.mean(np.diff(axis.ticks[order])[same] < 0) < 0.001):
+            return False
+        return (axis.start is not None and (text or source)) or (
+            text and (source or any(_lie_apart(x, key) for x in numeric))
+        )
+    smoother = any(0 < _travel(np.diff(x[order])[same]) < _travel(np.diff(x)) / 2 for x in numeric)
+    if axis and np.mean(np.diff(axis.ticks[order])[same] == 0) < 0.1 < np.mean(
+        steps.between(axis.ticks) == 0
+    ):
+        return text or source or smoother
     # Names of days and months take turns too, but do not make the values smoother.
-    return bool(takes_turns and (text or _is_source(key))) and (
-        (axis is None and text and _cycles(key.present, len(sizes)) and len(sizes) not in (7, 12))
-        or any(0 < _travel(np.diff(x[order])[same]) < _travel(np.diff(x)) / 2 for x in numeric)
+    cycles = (
+        not axis and len(sizes) not in (7, 12) and np.mean(keys[len(sizes) :] == keys[: -len(sizes)]) > 0.9
     )
+    return bool((text and (source or cycles)) or ((text or source) and smoother))
 
 
-def _cycles(codes: Floats, length: int) -> bool:
-    return bool(np.mean(codes[length:] == codes[:-length]) > 0.9)
+def _lie_apart(values: Floats, key: Column) -> bool:
+    groups = pd.Series(values).groupby(key.values)
+    return bool(groups.min().max() > groups.max().min())
 
 
 def _travel(changes: Floats) -> float:
@@ -105,7 +107,7 @@ def _series(keys: list[Column]) -> tuple[Ints, list[str]]:
         texts = (texts if key.texts is not None else key.name + " " + texts).astype(object).to_numpy()
         longer = (names + " " + pd.Series(texts, dtype=object).where(~np.isnan(key.values))).str.strip()
         names = longer if longer.nunique() > names.nunique() else names
-    codes, distinct = pd.factorize(names.where(names.map(names.value_counts()) >= 4))
+    codes, distinct = pd.factorize(names.where(names.map(names.value_counts()) >= FEWEST))
     return codes, list(distinct)
 
 

@@ -47,22 +47,19 @@ def _is_called_time(column: Column, leads: bool) -> bool:
 
 
 def _looks_like_time(column: Column, leads: bool) -> bool:
-    """A counter, or even steps in a column that leads or has no name. With only one of those, very even."""
-    nameless = column.heading.casefold() in ("", "x")
+    """A counter, or a steady rise in a column that leads, has no name, or has a time's size or unit."""
+    said, nameless = set(words(column.heading)), column.heading.casefold() in ("", "x")
     if not steps.rises(column.values):
         return False
-    # A time since 1970 shows by its size. Under a name, a large count of something is likelier.
-    dated = axes.epoch_unit(column) and (nameless or "at" in words(column.heading))
-    if dated or (nameless and calendar.packed(column)):
+    dated = axes.epoch_unit(column)
+    if (dated and (nameless or "at" in said)) or (nameless and calendar.packed(column)):
         return True
-    moves = steps.between(column.values)
-    if np.mean(moves > 0) <= 0.99:  # stamps may be coarser than the rows, and then never go back
-        stride = len(column.values) // 10
-        return (
-            nameless and moves.min() == 0 and stride > 1 and steps.evenness(column.values[::stride], 0.1) == 1
-        )
+    if (nameless or dated or said & {"ms", "us", "sec", "seconds"}) and steps.is_straight(column.present):
+        return True
     even = steps.evenness(column.values, 0.5 if leads and nameless else 0.02) > 0.9
-    return axes.counts(column) or (even and (leads or nameless))
+    return float(np.mean(steps.between(column.values) > 0)) > 0.99 and (
+        axes.counts(column) or (even and (leads or nameless))
+    )
 
 
 def _is_index(column: Column) -> bool:

@@ -92,6 +92,7 @@ def _disagree(rows: list[list[str]], others: list[list[str]]) -> bool:
         kinds = [cells.usual_kind(column) for column in pair]
         ours, theirs = (pd.to_numeric(pd.Series(column, dtype=object), errors="coerce") for column in pair)
         apart = ours.min() > theirs.max() or ours.max() < theirs.min()
+        apart |= kinds[0] is Kind.TEXT and not set(pair[0]) & set(pair[1])
         if Kind.EMPTY not in kinds:
             unlike.append(kinds[0] is not kinds[1] or apart)
     return 2 * sum(unlike) >= len(unlike) > 0

@@ -32,7 +32,7 @@ def find(above: list[str], first: list[str], layout: Layout) -> Header:
     nearest = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])][:REACH]
     headings = [(index, row) for index in nearest if (row := _heading(above[index], first, layout))]
     # A comment is a header only where it is the line next to the table or its units, and no plain line is.
-    plain = [(index, row) for index, row in headings if not COMMENT.match(above[index])]
+    plain = [(index, row) for index, row in headings if not _comment(above[index])]
     headings = plain or (headings if headings and headings[0][0] == nearest[0] else [])
     if not headings:
         if nearest and not COMMENT.match(above[nearest[0]]):
@@ -75,10 +75,14 @@ def tidy(name: str) -> str:
     return re.sub(r"^'(.*)'$|^'(?=[-=+@])", lambda found: found[1] or "", name)
 
 
+def _comment(line: str) -> re.Match[str] | None:
+    """A sign that a separator follows is the first name."""
+    return None if re.match(r"[%#]\s*[,;\t]", line) else COMMENT.match(line)
+
+
 def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
     """The cells of `line`, if they could be names or units."""
-    comment = COMMENT.match(line)
-    if comment and not re.match(r"[%#]\s*[,;\t]", line):  # there the sign is the first name
+    if comment := _comment(line):
         line = line[comment.end() :].strip(" ")
         if names := PLACEHOLDER.findall(line):
             line = layout.separator.join(names)

@@ -18,7 +18,10 @@ from export.recording.text.pairs import Shape
 
 MOST_LABELS = 128
 COUNTER = re.compile(r" #?\d+(?:/\d+)?(?=\s*[:=]\s)")  # as in `Reading 17: 2.5`
-BARE = re.compile(rf"\b([^\W\d]\w*) +({pairs.NUMBER})(?!\s*[:=])")  # as in `level 7.5`
+# A word, what parts it from a number, and the number: `level 7.5`, `Hum(%) - 40`, `x1.5`.
+BARE = re.compile(
+    rf"(?<![^\W\d])(?![eE]\d)([^\W\d]\w*?)([^\w:=.+-][^\w:=]*?|(?<!\d)(?=\d+\.\d))({pairs.NUMBER})(?!\s*[:=])"
+)
 HEXADECIMAL = re.compile(r"""\b(\w++)["'\s]*[:=]["'\s]*0x""")
 TYPOGRAPHY = str.maketrans("−\u00a0\u202f：，", "-  :,")
 MESSAGE, BROKEN = -1, -2  # lines of no usual shape, without and with a usual label
@@ -84,18 +87,27 @@ def _tidied(lines: list[str], remarks: list[str]) -> list[str]:
     if _has_counter(sample):
         lines = [COUNTER.sub("", line, 1) for line in lines]
     if bare := _bare_labels(layout.sample_of_body(lines)):
-        pattern = re.compile(rf"\b({'|'.join(bare)})(?= +{pairs.NUMBER})")
-        lines = [pattern.sub(r"\1:", line) for line in lines]
+        lines = [
+            BARE.sub(lambda found: bare.get(found.group(1, 2), found[1] + found[2]) + found[3], line)
+            for line in lines
+        ]
     return lines
 
 
-def _bare_labels(sample: list[str]) -> list[str]:
-    """Words with no colon that a changing number follows. The number in `Sensor 2` has few values."""
+def _bare_labels(sample: list[str]) -> dict[tuple[str, ...], str]:
+    """A label for each text with no colon that a changing number follows. `Sensor 2` has few values."""
     numbers = defaultdict(set)
     for line in sample:
-        for word, number in BARE.findall(line):
-            numbers[word].add(number)
-    return [word for word, seen in numbers.items() if len(seen) > (1 if "." in max(seen, key=len) else 8)]
+        for word, between, number in BARE.findall(line):
+            numbers[word, between].add(number)
+    labels: dict[tuple[str, ...], str] = {}
+    for (word, between), seen in numbers.items():
+        if len(seen) > (1 if "." in max(seen, key=len) else 8):
+            unlabelled = set(between) & set(",;|")  # the word is the unit of the value before
+            labels[word, between] = (
+                word + (f"{between}after {word}" if unlabelled else between.rstrip(" -\t")) + ": "
+            )
+    return labels
 
 
 def _is_cut_off(lines: list[str]) -> bool:

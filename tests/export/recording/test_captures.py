@@ -65,6 +65,8 @@ def capture(form, start=8 * 3600):
         ("id=1 x={a}\nid=2 x={b}", ("id 1", "id 2"), None),
         ("a: {a} Soil moisture {b}", ("a", "Soil moisture"), None),
         (">a:{ms}:{a}§V|g\n>b:{ms}:{b}", ("a", "b"), 0.5),
+        ("a: {a}, Hum(%) - {b}", ("a", "Hum(%)"), None),
+        ("a: {a} C | {b} hPa", ("a", "after C"), None),
         ("({a}, {b})", ("column1", "column2"), None),
         ("{clock} -> {a},{b}", ("column2", "column3"), 0.5),
         ("{clock} -> {a} {b}", ("column2", "column3"), 0.5),

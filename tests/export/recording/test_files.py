@@ -45,6 +45,7 @@ WRITERS = {
         f"{orient}.json": lambda path, orient=orient: FRAME.to_json(path, orient=orient, date_format="iso")
         for orient in ("records", "columns", "split", "table")
     },
+    "index.json": lambda path: FRAME.set_index("time").to_json(path, orient="index", date_format="iso"),
     "lines.json": lambda path: FRAME.to_json(path, orient="records", lines=True, date_format="iso"),
     "nested.json": lambda path: path.write_text(json.dumps({"hourly": FRAME.astype(str).to_dict("list")})),
     "vectors.mat": lambda path: savemat(path, {"a": VALUES[:, 0], "b": VALUES[:, 1:], "fs": 0.5}),
@@ -62,9 +63,11 @@ def test_every_container_gives_the_same_recording(tmp_path, name):
     np.testing.assert_array_equal(recording.values, VALUES)
 
 
-@pytest.mark.parametrize("name", ["gzip-a.csv.gz", "workbook-a.xlsx", "matlab-a.mat", "a.parquet", "a.zip"])
+@pytest.mark.parametrize(
+    "name", ["gzip-a.csv.gz", "workbook-a.xlsx", "matlab-a.mat", "a.parquet", "a.zip", "json-array-a.json"]
+)
 def test_a_damaged_container_is_refused(load, name):
-    with pytest.raises(UserError, match="damaged"):
+    with pytest.raises(UserError, match=r"damaged|not valid JSON"):
         load((CASES / name).read_bytes()[:300] if name in EXPECTED else b"1,2\n" * 20, name=name)
 
 

@@ -88,6 +88,9 @@ def test_dates_give_the_period_however_they_are_spelled(load, form, start):
         ("time", lambda n: f"{NOON + timedelta(hours=n):%d/%m/%Y %H:%M}".removesuffix(" 00:00"), 3600),
         ("time", lambda n: f"{NOON + timedelta(seconds=50 + 5 * n):%Y-%m-%d %H:%M}", 5),
         ("time", lambda n: 10 * n, 10),
+        ("date,hour", lambda n: f"{NOON + timedelta(hours=n):%Y-%m-%d,%H}", 3600),
+        ("date,time", lambda n: f"{NOON + timedelta(hours=n):%Y%m%d,%H%M%S}", 3600),
+        ("received", lambda n: 1_700_000_000 + 60 * n + n % 3, 60),
         ("sample", lambda n: n, None),
         ("Sample Index", lambda n: n % 256, None),
         ("", lambda n: n + 1, None),
@@ -194,6 +197,8 @@ def test_samples_that_are_really_lost_are_gaps_however_regularly(load, lost):
         ("%Y,%m,%d,%H,%M", {}),
         ("%d,%m,%Y,%H,%M,%S", {}),
         ("%Y,%j,%H%M", {}),
+        ("%y,%m,%d,%H,%M", {}),
+        ("%H,%M,%S", {}),
         ("%H%M%S", {}),
         ("%Y%m%d%H%M", {}),
         ("%d-%Y-%m %Hh%M", {"time": "1", "time_format": "%d-%Y-%m %Hh%M"}),
@@ -226,6 +231,12 @@ def test_a_level_holds_between_its_edges(load):
     edges = np.r_[0, np.cumsum([4, 1, 7, 1, 5, 2] * 5)]
     recording = load(["time (s),line", *(f"{t},{n % 2}" for n, t in enumerate(edges))], period=1)
     assert recording.values[:-1, 0].tolist() == np.repeat(np.arange(30) % 2, np.diff(edges)).tolist()
+
+
+def test_rows_from_before_the_clock_was_set_are_left_out(load):
+    stamps = [NOON + timedelta(minutes=n) if n >= 20 else "1970-01-01 00:00:00" for n in range(150)]
+    recording = load(table("time", stamps))
+    assert (recording.dt, recording.rows) == (60, 130)
 
 
 def test_shuffled_rows_are_refused(load):
