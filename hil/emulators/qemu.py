@@ -44,7 +44,11 @@ class Qemu(Emulator):
         return self._inbox.take(timeout)
 
     def reset(self) -> None:
-        self._monitor.sendall(b"system_reset\n")
+        self.command("system_reset")
+
+    def command(self, line: str) -> None:
+        """Give QEMU's monitor a command, and wait until it is done."""
+        self._monitor.sendall(line.encode() + b"\n")
         self._await_prompt()
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ SECTIONS
     .data ram_origin : AT(ADDR(.text) + SIZEOF(.text)) {
         data_start = .;
         *(.data .data.* .sdata .sdata.*)
-        . = ALIGN(4);
+        . = ALIGN(8); /* so that no gap, which no size would count, comes before .bss */
         data_end = .;
     }
     data_in_flash = LOADADDR(.data);
