@@ -1,7 +1,10 @@
 """Self-contained HTML reports. matplotlib loads only when one is written."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+from numpy.typing import ArrayLike
 
 from export import scoring
 from export.errors import UserError
@@ -11,8 +14,10 @@ from export.quantise import quantise
 from export.recording import Recording
 from host.report import page
 from host.report.page import Section
-from host.report.run import Run, affordable, closing_stretch
-from host.training.recorded.history import History
+from host.report.run import MOST_VALUES, Run, Signal, affordable, is_dated
+from host.training.excitation import doubts
+from host.training.job import Result, Scores
+from host.training.recorded.history import History, thinned
 from host.training.recorded.linear import autoregression
 
 HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32
@@ -30,30 +35,43 @@ def write_training_report(
     remarks: Sequence[str] = (),
 ) -> None:
     """Show `model` forecasting `test`, a `(rows, channels)` series that it was not trained on."""
-    from host.report import sections
+    horizon = horizon or model.horizon
+    signal = Signal(model.channels, test, model.target_columns, model.dt)
+    context = max(each.context for each in (model, *(baselines or {}).values()))
+    origins = scoring.origins(test, context, horizon, affordable(model, horizon))
+    run = Run.of(model, signal, origins, horizon)
+    _training(path, model, program, run, horizon, baselines or {}, None, facts or {}, remarks)
 
-    baselines, horizon = baselines or {}, horizon or model.horizon
-    depth = max(each.depth for each in (model, *baselines.values()))
-    origins = scoring.origins(test, depth, horizon)
-    parts: list[Section | None] = []
-    if len(origins):
-        spread = scoring.origins(test, depth, horizon, affordable(model, horizon))
-        run = Run.of(model, test, spread, horizon)
-        parts += [
-            sections.forecast(
-                Run.of(model, test, closing_stretch(test, origins, horizon), horizon), "the held-out part"
-            ),
-            sections.error_by_step(run, "model", baselines),
-            sections.attractor(run),
-        ]
-    else:
-        remarks = [*remarks, TOO_SHORT]
-    try:
-        program = program or quantise(model)
-    except UserError as error:
-        remarks = [*remarks, f"The model has no fixed-point form: {error}"]
-    parts += _about(model, program, test, horizon, sections.candidates(model))
-    page.write(path, f"Training: {model.name}", None, facts or {}, remarks, parts)
+
+def write_result_report(
+    path: Path, result: Result, program: Program | None = None, recording: Recording | None = None
+) -> None:
+    """Show the very forecasts and scores of a training run. `recording` is the one whose end was the test."""
+    model = result.scored or result.model
+    signal = Signal(model.channels, result.test, model.target_columns, model.dt)
+    if recording:
+        signal = replace(signal, units=recording.units)
+        if (
+            recording.start_time is not None
+            and model.dt
+            and len(recording.starts) == 1
+            and is_dated(recording.values)
+        ):
+            earlier = len(recording.values) - len(result.test)
+            signal = replace(signal, start_time=recording.start_time + earlier * model.dt)
+    run = Run(signal, result.origins, result.forecasts, model.interval)
+    program = None if result.scored else program
+    _training(
+        path,
+        model,
+        program,
+        run,
+        model.horizon,
+        result.baselines,
+        result.scores,
+        result.facts,
+        result.remarks,
+    )
 
 
 def write_bench_report(
@@ -71,52 +89,94 @@ def write_bench_report(
     dt: float | None = None,
     remarks: Sequence[str] = (),
     picture: Path | None = None,
+    targets: Sequence[str] | None = None,
+    start_time: float | None = None,
+    units: Sequence[str | None] | None = None,
+    alarms: tuple[ArrayLike, ArrayLike, ArrayLike | None] | None = None,
 ) -> None:
     """Show a device's `(origins, horizon, channels)` forecasts of the `series` that it was sent.
 
-    `picture` gets the plot of forecast against truth as a PNG.
+    `picture` gets the plot of the forecasts as a PNG. `alarms` has each row's score, alarm and label.
     """
     from host.report import sections
 
     if interval is None and model:
         interval = model.interval
-    run = Run(tuple(channels), series, origins, forecasts, interval, dt)
+    columns = [column for column, name in enumerate(channels) if targets is None or name in targets]
+    signal = Signal(tuple(channels), series, columns, dt, units, start_time if is_dated(series) else None)
+    run = Run(signal, origins, forecasts, interval)
     run = run.at(scoring.origins(series, 1, run.horizon))
     parts: list[Section | None] = []
     if len(run.origins):
+        parts.append(sections.forecast(run, "the stream", picture))
+        run = run.at(thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
         parts += [
-            sections.forecast(
-                run.at(closing_stretch(series, run.origins, run.horizon)), "the stream", picture
-            ),
-            sections.error_by_step(run, "device", _hindsight(run)),
-            sections.attractor(run),
+            sections.error_by_step(run, "device", _hindsight(run), run.horizon),
+            sections.error_by_target(run, run.horizon),
+            None if model and model.inputs else sections.attractor(run),
             sections.error_over_time(run),
         ]
     else:
         remarks = [*remarks, TOO_SHORT]
+    if alarms:
+        parts.append(sections.alarms(signal, *alarms))
     if model:
-        parts += _about(model, program, series, max(run.horizon, model.horizon))
+        parts += _about(model, program, signal, max(run.horizon, model.horizon))
     page.write(path, title, passed, facts or {}, remarks, parts)
+
+
+def _training(
+    path: Path,
+    model: Model,
+    program: Program | None,
+    run: Run,
+    horizon: int,
+    baselines: Mapping[str, Model],
+    scores: Scores | None,
+    facts: Mapping[str, str],
+    remarks: Sequence[str],
+) -> None:
+    from host.report import plant, sections
+
+    parts: list[Section | None] = []
+    if model.inputs:
+        parts += [plant.free_run(model, run.signal), plant.step_responses(model, run.signal)]
+        remarks = list(dict.fromkeys([*remarks, *doubts(model).values()]))
+    if len(run.origins):
+        parts += [
+            sections.forecast(run, "the held-out part", model=model),
+            sections.error_by_step(run, "model", baselines, horizon, scores),
+            sections.error_by_target(run, horizon, scores),
+            None if model.inputs else sections.attractor(run),
+        ]
+    else:
+        remarks = [*remarks, TOO_SHORT]
+    try:
+        program = program or quantise(model)
+    except UserError as error:
+        remarks = [*remarks, f"The model has no fixed-point form: {error}"]
+    parts += _about(model, program, run.signal, run.horizon, sections.candidates(model))
+    page.write(path, f"Training: {model.name}", None, facts, remarks, parts)
 
 
 def _hindsight(run: Run) -> dict[str, Model]:
     """A linear autoregression that is fitted to the very samples that it is scored on, which flatters it."""
     series = run.series[-HINDSIGHT_ROWS:]
-    depth = max(4, HINDSIGHT_INPUTS // len(run.channels))
+    depth = max(4, HINDSIGHT_INPUTS // len(run.signal.channels))
     if len(scoring.origins(series, depth, run.horizon)) < max(len(series) / 2, 10 * HINDSIGHT_INPUTS):
         return {}
-    history = History(Recording(run.channels, series))
+    history = History(Recording(run.signal.channels, series))
     return {"linear, in hindsight": autoregression(history, depth).fit(history)}
 
 
 def _about(
-    model: Model, program: Program | None, series: Floats, horizon: int, more: Section | None = None
+    model: Model, program: Program | None, signal: Signal, horizon: int, more: Section | None = None
 ) -> list[Section | None]:
     """The sections on the predictor itself, which both reports have."""
     from host.report import sections
 
     return [
-        sections.fixed_point(model, program, series, horizon) if program else None,
+        sections.fixed_point(model, program, signal, horizon) if program else None,
         sections.learning_curve(model),
         more,
         sections.boards(program) if program else None,

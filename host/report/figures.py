@@ -10,6 +10,7 @@ from typing import ParamSpec
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
@@ -19,6 +20,7 @@ from export.model import Floats
 from host.report.run import Run
 
 INK, BLUE, ORANGE, GREEN, GREY = "#22272e", "#0969da", "#d1570a", "#1a7f37", "#8c959f"
+LEAD_IN = 100  # rows, at most, that are shown before the first forecast
 WIDE, HALF = 10.0, 4.9  # inches
 STYLE = {
     "svg.fonttype": "none",
@@ -59,14 +61,22 @@ def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
 
 
 @svg
-def forecast(run: Run, channels: int, picture: Path | None) -> Figure:
-    """The first `channels` channels, with every forecast of `run`. `picture` gets a copy as a PNG."""
-    figure, panels = _figure(WIDE, 0.9 + 1.55 * max(channels, 1.5), rows=channels)
-    rows = np.arange(max(run.origins[0] - run.horizon // 2, 0), run.origins[-1] + run.horizon + 1)
-    period = run.dt or 1
+def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> Figure:
+    """Those channels, and every forecast of the targets among them. `picture` gets a copy as a PNG."""
+    signal = run.signal
+    figure, panels = _figure(WIDE, 0.9 + 1.55 * max(len(columns), 1.5), rows=len(columns))
+    before = min(run.horizon // 2, LEAD_IN)
+    rows = np.arange(max(run.origins[0] - before, 0), run.origins[-1] + run.horizon + 1)
     joined = run.horizon == 1 and len(run.origins) > 1 and np.median(np.diff(run.origins)) == 1
-    times = (run.origins[:, None] + np.arange(run.horizon + 2)) * period
-    for channel, axes in enumerate(panels):
+    times = signal.times(run.origins[:, None] + np.arange(run.horizon + 2))
+    for channel, axes in zip(columns, panels, strict=True):
+        axes.set_title(_short(signal.label(channel), 60))
+        axes.yaxis.set_major_locator(MaxNLocator(4))
+        axes.tick_params(labelbottom=axes is panels[-1])
+        axes.set_xlim(signal.times(rows[[0, -1]]))
+        if channel not in signal.targets:
+            axes.step(signal.times(rows), run.series[rows, channel], where="post", color=BLUE, linewidth=1)
+            continue
         start = run.series[run.origins, channel, None]
         # A forecast is drawn from the sample that it was made at, and a NaN parts it from the next.
         paths = np.hstack([start, run.forecasts[:, :, channel], start * np.nan])
@@ -75,28 +85,26 @@ def forecast(run: Run, channels: int, picture: Path | None) -> Figure:
             known = run.interval[: run.horizon, channel]
             widths[:, : len(known) + 1] = [0, *known]
         x, y, width = (each[:, 1] if joined else each.ravel() for each in (times, paths, widths))
-        axes.plot(rows * period, run.series[rows, channel], color=GREY, linewidth=2.6, label="truth")
+        axes.plot(signal.times(rows), run.series[rows, channel], color=GREY, linewidth=2.6, label="truth")
         axes.plot(x, y, color=ORANGE, linewidth=1.1, label="forecast")
         if run.interval is not None:
             axes.fill_between(x, y - width, y + width, color=ORANGE, alpha=0.2, lw=0, label="90% interval")
         if not joined:
             axes.plot(times[:, 0], start, "o", color=ORANGE, markersize=3.5, label="last sample seen")
-        axes.set_title(_short(run.channels[channel], 60))
-        axes.margins(x=0.005)
-        axes.yaxis.set_major_locator(MaxNLocator(4))
-        axes.tick_params(labelbottom=axes is panels[-1])
-    panels[-1].set_xlabel("seconds" if run.dt else "sample")
+    _time_axis(panels[-1], signal.time_label)
     _legend(panels[0])
     if picture:
         png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=120)
+        figure.savefig(
+            png, format="png", dpi=120, metadata={"Software": "Foretick"}
+        )  # by which a bench knows it
         write_file(picture, png.getvalue())
     return figure
 
 
 @svg
 def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None) -> Figure:
-    """Errors on a logarithmic axis, against a count. `level` is marked by a dotted line."""
+    """Errors on a logarithmic axis, against a count or, with no `x_label`, dates. `level` is a dotted line."""
     figure, (axes,) = _figure(HALF, 3.2)
     for order, (label, (x, y)) in enumerate(lines.items()):
         marker = "o" if np.size(x) <= 30 else ""
@@ -105,10 +113,27 @@ def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None
         axes.plot(x, y, dashes + marker, markersize=3, color=colour, label=_short(label, 28))
     if level is not None:
         axes.axhline(level, color=INK, linestyle=":", linewidth=1)
-    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.set_ylabel(y_label)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    _time_axis(axes, x_label)
     _logarithmic(axes, "y")
     _legend(axes)
+    return figure
+
+
+@svg
+def responses(steps: Mapping[str, Floats], targets: Sequence[str], dt: float | None) -> Figure:
+    """A row for each target and a column for each input's `(steps, targets)`."""
+    figure = Figure((WIDE, 0.7 + 1.7 * len(targets)), layout="constrained")
+    grid = figure.subplots(len(targets), len(steps), squeeze=False, sharex=True, sharey="row")
+    for panels, (title, response) in zip(grid.T, steps.items(), strict=True):
+        panels[0].set_title(_short(title, 40))
+        panels[-1].set_xlabel("seconds" if dt else "steps")
+        for axes, change in zip(panels, response.T, strict=True):
+            axes.axhline(0, color=GREY, linewidth=0.8)
+            axes.plot(np.arange(len(change)) * (dt or 1), change, color=ORANGE)
+    for axes, target in zip(grid[:, 0], targets, strict=True):
+        axes.set_ylabel(_short(target, 24))
     return figure
 
 
@@ -151,6 +176,14 @@ def _figure(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Ax
         "top": 1 - 0.35 / height,
     }
     return figure, list(figure.subplots(rows, squeeze=False, gridspec_kw={**margins, "hspace": 0.3})[:, 0])
+
+
+def _time_axis(axes: Axes, label: str) -> None:
+    """With no label, it shows dates."""
+    axes.set_xlabel(label)
+    if not label:
+        locator = AutoDateLocator(minticks=3, maxticks=8)
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def _legend(axes: Axes) -> None:

@@ -1,5 +1,6 @@
 """Forecasts together with the series that they are about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,21 +11,57 @@ from export.model import Floats, Ints, Model
 
 WORK = 200_000_000  # multiply-adds that a report spends on one set of forecasts
 MOST_VALUES = 2_000_000  # in one array of windows or forecasts
+PLOTTED_CHANNELS = 4
+LONGEST_GAP = 1024  # rows; reading shortens longer ones to this, so that later rows have no known date
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    channels: tuple[str, ...]
+    values: Floats  # (rows, channels)
+    targets: list[int]  # the columns that are forecast
+    dt: float | None = None
+    units: Sequence[str | None] | None = None
+    start_time: float | None = None  # in seconds since 1970
+
+    def label(self, column: int) -> str:
+        name, unit = self.channels[column], self.units[column] if self.units else None
+        return f"{name} ({unit})" if unit and f"({unit})" not in name and f"[{unit}]" not in name else name
+
+    def times(self, rows: Ints) -> np.ndarray:
+        """Dates if they are known, or else seconds, or else the rows themselves."""
+        if self.dt and self.start_time is not None:
+            return np.round((self.start_time + rows * self.dt) * 1e6).astype("datetime64[us]")
+        return rows * (self.dt or 1)
+
+    @property
+    def time_label(self) -> str:
+        return "sample" if not self.dt else "seconds" if self.start_time is None else ""
+
+
+def is_dated(values: Floats) -> bool:
+    """Whether a row's number still tells its time."""
+    present = np.flatnonzero(~np.isnan(values).all(axis=1))
+    return bool(np.diff(present).max(initial=0) <= LONGEST_GAP)
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    channels: tuple[str, ...]
-    series: Floats  # (rows, channels)
+    signal: Signal
     origins: Ints  # the last row seen before each forecast, rising
     forecasts: Floats  # (origins, horizon, channels)
     interval: Floats | None  # (steps, channels) half-widths
-    dt: float | None
 
     @classmethod
-    def of(cls, model: Model, series: Floats, origins: Ints, horizon: int) -> "Run":
-        forecasts = model.forecast(scoring.windows(series, origins, model.depth), horizon)
-        return cls(model.channels, series, origins, forecasts, model.interval, model.dt)
+    def of(cls, model: Model, signal: Signal, origins: Ints, horizon: int, interval: bool = True) -> "Run":
+        """Rows that a window lacks before the signal's first count as missing."""
+        padded = np.pad(signal.values, ((model.context, 0), (0, 0)), constant_values=np.nan)
+        forecasts = scoring.forecasts(model.forecast, model, padded, origins + model.context, horizon)
+        return cls(signal, origins, forecasts, model.interval if interval else None)
+
+    @property
+    def series(self) -> Floats:
+        return self.signal.values
 
     @property
     def horizon(self) -> int:
@@ -45,21 +82,24 @@ class Run:
         return replace(self, origins=self.origins[keep], forecasts=self.forecasts[keep])
 
     def error(self, forecasts: Floats) -> Floats:
-        """Mean squared error by step, over the truth's variance, averaged over the channels that vary."""
-        errors = scoring.relative_error(forecasts, self.truth)
+        """Mean squared error by step, over the truth's variance, averaged over the targets that vary."""
+        errors = scoring.relative_error(forecasts, self.truth)[:, self.signal.targets]
         varying = ~np.isnan(errors).any(axis=0)
         return errors[:, varying].mean(axis=1) if varying.any() else errors[:, 0]
 
 
 def affordable(model: Model, horizon: int, work: int = WORK) -> int:
     """How many forecasts `work` pays for. A pass costs about 1,000 multiply-adds besides its weights."""
-    passes = -(-horizon // model.steps)
-    values = (model.depth + horizon) * len(model.channels)
+    passes = -(-horizon // model.steps) + (model.context if model.states else 0)
+    values = (model.context + horizon) * model.width
     return max(50, min(work // (passes * (model.weights + 1000)), MOST_VALUES // values))
 
 
 def closing_stretch(series: Floats, origins: Ints, horizon: int) -> Ints:
-    """The last of `origins` whose forecasts do not overlap, over a stretch of about twelve swings."""
+    """The last of `origins` whose forecasts do not overlap, over a stretch of about twelve swings.
+
+    The swings are those of the first column.
+    """
     recent = series[max(0, origins[-1] - 2000) : origins[-1] + 1, 0]
     recent = recent[~np.isnan(recent)]
     crossings = int(np.count_nonzero(np.diff(recent > recent.mean())))
