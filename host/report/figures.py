@@ -104,7 +104,7 @@ def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> F
 
 @svg
 def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None) -> Figure:
-    """Errors on a logarithmic axis, against a count or, with no `x_label`, dates. `level` is a dotted line."""
+    """Errors on a logarithmic axis, against a count or, with no `x_label`, dates. `level` is dotted."""
     figure, (axes,) = _figure(HALF, 3.2)
     for order, (label, (x, y)) in enumerate(lines.items()):
         marker = "o" if np.size(x) <= 30 else ""

@@ -74,7 +74,7 @@ def _responses(model: Model) -> tuple[Floats, Floats | None]:
     plans[1:, RESPONSE_STEPS:] += np.diag(sizes)[:, None]
     # A plant that integrates drifts out of range while it is left to settle, so it is stepped at once.
     for plan in plans, plans[:, RESPONSE_STEPS - 1 :]:
-        runs = model.forecast(start, plan.shape[1], plan)[:, -RESPONSE_STEPS - 1 :]
+        runs = model.forecast(start, plan.shape[1], plan)[:, -RESPONSE_STEPS:]
         clipped = np.abs(model.scaled(runs)) > 1 - 1e-9
         runs = np.where(clipped.cumsum(axis=1) > 0, np.nan, runs)[:, :, model.target_columns]
         if not np.isnan(runs[0]).any():

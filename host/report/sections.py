@@ -17,7 +17,7 @@ from host.report import figures
 from host.report.page import Section
 from host.report.run import PLOTTED_CHANNELS, WORK, Run, Signal, affordable, closing_stretch
 from host.training.budget import Budget
-from host.training.job import DEFAULT_BOARD, Options, Scores
+from host.training.job import BOARDS, DEFAULT_BOARD, Options, Scores
 from host.training.recorded.history import thinned
 
 POINTS = 1200  # in each cloud of the attractor
@@ -185,7 +185,7 @@ def candidates(model: Model) -> Section | None:
 
 def boards(program: Program) -> Section:
     table = [["board", "core", "flash", "RAM", "instructions", "cycles", "time", "fits"]]
-    for name in BUDGETS:
+    for name in filter(BOARDS.__contains__, BUDGETS):
         budget = Budget(Options(board=name))
         board, cost = budget.board, budget.cost(program)
         table.append(
@@ -203,7 +203,7 @@ def boards(program: Program) -> Section:
     caption = (
         f"Estimates for the {program.bits}-bit predictor alone, and for one pass, which gives "
         f"{_count(program.steps, 'step')}. It fits where it leaves room for the rest of the firmware. "
-        "* A chip that is not flashed from here: its memory is an estimate too, and an Xtensa's work an upper one."
+        "* Not flashed from here: its memory is an estimate too, and an Xtensa's work an upper estimate."
     )
     return Section("Cost on each board", caption, table=table, wide=True)
 

@@ -2,17 +2,21 @@ import os
 import re
 import subprocess
 from dataclasses import replace
+from datetime import UTC, datetime
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from matplotlib.image import imread
+from scipy.signal import lfilter
 
 from device import boards
 from export import scoring
+from export.model import Dense, Model
 from export.quantise import quantise
 from host.report import write_bench_report, write_training_report
 from host.report.run import closing_stretch
+from host.training.excitation import doubts
 from tests.models import random_model, waves
 from tests.tools import need
 
@@ -77,6 +81,7 @@ def test_the_training_report_has_every_section(report):
     assert page.text["h2"] == [
         "Forecast against truth",
         "Error by horizon",
+        "Error by target",
         "Attractor",
         "Float against fixed point",
         "Learning curve",
@@ -120,6 +125,7 @@ def test_the_errors_shown_are_those_of_the_forecasts(tmp_path):
     assert list(map(float, page.rows["device"][:3])) == pytest.approx([0.02, 0.08, 0.18], rel=0.01)
     assert float(page.rows["last value"][0]) == pytest.approx(2 - 2 * np.cos(0.5), rel=0.01)
     assert float(page.rows["linear, in hindsight"][-1]) < 1e-6
+    assert list(map(float, page.rows["c0"][:2])) == pytest.approx([0.1, 0.3])
     assert page.text["span"] == ["failed"]
     assert imread(tmp_path / "bench.png").shape[1] == 1200
 
@@ -163,3 +169,37 @@ def test_any_run_gets_a_report(tmp_path, series, origins):
 def test_plotted_forecasts_reach_the_end_and_never_overlap():
     chosen = closing_stretch(waves(5000, 1), np.arange(0, 4990, 3), 10)
     assert chosen[-1] == 4989 and len(chosen) > 3 and np.diff(chosen).min() >= 10
+
+
+def lagging_plant(spare):
+    """y moves a tenth of the way to 3u in each row. The second input, `spare`, does nothing."""
+    u = np.random.default_rng(0).normal(size=40).repeat(20)
+    y = lfilter([0, 0.3], [1, -0.9], u) + np.random.default_rng(1).normal(0, 0.01, 800)
+    rows = np.column_stack([u, spare(u), y])
+    layer = Dense(np.array([[0.3, 0, 0.9]]), np.zeros(1))
+    fields = {"inputs": ("u", "spare"), "taps": np.array([[0, 0], [0, 1], [0, 2]]), "horizon": 5, "dt": 2.0}
+    return Model("plant", ("u", "spare", "y"), (0,), np.zeros(3), np.full(3, 30.0), (layer,), rows, **fields)
+
+
+def test_a_plants_report_gives_its_gain_and_time_constant(tmp_path):
+    model = lagging_plant(lambda u: u[::-1])
+    write_training_report(tmp_path / "plant.html", model, model.examples)
+    page = Page((tmp_path / "plant.html").read_text("utf-8"))
+    assert page.text["h2"][:2] == ["Free run", "Step responses"]
+    assert page.rows["u"][3:] == ["+3", "20 s", "0%"]  # 0.9^10 is the first power below 1/e
+    assert page.text["li"] == [doubts(model)["spare"]] and "too little" in page.text["li"][0]
+
+
+@pytest.mark.parametrize(("spare", "reason"), [(np.zeros_like, "never moved"), (np.negative, "on its own")])
+def test_an_input_whose_effect_cannot_be_known_is_named(spare, reason):
+    assert reason in doubts(lagging_plant(spare))["spare"]
+
+
+def test_a_dated_log_is_plotted_against_dates_in_its_own_units(tmp_path):
+    series, origins = waves(900, 2), np.arange(900)
+    march = datetime(2021, 3, 1, tzinfo=UTC).timestamp()
+    known = {"dt": 86400 / 30, "start_time": march, "units": ("V", "°C"), "targets": ["c1"]}
+    alarms = np.zeros(900), origins > 800, None
+    page = bench(tmp_path, series, origins, np.repeat(series[:, None], 2, axis=1), alarms=alarms, **known)
+    assert any("2021-Mar" in text for text in page.text["text"]) and "Alarms" in page.text["h2"]
+    assert "c1 (°C)" in page.rows and "c0 (V)" not in page.rows
