@@ -18,7 +18,6 @@ LEVEL_SHIFT, ORIGIN, PREVIOUS, WORDS = range(NOVELTY + novelty.WORDS, NOVELTY + 
 NOVELTY_AGE = NOVELTY + novelty.AGE
 LIMIT, PEAK = 1, 2
 COMPACT_WORDS = ERROR_64
-STEADY = SIZE_64, SIZE_256
 
 WORD_LIMIT = 1 << 25
 MOST_LIMIT = 1 << 27
@@ -30,7 +29,7 @@ MOST_SCORE = 4095
 RELEASE_SCORE = 96
 LONG_GAP_SHIFT = 6
 LONGEST_EPOCH, WARMUP_EPOCHS, MATURE, TRAINED = 9, 7, 10, 11
-MARGIN, STEADY_MARGIN = 3, 2
+MARGIN = 3
 FORGETTING = 3
 
 
@@ -117,7 +116,7 @@ class Detector:
         epochs, fault = words[EPOCHS], words[LASTING] >= ALARM_SCORE
         for at in self._averages:
             forget = 0 if epochs < WARMUP_EPOCHS and at < REPEATS else FORGETTING
-            wanted = words[at + PEAK] * (STEADY_MARGIN if at in STEADY else MARGIN)
+            wanted = MARGIN * words[at + PEAK]
             if not (fault and self._guarded(at)):
                 limit = words[at + LIMIT]
                 words[at + LIMIT] = within(wanted, limit - (limit >> forget), MOST_LIMIT)

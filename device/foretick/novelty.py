@@ -1,6 +1,6 @@
 """Whether a signal does what it has not done before: `ftk_novelty`, which explains it and its constants."""
 
-from .fixed import within
+from .fixed import fill, within
 
 WORDS = 36
 # Where the C structure's fields lie. Each of the three averages has the first four.
@@ -12,6 +12,7 @@ RECORD_SHIFT = 7
 YOUNG_MARGIN = 24
 EPOCH = 512
 FORGETTING = 4
+REGRID_SHIFT = 2
 MUTED_SAMPLES = 64
 OLD = 8192
 
@@ -59,12 +60,15 @@ class Novelty:
         """The three averages lie at `first` and at every third word after it."""
         words, start = self._words, self._start
         age, muted, cell, novel = words[start + AGE] + 1, words[start + MUTED], 0, False
+        span = words[start + HIGH] - words[start + LOW]
         for i in range(3):
             at, mean = start + 4 * i, words[first + 3 * i]
             novel |= self._cover(at, mean, age)
             cell = 8 * cell + (mean - words[at + LOW]) // ((words[at + HIGH] - words[at + LOW] >> 3) + 1)
             if age % EPOCH == 0:
                 self._forget(at, mean)
+        if words[start + HIGH] - words[start + LOW] >> REGRID_SHIFT > span:
+            fill(words, 0, start + CELLS, start + WORDS)
         novel |= self._visit(cell) and age >= WARMUP
         words[start + AGE] = age if age < 2 * OLD else OLD
         words[start + MUTED] = MUTED_SAMPLES if novel or alarm else max(muted - 1, 0)

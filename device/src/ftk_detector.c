@@ -21,7 +21,6 @@ enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, 
 #define MATURE 10       /* after these 1,023, an error that raises the alarm is not learned as normal */
 #define TRAINED 11      /* stands for the count of epochs when the limits came from training */
 #define MARGIN 3        /* a limit is this many times the peak: more gives fewer alarms, true and false */
-#define STEADY_MARGIN 2 /* likewise for the error's size over 64 samples or more, which varies little */
 #define FORGETTING 3    /* each epoch takes 2^-this off a limit that was not needed */
 
 #define ERROR_AVERAGES (FTK_COMPACT ? FTK_AVERAGES : REPEATS)
@@ -134,7 +133,7 @@ static void end_epoch(ftk_detector *detector)
         ftk_average *average = detector->averages + i;
         /* A learner's first errors say nothing of its later ones. */
         int forget = epochs < WARMUP_EPOCHS && i < REPEATS ? 0 : FORGETTING;
-        int32_t wanted = average->peak * (i == SIZE_64 || i == SIZE_256 ? STEADY_MARGIN : MARGIN);
+        int32_t wanted = MARGIN * average->peak;
         if (!(fault && guarded(epochs, i)))
             average->limit = ftk_within(wanted, average->limit - (average->limit >> forget), MOST_LIMIT);
         average->peak = 0;

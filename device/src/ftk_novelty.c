@@ -9,6 +9,7 @@
 #define YOUNG_MARGIN 24  /* ...and by this / age of it, since a short past has missed much */
 #define EPOCH 512        /* samples between revisions of the extremes */
 #define FORGETTING 4     /* each takes 2^-this off what was not reached, so one outlier does not mask all others */
+#define REGRID_SHIFT 2   /* once the range leaps 2^this times, the cells no longer mean what they did */
 #define MUTED_SAMPLES 64 /* the slowest average's span: what is novel this soon after is the same event */
 #define OLD 8192         /* the age counts no further than twice this */
 
@@ -61,6 +62,7 @@ static void forget(ftk_extremes *extremes, int32_t mean)
 FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int alarm)
 {
     int32_t age = novelty->age + 1, muted = novelty->muted;
+    int32_t range = novelty->extremes->high - novelty->extremes->low;
     int cell[3], novel = 0;
     for (int i = 0; i < 3; i++) {
         ftk_extremes *extremes = novelty->extremes + i;
@@ -69,6 +71,8 @@ FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int 
         if (age % EPOCH == 0)
             forget(extremes, means[i]);
     }
+    if ((novelty->extremes->high - novelty->extremes->low) >> REGRID_SHIFT > range)
+        ftk_fill(novelty->cells, novelty->cells + FTK_CELL_WORDS, 0);
     novel |= visit(novelty, cell) && age >= WARMUP;
     novelty->age = age < 2 * OLD ? age : OLD;
     novelty->muted = novel || alarm ? MUTED_SAMPLES : muted - (muted > 0);
