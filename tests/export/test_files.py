@@ -15,7 +15,7 @@ from export.base.folder import publish
 from export.errors import UserError
 from export.model import Dense
 from export.quantise import quantise
-from tests.models import random_model
+from tests.models import LAYOUTS, laid_out, random_model
 from tests.tools import examples
 
 MODEL = random_model(2, (4,), lags=(0, 2), degree=2, skip=True, name="=cmd() <é>", notes={"seed": 3}, dt=0.5)
@@ -28,7 +28,47 @@ def test_a_model_comes_back_whole(tmp_path):
     assert modelfile.fingerprint(loaded) == modelfile.fingerprint(MODEL)
 
 
+def test_a_model_with_every_role_comes_back_whole(tmp_path):
+    model = laid_out("plant", free_run=True, private=False)
+    modelfile.save(model, tmp_path)
+    np.testing.assert_equal(dataclasses.asdict(modelfile.load(tmp_path)), dataclasses.asdict(model))
+    compiled = quantise(model)
+    (tmp_path / program.FILE).write_bytes(program.pack(compiled))
+    np.testing.assert_equal(dataclasses.asdict(program.load(tmp_path)), dataclasses.asdict(compiled))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_model_file_holds_none_of_the_recording_and_compiles_without_it(layout, tmp_path):
+    model = laid_out(layout)
+    modelfile.save(model, tmp_path)
+    (tmp_path / modelfile.ROWS_FILE).unlink()
+    stored = (tmp_path / modelfile.FILE).read_bytes()
+    assert not any(value.tobytes() in stored for value in model.examples.ravel()[::7])
+    shared = modelfile.load(tmp_path)
+    assert modelfile.fingerprint(shared) == modelfile.fingerprint(model)
+    windows = model.examples[None, :40]
+    error = reference.forecast_values(quantise(shared, 32), windows, 3) - model.forecast(windows, 3)
+    assert np.abs(error / model.scale).max() < 1e-4
+
+
+def test_rows_that_another_model_left_are_not_used(tmp_path):
+    modelfile.save(MODEL, tmp_path)
+    rows = (tmp_path / modelfile.ROWS_FILE).read_bytes()
+    kept = modelfile.save(dataclasses.replace(MODEL, name="other"), tmp_path)
+    np.testing.assert_array_equal(modelfile.load(kept.parent).examples, MODEL.examples)
+    (tmp_path / modelfile.ROWS_FILE).write_bytes(rows)
+    assert modelfile.load(tmp_path).simulated
+
+
 @pytest.mark.parametrize("version", [1, 2])
+def test_an_older_model_keeps_its_fingerprint_and_its_units(version):
+    folder = Path(__file__).parent / "fixtures" / f"v{version}"
+    model, stored = modelfile.load(folder), program.load(folder)
+    assert modelfile.fingerprint(model) == stored.source
+    np.testing.assert_equal(vars(quantise(model, stored.bits).units), vars(stored.units))
+
+
+@pytest.mark.parametrize("version", range(1, modelfile.VERSION + 1))
 def test_a_folder_of_each_released_version_forecasts_as_it_did(version):
     folder = Path(__file__).parent / "fixtures" / f"v{version}"
     model, compiled = modelfile.load(folder), bundle.load_program(folder)
