@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from device import cores
-from export.kernels import avr, cortex_m0, cortex_m0_limbs, cortex_m4, rv32im
+from export.kernels import avr, cortex_m0, cortex_m0_limbs, cortex_m4, rv32im, rv32im_carryless
 from export.kernels.core import Core
 from export.kernels.generator import Kernel, generate
 from export.program import Products, Program, Sums
@@ -15,7 +15,7 @@ STAGES = {Sums.kind, Products.kind}  # a program with any other kind runs as por
 CORES: dict[str, tuple[type[Core], ...]] = {
     "cortex-m4": (cortex_m4.Short, cortex_m4.High, cortex_m4.Long),
     "cortex-m0": (cortex_m0.Short, cortex_m0.High, cortex_m0_limbs.Long),
-    "rv32im": (rv32im.Short, rv32im.High, rv32im.Long),
+    "rv32im": (rv32im.Short, rv32im.High, rv32im_carryless.Long),
 }
 # What stands in for those whose weights take more room than a word of the program's.
 PACKED: dict[type[Core], type[Core] | None] = {
@@ -35,7 +35,7 @@ def kernel(program: Program, core: str, compact: bool = False) -> Kernel | None:
         return avr.generate(program)
     if compact and Products.kind in kinds:
         return None
-    fast = CORES[family][0 if program.bits == 16 else 1 if program.truncates else 2]
+    fast = CORES[family][0 if program.bits == 16 else 1 if program.truncates else 2].for_program(program)
     description = PACKED.get(fast, fast) if compact else fast
     return generate(program, description(compact)) if description else None
 

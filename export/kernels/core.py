@@ -11,7 +11,7 @@ import numpy as np
 
 from export.kernels.output import Listing, Stream
 from export.model import Ints
-from export.program import Sums
+from export.program import Program, Sums
 
 # The locals, by their offsets from the stack pointer. SPARE and the four words after it are the core's own.
 ROWS, TABLE, OUT, OUT_END, INPUT_END, SPARE = range(0, 24, 4)
@@ -59,6 +59,11 @@ class Core(ABC):
         self.emit, self.data = Listing(), Stream()
         if compact:
             self.straight, self.unrolled, self.looped, self.accumulators = 0, 6, 6, self.accumulators[:3]
+
+    @classmethod
+    def for_program(cls, program: Program) -> type["Core"]:
+        """This description, or a more general one if it cannot take the program's weights."""
+        return cls
 
     def place(self, value: int) -> int:
         return LOCALS + value * self.value_bytes

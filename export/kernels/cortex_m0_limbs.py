@@ -67,7 +67,7 @@ class Long(CortexM0):
             for _, accumulator in sums[1:-1]:
                 self.emit(f"movs r0, #0; mov {accumulator}, r0")
         self.restore(self.stream, self.REWIND)
-        with self.data.aside():  # the same weights again
+        with self.data.collected():  # the same weights again
             sweep(4, False)
         self.advance(self.stream, 8 * biases.shape[-2])
 

@@ -61,7 +61,7 @@ class Stream:
         return missing
 
     @contextmanager
-    def aside(self) -> Iterator[list[np.ndarray]]:
+    def collected(self) -> Iterator[list[np.ndarray]]:
         """Collect what is put, and leave it out of the stream."""
         outer, self._parts, self.size = (self._parts, self.size), [], 0
         yield self._parts
@@ -70,7 +70,7 @@ class Stream:
     @contextmanager
     def repeated(self, times: int) -> Iterator[None]:
         self._loops.append(times)
-        with self.aside() as body:
+        with self.collected() as body:
             yield
         self._loops.pop()
         if body:

@@ -29,8 +29,8 @@ class RV32IM(Core):
         super().__init__(compact)
         # There is no load that moves its pointer, so offsets grow, and pointers catch up before each branch.
         self._behind: Counter[str] = Counter()
-        # What waits for a product is owed, and paid once other work has covered the multiplier's delay.
-        self._products, self._owed = cycle(("a4", "a5")), ""
+        # An instruction that waits for a product is deferred, until other work has covered the delay.
+        self._products, self._deferred = cycle(("a4", "a5")), ""
         self._now, self._ready = 0, Counter[str]()
 
     def cycles(self, instruction: str) -> float:
@@ -42,15 +42,16 @@ class RV32IM(Core):
         self._now += 1
         return self._now - before
 
-    def _settle(self) -> None:
-        self._pay("")
+    def _catch_up(self) -> None:
+        self._defer("")
         for pointer in list(self._behind):
             self._add(pointer, pointer, self._behind.pop(pointer))
 
-    def _pay(self, next_owed: str) -> None:
-        if self._owed:
-            self.emit(self._owed)
-        self._owed = next_owed
+    def _defer(self, following: str) -> None:
+        """Write the deferred instructions, and defer the `following` ones in their place."""
+        if self._deferred:
+            self.emit(self._deferred)
+        self._deferred = following
 
     def _add(self, register: str, source: str, offset: int) -> None:
         while offset:
@@ -88,20 +89,20 @@ class RV32IM(Core):
         return total
 
     def label(self, number: int) -> None:
-        self._settle()
+        self._catch_up()
         super().label(number)
 
     def jump_back(self, label: int) -> None:
-        self._settle()
+        self._catch_up()
         self.emit(f"j {label}b")
 
     def repeat(self, pointer: str, label: int) -> None:
-        self._settle()
+        self._catch_up()
         near = self.emit.since(label) < 1000  # a conditional branch reaches 4 KiB
         self.emit(f"bne {pointer}, a3, {label}b" if near else f"beq {pointer}, a3, 1f; j {label}b; 1:")
 
     def leave(self, pointer: str, label: int) -> None:
-        self._settle()
+        self._catch_up()
         self.emit(f"beq {pointer}, a3, {label}f")
 
     def save(self, register: str, local: int) -> None:
@@ -124,14 +125,14 @@ class RV32IM(Core):
             self._move("lw", register, pointer, 4)
 
     def write_words(self, registers: Sequence[str]) -> None:
-        self._pay("")
+        self._defer("")
         for register in registers:
             self._move("sw", register, self.out, 4)
 
     def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
         del self._behind[self.window], self._behind[self.out]
         super().start(stage, biases, sweep)
-        self._pay("")
+        self._defer("")
         del self._behind[self.base]
 
     def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
@@ -141,7 +142,7 @@ class RV32IM(Core):
     def _accumulate(self, instruction: str, accumulator: str, a: str, b: str) -> None:
         product = next(self._products)
         self.emit(f"{instruction} {product}, {a}, {b}")
-        self._pay(f"add {accumulator}, {accumulator}, {product}")
+        self._defer(f"add {accumulator}, {accumulator}, {product}")
 
     def load_factor(self, factor: str, offset: int, doubled: bool) -> None:
         del self._behind[factor]
@@ -155,7 +156,7 @@ class RV32IM(Core):
     def _product(self, instruction: str, result: str, a: str, b: str) -> None:
         del self._behind[result]
         self.emit(f"{instruction} {result}, {a}, {b}")
-        self._pay("")
+        self._defer("")
 
     def product(self, result: str, a: str, b: str) -> None:
         self._product("mulh", result, a, b)
@@ -245,7 +246,7 @@ class Short(RV32IM):
             return total
         self.emit(f"srli a3, {total}, {stage.segment_bits}; slli a3, a3, 1; add a3, a3, a0")
         self.emit(f"lh a5, 2(a3); slli {total}, {total}, {32 - stage.segment_bits}")
-        self._pay(f"srai {total}, {total}, 16; add {total}, {total}, a4")
+        self._defer(f"srai {total}, {total}, 16; add {total}, {total}, a4")
         self.emit(f"lh a4, 0(a3); srli {total}, {total}, 16; sub a5, a5, a4; mul {total}, {total}, a5")
         return total
 
@@ -285,14 +286,16 @@ class High(RV32IM):
         self._load("a4", "a3", row)
         self.emit(f"slli {total}, {total}, {31 - stage.segment_bits}; and {total}, {total}, a6")
         self.emit(f"mulh a4, a4, {total}")
-        self._pay(f"add {total}, {total}, a5")
+        self._defer(f"add {total}, {total}, a5")
         self.emit(f"lw a5, -{row}(a3); lw a3, 0(a3); add a4, a4, a3; mulh {total}, {total}, a4")
         return total
 
 
 class Long(RV32IM):
-    accumulators = ("a6 a7", "t0 t1", "t2 t3", "t4 t5", "t6 ra", "s0 s1", "s2 s3")
-    unsaved, instruction_bytes = 4, 3.1
+    """Each product's low word is added with its carry."""
+
+    accumulators = ("t1 t2", "t3 t4", "t5 t6", "ra s0", "s1 s2", "s3 s4", "s5 s6", "s7 s8", "s9 s10")
+    unsaved, instruction_bytes = 3, 3.1
     unrolled, looped, effort = 160, 80, 7
 
     def layout(self, stage: Sums) -> tuple[Ints, Ints]:
@@ -301,7 +304,7 @@ class Long(RV32IM):
     def multiply(self, accumulator: str, weights: Sequence[str], column: str, fresh: bool) -> None:
         low, high = accumulator.split()
         self.emit(f"mul a4, {weights[0]}, {column}")
-        self._pay(f"add {high}, {high}, a5")
+        self._defer(f"add {high}, {high}, a5")
         self.emit(f"mulh a5, {weights[0]}, {column}")
         self.emit(f"add {low}, {low}, a4; sltu a4, {low}, a4; add {high}, {high}, a4")
 
@@ -312,6 +315,7 @@ class Long(RV32IM):
             highs = [pair.split()[1] for pair in self.accumulators[:neurons]]
             self._clip(stage, highs, 0, (1 << stage.shift) - 1)
             self.restore("a0", TABLE)
+            self.emit("lui a6, 0x80000; lui a7, 0xFFFF0")
 
     def finish(self, stage: Sums, neuron: int) -> str:
         low, high = self.accumulators[neuron].split()
@@ -325,7 +329,7 @@ class Long(RV32IM):
             self.emit.rarely(f"srai a3, {high}, 31; xor {low}, a4, a3; sub {low}, {low}, a3; 1:")
             return low
         self.emit(f"srli a3, {high}, {shift}; slli a3, a3, 4; add a3, a3, a0; lw a4, 12(a3)")
-        self.emit(f"lui a5, 0x80000; xor {low}, {low}, a5; srli {high}, {low}, 16; slli {high}, {high}, 16")
+        self.emit(f"xor {low}, {low}, a6; and {high}, {low}, a7")
         for coefficient, fraction in ((8, high), (4, high), (0, low)):
             self.emit(f"mulh a4, a4, {fraction}; lw a5, {coefficient}(a3); add a4, a4, a5")
         return "a4"

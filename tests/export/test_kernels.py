@@ -209,3 +209,13 @@ def test_a_cortex_m33_and_an_xtensa_give_the_same_bits(precision):
     for compiler in ("gcc", "zig"):
         call = check(program, probe.build(sources, "cortex-m33", ["model_pass"], compiler, STRICT), every=2)
         assert call.instructions == pytest.approx(kernels.kernel(program, "cortex-m33").instructions, rel=0.1)
+
+
+@pytest.mark.parametrize("inputs", [1, 2, 3, 30, 61, 128])
+def test_sums_with_no_carries_are_exact_on_the_rails(inputs):
+    model = random_model(1, (), lags=range(inputs), steps=11)
+    program = compile_chain(model, TWO_LIMBS)
+    halved = dataclasses.replace(program.last, weight=program.last.weight >> 1, bias=program.last.bias >> 1)
+    program = dataclasses.replace(program, stages=(halved,))
+    assert not any("sltu" in line.split() for line in kernels.kernel(program, "rv32im").lines)
+    check(program, build(program, "rv32im"))
