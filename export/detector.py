@@ -69,7 +69,7 @@ def _words(limits: Limits, origin: int, per_unit: float, rounding: float) -> Flo
     gap_shift = min(np.ceil(np.log2(1 + 2 * limits.gap_gain)), MOST_SHIFT - LONG_GAP_SHIFT)
     bounds = np.r_[errors / 2**shift, limits.repeats * REPEAT, levels / 2**level_shift]
     bounds = np.clip(bounds - LEAST_LIMIT, 0, MOST_LIMIT)  # the chip adds it back
-    return np.rint(np.r_[shift, gap_shift, clip, usual, bounds, level_shift, origin])
+    return np.rint(np.r_[clip, usual, shift, gap_shift, bounds, level_shift, origin])
 
 
 def _shift(limits: Floats) -> float:

@@ -11,7 +11,7 @@ ALARM_SCORE = 128
 CALIBRATION_WORDS = 16
 
 # Where the C structure's fields lie in `words`. An average is its mean, its limit and its peak.
-SHIFT, GAP_SHIFT, CLIP, USUAL, EPOCHS, DAMPING, LASTING, ELAPSED, SPOILED = range(9)
+CLIP, USUAL, SHIFT, GAP_SHIFT, EPOCHS, DAMPING, LASTING, ELAPSED, SPOILED = range(9)
 ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256 = range(9, 27, 3)
 REPEATS, LEVEL_1, LEVEL_8, LEVEL_64, NOVELTY = range(27, 40, 3)
 LEVEL_SHIFT, ORIGIN, PREVIOUS, WORDS = range(NOVELTY + novelty.WORDS, NOVELTY + novelty.WORDS + 4)
@@ -66,13 +66,10 @@ class Detector:
             self.words[at] = within(self.words[at], low, high)
 
     def confine(self) -> None:
+        self._confine(CLIP, SHIFT, 0, WORD_LIMIT)
         self._confine(SHIFT, GAP_SHIFT, FINEST_SHIFT, MOST_SHIFT)
-        self._confine(GAP_SHIFT, CLIP, 0, MOST_SHIFT)
-        self._confine(CLIP, EPOCHS, 0, WORD_LIMIT)
-        self._confine(EPOCHS, DAMPING, 0, TRAINED)
-        self._confine(DAMPING, LASTING, 0, MOST_SHIFT)
-        self._confine(LASTING, ELAPSED, 0, MOST_SCORE)
-        self._confine(ELAPSED, ERROR_1, 0, 0xFFFF)
+        self._confine(GAP_SHIFT, LASTING, 0, MOST_SHIFT)
+        self._confine(LASTING, ERROR_1, 0, 0x7FFF)
         for at in self._averages:
             self._confine(at, at + LIMIT, -WORD_LIMIT, WORD_LIMIT)
             self._confine(at + LIMIT, at + 3, 0, MOST_LIMIT)
@@ -127,8 +124,11 @@ class Detector:
 
     def _note_gap(self, context: int) -> None:
         words = self.words
-        damping = words[DAMPING] + (1 if words[SPOILED] == context else -1)
-        words[DAMPING] = within(damping, words[GAP_SHIFT], words[GAP_SHIFT] + LONG_GAP_SHIFT)
+        if words[SPOILED] != context:
+            words[DAMPING] -= 1
+        elif words[DAMPING] < words[GAP_SHIFT] + LONG_GAP_SHIFT:
+            words[DAMPING] += 1
+        words[DAMPING] = max(words[DAMPING], words[GAP_SHIFT])
         words[SPOILED] = context
 
     def _judge_error(self, difference: int) -> int:
@@ -185,8 +185,7 @@ class Detector:
         if self._full and words[NOVELTY_AGE] >= 0 and self._novelty.push(LEVEL_1, score >= ALARM_SCORE):
             score = max(score, ALARM_SCORE)
 
-        if epochs != TRAINED:
-            words[ELAPSED] += 1
-            if words[ELAPSED] >> min(epochs, LONGEST_EPOCH):
-                self._end_epoch()
+        words[ELAPSED] += epochs != TRAINED
+        if words[ELAPSED] >> min(epochs, LONGEST_EPOCH):
+            self._end_epoch()
         return score

@@ -1,6 +1,6 @@
 """One channel's adaptive 90% intervals: `ftk_intervals`, which explains them and their constants."""
 
-from .fixed import LARGEST, NO_SAMPLE, fill, within
+from .fixed import NO_SAMPLE, fill, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,37 +12,35 @@ WORDS, COMPACT_WORDS = 7 + 3 * OCTAVES, 5
 FIRST, STREAK, WIDENING, MISSING, SPOILED, AGE, LAST, GROWTH = range(8)
 FORECAST, WAIT = 1, 2
 
-DOUBLE = 1024
+DOUBLE = 512
 WIDEST = 31 * DOUBLE - 1
 MOST_GROWTH = 12 * DOUBLE
 USUAL_GROWTH = DOUBLE // 2
 MISS_WEIGHT = 9
-GAIN = 12
+GAIN = 6
 HASTE = 4
 MISS_STREAK = 8
 HIT_STREAK = 64
 EARLY_TRIALS = 32
 GAP_DECAY = DOUBLE // 4
-LONGEST = 16383
+LONGEST = WIDEST
 
 
 def logarithm(value: int) -> int:
-    if value < 1:
+    if not value:
         return 0
     whole = 0
+    while value >> whole >= 32:
+        whole += 5
     while value >> whole > 1:
         whole += 1
-    return (whole - 1) * DOUBLE + (value << 10 - whole if whole < 10 else value >> whole - 10)
+    return min((whole - 1) * DOUBLE + (value << 9 - whole if whole < 9 else value >> whole - 9), WIDEST)
 
 
 def exponential(power: int) -> int:
     power = within(power, 0, WIDEST)
-    whole, mantissa = power >> 10, DOUBLE + power % DOUBLE
-    return mantissa >> 10 - whole if whole < 10 else mantissa << whole - 10
-
-
-def distance(sample: int, forecast: int) -> int:
-    return min(abs(sample - forecast), LARGEST)
+    whole, mantissa = power // DOUBLE, DOUBLE + power % DOUBLE
+    return mantissa >> 9 - whole if whole < 9 else mantissa << whole - 9
 
 
 class Intervals:
@@ -63,7 +61,7 @@ class Intervals:
         low = 1
         while low < step:
             middle = low + step + 1 >> 1
-            if middle > 0xFFFF or self._trained(middle) < 0:
+            if self._trained(middle) < 0:
                 step = middle - 1
             else:
                 low = middle
@@ -87,11 +85,10 @@ class Intervals:
 
     def confine(self) -> None:
         words = self.words
-        words[FIRST] = within(words[FIRST], -1, WIDEST)
-        words[STREAK] = within(words[STREAK], -HIT_STREAK, MISS_STREAK)
-        for at in range(WIDENING, LAST if self._full else AGE):
-            words[at] = within(words[at], 0, 0xFFFF)
+        for at in range(AGE):
+            words[at] = within(words[at], -HIT_STREAK, WIDEST)
         if self._full:
+            words[AGE] = within(words[AGE], 0, WIDEST)
             words[LAST] = within(words[LAST], 0, OCTAVES - 1)
             for at in range(GROWTH, WORDS, 3):
                 words[at] = within(words[at], -MOST_GROWTH, MOST_GROWTH)
@@ -99,13 +96,13 @@ class Intervals:
 
     def _growth_to(self, step: int) -> int:
         if not self._full:
-            return logarithm(step) >> 1
+            return logarithm(within(step, 1, LONGEST)) >> 1
         words, at, total, k = self.words, GROWTH, 0, 0
         while step > 2 << k:
             total += words[at]
             at += 3 if k < words[LAST] else 0
             k += 1
-        return total + (words[at] * (step - (1 << k)) >> k)
+        return within(total + (words[at] * (step - (1 << k)) >> k), -WIDEST, WIDEST)
 
     def _score_later_steps(self, sample: int) -> None:
         words, power = self.words, self.words[FIRST]
@@ -117,25 +114,23 @@ class Intervals:
             words[at + WAIT] -= 1
             if words[at + WAIT] == 1 and sample != NO_SAMPLE:
                 gain = HASTE * GAIN if words[AGE] >> k < 2 * EARLY_TRIALS else GAIN
-                missed = distance(sample, words[at + FORECAST]) > exponential(power)
+                missed = logarithm(abs(sample - words[at + FORECAST])) > power
                 words[at] = within(
                     words[at] + (MISS_WEIGHT * gain if missed else -gain), -MOST_GROWTH, MOST_GROWTH
                 )
         words[AGE] += words[AGE] < LONGEST
 
-    def _score_first_step(self, error: int, missed: bool) -> None:
+    def _score_first_step(self, first: int, error: int) -> int:
         words = self.words
-        first = words[FIRST]
-        if missed:
-            streak = within(words[STREAK] + 1, 1, MISS_STREAK)
+        if error > first:
+            words[STREAK] = within(words[STREAK] + 1, 1, MISS_STREAK)
             first += MISS_WEIGHT * GAIN
-            if streak == MISS_STREAK:
-                first = max(logarithm(error) - DOUBLE, first)
+            if words[STREAK] == MISS_STREAK:
+                first = max(first, error - DOUBLE)
         else:
-            streak = within(words[STREAK] - 1, -HIT_STREAK, -1)
-            first -= HASTE * GAIN if streak == -HIT_STREAK else GAIN
-        words[FIRST] = within(first, 0, WIDEST)
-        words[STREAK] = streak
+            words[STREAK] = within(words[STREAK] - 1, -HIT_STREAK, -1)
+            first -= HASTE * GAIN if words[STREAK] == -HIT_STREAK else GAIN
+        return within(first, 0, WIDEST)
 
     def push(self, sample: int, forecast: int, context: int) -> None:
         words = self.words
@@ -145,19 +140,15 @@ class Intervals:
             return
         if sample == NO_SAMPLE:
             words[MISSING] += words[MISSING] < LONGEST
-            words[SPOILED] = context
+            words[SPOILED] = min(context, LONGEST)
             return
-        error, widening = distance(sample, forecast), words[WIDENING]
-        if words[FIRST] < 0:
-            words[FIRST] = logarithm(error)
+        error, widening = logarithm(abs(sample - forecast)), words[WIDENING]
+        first = error if words[FIRST] < 0 else words[FIRST]
         if words[MISSING]:
             widening = within(self._growth_to(1 + words[MISSING]), widening, WIDEST)
-        missed = error > exponential(words[FIRST] + widening)
-        if not widening:
-            self._score_first_step(error, missed)
-        if words[SPOILED]:
-            widening = logarithm(error) + DOUBLE - words[FIRST] if missed else widening - GAP_DECAY
-            words[SPOILED] -= 1
+        words[FIRST] = first if widening else self._score_first_step(first, error)
+        widening = error + DOUBLE - first if error > first + widening else widening - GAP_DECAY
+        words[SPOILED] -= words[SPOILED] > 0
         words[WIDENING] = within(widening, 0, WIDEST) if words[SPOILED] else 0
         words[MISSING] = 0
 
@@ -177,7 +168,7 @@ class Intervals:
         words = self.words
         if words[FIRST] < 0 or not step:
             return NO_SAMPLE
-        ahead = step + words[MISSING]
+        ahead = within(min(step, LONGEST) + words[MISSING], 1, LONGEST)
         power = words[FIRST] + words[WIDENING] + self._growth_to(ahead)
         if not self._full and self._trained(1) >= 0:
             known = self._last_trained(ahead)

@@ -27,7 +27,7 @@ enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, 
 
 static void restart(ftk_detector *detector)
 {
-    ftk_fill(&detector->shift, &detector->shift + FTK_DETECTOR_WORDS, 0);
+    ftk_fill(&detector->clip, &detector->clip + FTK_DETECTOR_WORDS, 0);
     detector->shift = FINEST_SHIFT;
     detector->gap_shift = 1;
     detector->clip = WORD_LIMIT;
@@ -41,7 +41,7 @@ FTK_SHARED void ftk_detector_reset(ftk_detector *detector, const int32_t *calibr
     restart(detector);
     if (!calibration)
         return;
-    for (int32_t *word = &detector->shift; word < &detector->epochs; word++)
+    for (int32_t *word = &detector->clip; word < &detector->epochs; word++)
         *word = ftk_rom32(calibration++);
     for (int i = 0; i < FTK_AVERAGES; i++)
         detector->averages[i].limit = ftk_rom32(calibration++);
@@ -66,14 +66,10 @@ FTK_SHARED void ftk_detector_accept(ftk_detector *detector)
 
 FTK_SHARED void ftk_detector_confine(ftk_detector *detector)
 {
-    int32_t *word = &detector->shift;
+    int32_t *word = ftk_confine(&detector->clip, &detector->shift, 0, WORD_LIMIT);
     word = ftk_confine(word, &detector->gap_shift, FINEST_SHIFT, MOST_SHIFT);
-    word = ftk_confine(word, &detector->clip, 0, MOST_SHIFT);
-    word = ftk_confine(word, &detector->epochs, 0, WORD_LIMIT);
-    word = ftk_confine(word, &detector->damping, 0, TRAINED);
     word = ftk_confine(word, &detector->lasting, 0, MOST_SHIFT);
-    word = ftk_confine(word, &detector->elapsed, 0, MOST_SCORE);
-    word = ftk_confine(word, &detector->averages->mean, 0, UINT16_MAX);
+    word = ftk_confine(word, &detector->averages->mean, 0, INT16_MAX);
     for (int i = 0; i < FTK_AVERAGES; i++) {
         word = ftk_confine(word, word + 1, -WORD_LIMIT, WORD_LIMIT);
         word = ftk_confine(word, word + 2, 0, MOST_LIMIT);
@@ -87,7 +83,7 @@ FTK_SHARED void ftk_detector_confine(ftk_detector *detector)
 
 /* A difference of samples as a word. While the detector calibrates itself, the words from `first` to `end` grow
  * coarser until it fits. Once it is mature, a glitch is clipped before it can round the first's limit away. */
-static int32_t to_word(int epochs, int32_t difference, int32_t *shift, ftk_average *first, const int32_t *end)
+static inline int32_t to_word(int epochs, int32_t difference, int32_t *shift, ftk_average *first, const int32_t *end)
 {
     for (;; ++*shift) {
         int bits = (int)*shift, finer = bits < 0 ? -bits : 0;
@@ -128,7 +124,7 @@ static inline int judge(ftk_detector *detector, int index, int scale, int32_t wo
 
 static void end_epoch(ftk_detector *detector)
 {
-    int epochs = (int)detector->epochs, fault = detector->lasting >= FTK_ALARM_SCORE;
+    int epochs = (int)detector->epochs, fault = (int)detector->lasting >= FTK_ALARM_SCORE;
     for (int i = 0; i < FTK_AVERAGES; i++) {
         ftk_average *average = detector->averages + i;
         /* A learner's first errors say nothing of its later ones. */
@@ -141,14 +137,18 @@ static void end_epoch(ftk_detector *detector)
     detector->elapsed = 0;
     /* A signal that has not moved yet has shown nothing of what is normal. */
     if (epochs < WARMUP_EPOCHS || (epochs < MATURE && detector->averages[ERROR_1].limit))
-        detector->epochs++;
+        detector->epochs = epochs + 1;
 }
 
 /* Each sample of a gap damps the errors after it by a further half. Each new gap undoes one of these. */
 static void note_gap(ftk_detector *detector, uint16_t context)
 {
-    int32_t damping = detector->damping + (detector->spoiled == context ? 1 : -1);
-    detector->damping = ftk_within(damping, detector->gap_shift, detector->gap_shift + LONG_GAP_SHIFT);
+    int least = (int)detector->gap_shift, damping = (int)detector->damping;
+    if ((uint16_t)detector->spoiled != context)
+        damping--;
+    else if (damping < least + LONG_GAP_SHIFT)
+        damping++;
+    detector->damping = damping < least ? least : damping;
     detector->spoiled = context;
 }
 
@@ -216,7 +216,7 @@ FTK_SHARED uint16_t ftk_detector_push(ftk_detector *detector, int32_t sample, in
 #endif
     if (epochs < WARMUP_EPOCHS)
         score = lasting = 0;
-    if (lasting >= RELEASE_SCORE && lasting < FTK_ALARM_SCORE && detector->lasting >= FTK_ALARM_SCORE)
+    if (lasting >= RELEASE_SCORE && lasting < FTK_ALARM_SCORE && (int)detector->lasting >= FTK_ALARM_SCORE)
         lasting = FTK_ALARM_SCORE;
     detector->lasting = lasting;
     if (score < lasting)
@@ -226,7 +226,9 @@ FTK_SHARED uint16_t ftk_detector_push(ftk_detector *detector, int32_t sample, in
         score = FTK_ALARM_SCORE;
 #endif
 
-    if (epochs != TRAINED && ++detector->elapsed >> (epochs < LONGEST_EPOCH ? epochs : LONGEST_EPOCH))
+    unsigned elapsed = (unsigned)detector->elapsed + (epochs != TRAINED);
+    detector->elapsed = (int32_t)elapsed;
+    if (elapsed >> (epochs < LONGEST_EPOCH ? epochs : LONGEST_EPOCH))
         end_epoch(detector);
     return (uint16_t)score;
 }

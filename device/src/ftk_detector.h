@@ -35,10 +35,10 @@ typedef struct {
 
 /* It holds only int32_t, so that it can lie in a forecaster's memory. */
 typedef struct {
-    int32_t shift;     /* an error's word = the error / 2^shift */
-    int32_t gap_shift; /* after one missing sample, errors are divided by 2^gap_shift */
     int32_t clip;      /* the most that one error counts for in an average */
     int32_t usual;     /* the healthy error's mean size, from which sizes are measured */
+    int32_t shift;     /* an error's word = the error / 2^shift */
+    int32_t gap_shift; /* after one missing sample, errors are divided by 2^gap_shift */
     int32_t epochs;    /* of self-calibration, counted only while they matter */
     int32_t damping;   /* while forecasts read a gap, errors are divided by 2^damping */
     int32_t lasting;   /* the last score, without the single samples' part */

@@ -1,6 +1,6 @@
 /* Internal: one channel's 90% forecast intervals, adapted by quantile tracking (docs/design/detector.md).
  *
- * Widths are kept as base-2 logarithms in Q10: one for the first step, and its growth over each octave of steps.
+ * Widths are kept as base-2 logarithms in Q9: one for the first step, and its growth over each octave of steps.
  * With FTK_COMPACT only the first is adapted. Later ones grow as the model's do, or else as a random walk's. */
 #ifndef FTK_INTERVALS_H
 #define FTK_INTERVALS_H
