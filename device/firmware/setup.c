@@ -22,13 +22,13 @@ static ftk_predictor *setup_predictor(void)
 ftk_forecaster *setup_forecaster(void)
 {
     static ftk_forecaster forecaster;
+    static int32_t memory[CONFIG_MEMORY];
 #ifdef CONFIG_LEARNER
     static const ftk_learner learner = CONFIG_LEARNER;
-    static int32_t memory[CONFIG_LEARNER_MEMORY];
 
     ftk_forecaster_init(&forecaster, setup_predictor(), &learner, memory);
 #else
-    ftk_forecaster_init(&forecaster, setup_predictor(), NULL, NULL);
+    ftk_forecaster_init(&forecaster, setup_predictor(), NULL, memory);
 #endif
     return &forecaster;
 }

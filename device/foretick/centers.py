@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
 
 FARTHEST = 1 << 22
-BLUNTEST = 1 << 16
-SHARPEST = (1 << 25) - 1
+MIN_INVERSE_WIDTH = 1 << 16
+MAX_INVERSE_WIDTH = (1 << 25) - 1
 SUPPORT = 1 << 26
 RECEPTIVE_FIELD = 9 << 22
 CERTAIN = 1 << 16

@@ -2,9 +2,8 @@
 
 import struct
 
-from .channel import FINEST_SHIFT, LEAST_ERROR
 from .crc import RESIDUE, crc32
-from .fixed import LARGEST, NO_SAMPLE, within
+from .fixed import within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,14 +11,12 @@ if TYPE_CHECKING:
 
     from .forecaster import Forecaster
 
-VERSION = 1
+VERSION = 2
 DAMAGED, NEWER, MISMATCH = 2, 3, 4  # as in ftk_restoration
 HEADER_BYTES = 16
-FLAGS = "<BBHI"  # status, frozen, anomaly score, and the samples that the predictor has seen
-
-PROGRESS = ("seen", "age", "outside", "hold", "doubt", "habits")
-CHANNEL = ("middle", "shift", "low", "high", "recent_low", "recent_high", "usual", "usual_base")
-RANGES = {"shift": (FINEST_SHIFT, 9), "usual": (LEAST_ERROR, 1 << 25), "usual_base": (LEAST_ERROR, 1 << 25)}
+AT_FORM = 7  # the byte that gives the words for each output: 0 in version 1, and fewer on an AVR
+FLAGS = "<BBHHBB"  # status, frozen, anomaly score, the samples that the predictor has seen, blame, 0
+ARRAYS = 24  # where they start
 
 
 class CheckpointError(ValueError):
@@ -34,49 +31,62 @@ class MismatchError(CheckpointError):
     code = MISMATCH
 
 
-def _header(forecaster: "Forecaster") -> bytes:
+def _own_form(forecaster: "Forecaster") -> int:
+    output = forecaster.outputs[0]
+    return len(output.fallback.FIELDS) + len(output.detector.words) + len(output.intervals.words)
+
+
+def _header(forecaster: "Forecaster", form: int) -> bytes:
     learner, predictor = forecaster.learner, forecaster.predictor
-    settings = (learner.channels, learner.lags, learner.delay, learner.centers) if learner else (0, 0, 0, 0)
-    version = (VERSION, learner.code if learner else 0, 1 if predictor else 0, 0)
-    return b"FTKC" + bytes(version + settings) + struct.pack("<I", predictor.id if predictor else 0)
+    sizes = (learner.channels, learner.lags, learner.delay, learner.centers) if learner else (0, 0, 0, 0)
+    kind = (VERSION if form else 1, learner.code if learner else 0, 1 if predictor else 0, form)
+    return b"FTKC" + bytes(kind + sizes) + struct.pack("<I", predictor.id if predictor else forecaster.inputs)
 
 
-def _fields(forecaster: "Forecaster") -> "list[tuple[Any, str, int, int]]":
-    """The learner's single numbers, in order: the holder, name and range of each."""
-    if not forecaster.learner:
-        return []
-    fields: list[tuple[Any, str, int, int]] = [(forecaster.student, name, 0, 2047) for name in PROGRESS]
-    for channel in forecaster.student.channels:
-        for name in CHANNEL:
-            low, high = RANGES.get(name, (NO_SAMPLE, LARGEST))
-            fields.append((channel, name, low, high))
-    return fields
+def _parts(forecaster: "Forecaster", form: int, window: "Any") -> "list[tuple[Any, Any]]":
+    """The words after the flags. Each part is an array and None, or an object and the names of its fields."""
+    state, trial = forecaster.state, forecaster.trial
+    parts: list[tuple[Any, Any]] = [(window, None)]
+    if state:
+        if form:
+            parts += [(channel, ("recent", "ceiling")) for channel in state.channels]
+        parts.append((state.progress, state.progress.FIELDS if form else state.progress.OLD_FIELDS))
+        parts += [(channel, channel.FIELDS) for channel in state.channels]
+        parts += [(state.other_view, None), (state.window, None)]
+        parts += [(words, None) for words, _, _ in forecaster.learner.parts()]
+    if trial and form:
+        parts.append((trial, trial.FIELDS))
+        parts += [(words, None) for words in trial.scores]
+        parts += [(trial.window, None), (trial.rows, None)]
+    for output in forecaster.outputs:
+        if form == _own_form(forecaster):
+            parts.append((output.fallback, output.fallback.FIELDS))
+            parts += [(output.detector.words, None), (output.intervals.words, None)]
+        else:
+            parts.append(([0] * form, None))  # another core's, which are passed over
+    return parts
 
 
-def _arrays(forecaster: "Forecaster") -> "list[tuple[Any, int, int]]":
-    """The arrays that follow them, each with its range."""
-    if not forecaster.learner:
-        return []
-    rows = [(forecaster.student.other, NO_SAMPLE, LARGEST), (forecaster.student.window, NO_SAMPLE, LARGEST)]
-    return rows + forecaster.learner.parts()
+def _window(forecaster: "Forecaster") -> "Any":
+    return forecaster.predictor.words() if forecaster.predictor else []
 
 
-def _history(forecaster: "Forecaster") -> "Any":
-    return forecaster.predictor.words() if forecaster.predictor else ()
+def _size(forecaster: "Forecaster", form: int) -> int:
+    parts = _parts(forecaster, form, _window(forecaster))
+    return ARRAYS + 4 * sum(len(names or holder) for holder, names in parts) + 4
 
 
 def size(forecaster: "Forecaster") -> int:
-    words = len(_history(forecaster)) + len(_fields(forecaster)) + sum(len(a[0]) for a in _arrays(forecaster))
-    return HEADER_BYTES + 8 + 4 * words + 4
+    return _size(forecaster, _own_form(forecaster))
 
 
 def save(forecaster: "Forecaster") -> bytes:
-    seen = forecaster.predictor.seen if forecaster.predictor else 0
-    data = bytearray(_header(forecaster))
-    data.extend(struct.pack(FLAGS, forecaster.status, forecaster.frozen, forecaster.anomaly, seen))
-    numbers = [getattr(holder, name) for holder, name, _, _ in _fields(forecaster)]
-    for words in [_history(forecaster), numbers] + [part[0] for part in _arrays(forecaster)]:
-        for word in words:
+    form, seen = _own_form(forecaster), forecaster.predictor.seen if forecaster.predictor else 0
+    data = bytearray(_header(forecaster, form))
+    flags = forecaster.status, forecaster.frozen, forecaster.anomaly, seen, forecaster.blame, 0
+    data.extend(struct.pack(FLAGS, *flags))
+    for holder, names in _parts(forecaster, form, _window(forecaster)):
+        for word in [getattr(holder, name) for name in names] if names else holder:
             data.extend(struct.pack("<i", word))
     data.extend(struct.pack("<I", crc32(data)))
     return bytes(data)
@@ -87,27 +97,52 @@ def _check(forecaster: "Forecaster", data: bytes) -> None:
         raise CheckpointError("This is not a Foretick checkpoint.")
     if data[4] > VERSION:
         raise NewerError("The checkpoint has format version " + str(data[4]) + ", from a newer Foretick.")
-    if len(data) < HEADER_BYTES or crc32(data) != RESIDUE:
+    suits = len(data) >= HEADER_BYTES and data[:HEADER_BYTES] == _header(forecaster, data[AT_FORM])
+    if suits and data[AT_FORM] < _own_form(forecaster):
+        data = data[
+            : _size(forecaster, data[AT_FORM])
+        ]  # the caller may have read as many bytes as this build saves
+    if len(data) < HEADER_BYTES or crc32(data) != RESIDUE or (data[4] == 1) != (data[AT_FORM] == 0):
         raise CheckpointError("The checkpoint is damaged or cut short: its checksum is wrong.")
-    if data[:HEADER_BYTES] != _header(forecaster):
+    if not suits:
         raise MismatchError("The checkpoint was saved with another model, learner or settings.")
-    if len(data) != size(forecaster):
+    if len(data) != _size(forecaster, data[AT_FORM]):
         raise CheckpointError("The checkpoint is damaged: its length does not suit its settings.")
+
+
+def _migrate(progress: "Any") -> None:
+    """Version 1 packed three fields in the word that is now `mode`."""
+    packed = within(progress.mode, 0, 255)
+    progress.expects_glitch, progress.mode, progress.timeout = packed & 1, packed >> 1 & 3, packed >> 3
 
 
 def restore(forecaster: "Forecaster", data: bytes) -> None:
     """Raises a `CheckpointError`, and changes nothing, unless `data` came from a forecaster like this one."""
     _check(forecaster, data)
-    forecaster.status, frozen, forecaster.anomaly, seen = struct.unpack_from(FLAGS, data, HEADER_BYTES)
-    forecaster.freeze(frozen)
-    words = (struct.unpack_from("<i", data, at)[0] for at in range(HEADER_BYTES + 8, len(data) - 4, 4))
+    forecaster.reset()
+    forecaster.status, frozen, forecaster.anomaly, seen, blame, _ = struct.unpack_from(
+        FLAGS, data, HEADER_BYTES
+    )
+    forecaster.frozen, forecaster.blame = frozen > 0, blame if blame < forecaster.channels else 0
+    window, at = _window(forecaster), ARRAYS
+    for holder, names in _parts(forecaster, data[AT_FORM], window):
+        for index in range(len(names or holder)):
+            word = struct.unpack_from("<i", data, at)[0]
+            at += 4
+            if names:
+                setattr(holder, names[index], word)
+            else:
+                holder[index] = word
     if forecaster.predictor:
-        forecaster.predictor.load([next(words) for _ in _history(forecaster)])
-        forecaster.predictor.seen = seen & 0xFFFF
-    for holder, name, low, high in _fields(forecaster):
-        setattr(holder, name, within(next(words), low, high))
-    for array, low, high in _arrays(forecaster):
-        for index in range(len(array)):
-            array[index] = within(next(words), low, high)
-    if forecaster.learner:
-        forecaster.prepare()
+        forecaster.predictor.load(window)
+        forecaster.predictor.seen = seen
+        forecaster.trial.confine()
+    if forecaster.state:
+        if not data[AT_FORM]:
+            _migrate(forecaster.state.progress)
+        forecaster.state.confine()
+    for output in forecaster.outputs:
+        output.fallback.confine()
+        output.detector.confine()
+        output.intervals.confine()
+    forecaster.prepare()

@@ -1,7 +1,13 @@
 """A predictor, a learner, or a predictor that a learner corrects: `ftk_forecaster`, call for call."""
 
 from . import ANOMALY, MISSING, SATURATED, WARMING
-from .fixed import NO_SAMPLE
+from .detector import ALARM_SCORE, Detector
+from .fallback import JUDGE_ALL, JUDGE_FAILURE, JUDGE_NOTHING, Fallback
+from .fixed import LARGEST, NO_SAMPLE
+from .intervals import Intervals
+from .learner_state import FROZEN, LEARN, TRACK, WAIT, LearnerState
+from .trial import EVERY_STEP, Trial
+from .trust import idle, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,106 +16,185 @@ if TYPE_CHECKING:
 
 __all__ = ["ANOMALY", "MISSING", "NO_SAMPLE", "SATURATED", "USUAL_ERROR", "WARMING", "Forecaster"]
 
-USUAL_ERROR = 16  # the anomaly score of an error of the usual size
+USUAL_ERROR = 16  # the unit of the anomaly score
+DRIVEN_TOLERANCE = 4
+
+
+class Output:
+    """All that is kept for a channel that is forecast."""
+
+    def __init__(self, predictor: "Any", channel: int, compact: bool) -> None:
+        self.channel, self.fallback = channel, Fallback()
+        self.detector = Detector(predictor.calibration if predictor else None, channel, compact)
+        self.intervals = Intervals(predictor, channel, compact)
+        self.normal = max(predictor.interval(1, channel), 0) if predictor else 0
+        if predictor and predictor.inputs:
+            self.normal = min(self.normal * DRIVEN_TOLERANCE, LARGEST)
 
 
 class Forecaster:
     """Either `predictor` or `learner`, an `Rlms` or an `Adaptive`, may be None.
 
-    After a push, `anomaly` is the sample's score. While `correcting` is false, every step of the forecast is
-    the predictor's own.
+    `inputs` has a bit for each input channel, and a predictor has its own. The `compact` detector and
+    intervals are those of an AVR. After a push, `anomaly` is the sample's score and `blame` its channel.
     """
 
-    def __init__(self, predictor: "Any", learner: "Any") -> None:
+    def __init__(self, predictor: "Any", learner: "Any", inputs: int = 0, compact: bool = False) -> None:
         self.predictor, self.learner = predictor, learner
-        self.channels = (learner or predictor).channels
-        if learner:
-            from .student import Student
-
-            self.student = Student(learner, predictor is not None)
-            self._ahead = self.student.window[:]
+        self.channels = channels = (predictor or learner).channels
+        self.inputs = inputs = predictor.inputs if predictor else inputs
+        self.outputs = [Output(predictor, c, compact) for c in range(channels) if not inputs >> c & 1]
+        self.state: Any = learner and LearnerState(learner, inputs, predictor is not None)
+        self.trial: Any = predictor and Trial(predictor, self.state, self.outputs)
+        self._expected, self._forecast = [0] * channels, [0] * channels
+        self._ahead = self.state.window[:] if learner else []
         self.reset()
 
     def reset(self) -> None:
-        self.anomaly, self.status, self.frozen, self.correcting = 0, WARMING, False, False
+        self.anomaly, self.blame, self.status, self.frozen = 0, 0, WARMING, False
+        for output in self.outputs:
+            output.fallback.reset()
+            output.detector.reset()
+            output.intervals.reset()
         if self.predictor:
             self.predictor.reset()
+            self.trial.stop()
         if self.learner:
-            self.student.reset()
-            self.prepare()
+            self.state.reset()
+        self.prepare()
 
-    def freeze(self, frozen: bool) -> None:
+    def freeze(self, frozen: bool = True) -> None:
         self.frozen = bool(frozen)
 
-    def prepare(self) -> None:
-        """Forecast the first step, which the next sample will be scored against."""
-        student = self.student
-        if self.predictor:
-            self.predictor.rewind()
-            self.predictor.next(student.base)
-        student.forecast(student.window, student.base, student.guess)
-        self._step, self._stale, self.correcting = 0, False, self._trusted(False)
+    def accept(self) -> None:
+        for output in self.outputs:
+            output.detector.accept()
+        self.status &= ~ANOMALY
+        self.anomaly = 0
 
-    def _trusted(self, later: bool) -> bool:
-        for c in range(self.channels):  # noqa: SIM110 (a generator would allocate)
-            if self.student.trusted(c, later):
-                return True
-        return False
+    def interval(self, step: int, channel: int) -> int:
+        for output in self.outputs:
+            if output.channel == channel:
+                return output.intervals.width(step)
+        return NO_SAMPLE
+
+    def prepare(self) -> None:
+        """Decide from the evidence which steps are whose."""
+        self._step, self.correcting = 0, False
+        if not self.predictor:
+            self._reach, self._plain = EVERY_STEP, False
+            return
+        gap, falling_back = EVERY_STEP, False
+        for output in self.outputs:
+            falling_back |= output.fallback.held > 0
+            gap = min(gap, output.fallback.missing)
+        if self.learner:
+            for c in range(self.channels):
+                self.correcting |= trusted(self.state, c)
+        self._plain = not self.correcting and not falling_back
+        if self._plain and self.trial.bands:
+            self.trial.stop()
+        self._reach = max((self.trial.reach or 1) - gap, 0) if self.correcting else 0
+
+    def _falls_back(self, index: int, step: int) -> bool:
+        fallback = self.outputs[index].fallback
+        since = step + fallback.missing
+        if self._plain or fallback.last == NO_SAMPLE:
+            return False
+        if since <= fallback.held:
+            return True
+        if since == 1 or not self.predictor or (self.inputs and not fallback.held):
+            return False
+        return self.trial.holds(index, since)
+
+    def _place_inputs(
+        self, values: "Sequence[int] | None", packed: bool, newest: "list[int]", row: "MutableSequence[int]"
+    ) -> None:
+        index = 0
+        for c in range(self.channels):
+            value = 0
+            if self.inputs >> c & 1:
+                value = NO_SAMPLE if values is None else values[index if packed else c]
+                index += 1
+            row[c] = newest[c] if value == NO_SAMPLE else value
+
+    def _watch(self, sample: "Sequence[int]", forecast: "list[int]", warming: bool, status: int) -> int:
+        context = self.predictor.context if self.predictor else self.state.depth
+        judging = JUDGE_ALL
+        if warming:
+            judging = JUDGE_FAILURE if status & SATURATED else JUDGE_NOTHING
+        for index in range(len(self.outputs)):
+            output = self.outputs[index]
+            c = output.channel
+            given = output.fallback.last if self._falls_back(index, 1) else forecast[c]
+            judged = self._expected[c] if self.predictor else given
+            if warming:
+                given = judged = NO_SAMPLE
+            score = output.detector.push(sample[c], judged, context)
+            if not index or score > self.anomaly:
+                self.anomaly, self.blame = score, c
+            output.intervals.push(sample[c], given, context)
+            output.fallback.push(sample[c], forecast[c], output.normal, judging)
+        return status | ANOMALY if self.anomaly >= ALARM_SCORE else status
 
     def push(self, sample: "Sequence[int]") -> int:
-        if not self.learner:
-            self.status = self.predictor.push(sample)
-            return self.status
-        student = self.student
-        if self._stale:
-            student.forecast(student.window, student.base, student.guess)
-        if self.predictor and self.status & WARMING:
-            student.wait()
-        self.status = student.take(sample, self.frozen)
-        self.anomaly = student.anomaly
-        if self.predictor:
-            self.status |= self.predictor.push(sample)
+        predictor, state, expected = self.predictor, self.state, self._expected
+        forecast, learning, status, warming = expected, LEARN, 0, self.status & WARMING > 0
+        if predictor:
+            predictor.expect(sample, expected)
+        else:
+            self._place_inputs(sample, False, state.window, expected)
+        if state and not idle(state):
+            state.first(expected)
+        if predictor:
+            if not self._plain and self.trial.advance(sample, self.correcting):
+                learning = TRACK
+            if warming:
+                learning = WAIT
+            warming = predictor.seen < predictor.context
+            status = predictor.push(sample)
+        if state:
+            if self._reach:
+                forecast = self._forecast
+                for c in range(self.channels):
+                    forecast[c] = expected[c]
+                state.use(state.forecast, forecast)
+            status |= state.push(sample, expected, FROZEN if self.frozen else learning)
+        self.status = self._watch(sample, forecast, warming, status)
         self.prepare()
         return self.status
 
     def rewind(self) -> None:
-        if not self.learner:
+        if self.predictor:
             self.predictor.rewind()
-        elif self._stale:
-            self.prepare()
         self._step = 0
 
-    def next(self, row: "MutableSequence[int]") -> None:
-        if not self.learner:
-            self.predictor.next(row)
-        elif self._step:
-            self._next_later(row)
-        else:
-            self._choose(self.student.base, self.student.guess, False, row)
-            self._step = 1
+    def _revise(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None") -> None:
+        state, step, ahead = self.state, self._step, self._ahead
+        if not self.predictor:
+            self._place_inputs(inputs, True, state.window if step == 1 else ahead, row)
+        if step <= self._reach:
+            if step == 1:
+                state.first(row)
+                state.use(state.forecast, row)
+                for at in range(len(ahead)):
+                    ahead[at] = state.window[at]
+                state.extend(ahead, row)
+            else:
+                state.correct(ahead, row)
+            if self.predictor and self._reach > 1:
+                self.predictor.amend(row)
+        for index in range(len(self.outputs)):
+            if self._falls_back(index, step):
+                row[self.outputs[index].channel] = self.outputs[index].fallback.last
 
-    def _choose(
-        self, base: "Sequence[int]", guess: "list[int]", later: bool, row: "MutableSequence[int]"
-    ) -> None:
-        for c in range(self.channels):
-            row[c] = guess[c] if self.student.trusted(c, later) else base[c]
-
-    def _feed_back(self, row: "Sequence[int]") -> None:
-        self.student.extend(self._ahead, row)
+    def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
+        """Write the next step. `inputs` has one sample for each input channel; None holds the last."""
+        self._step = step = min(self._step + 1, EVERY_STEP)
         if self.predictor:
-            self.predictor.amend(row)
-
-    def _next_later(self, row: "MutableSequence[int]") -> None:
-        student, correcting = self.student, self._trusted(True)
-        if correcting and self._step == 1:
-            for index in range(len(self._ahead)):
-                self._ahead[index] = student.window[index]
-            self._choose(student.base, student.guess, True, row)
-            self._feed_back(row)
-        if self.predictor:
-            self.predictor.next(row)
-        if correcting:
-            student.forecast(self._ahead, row, student.surprises)
-            self._choose(row, student.surprises, True, row)
-            self._feed_back(row)
-        self._step, self._stale = 2, True
+            self.predictor.next(row, inputs)
+        if not self._plain:
+            self._revise(row, inputs)
+        if step > 1 and not step & step - 1 and not self.inputs:
+            for output in self.outputs:
+                output.intervals.note(step, row[output.channel])

@@ -13,10 +13,9 @@ if TYPE_CHECKING:
 def assemble(learner: str, engine: str) -> "Any":
     if engine not in ("viper", "portable"):
         raise ValueError("engine: one of ('thumb', 'viper', 'portable')")
-    forecaster: Any = Forecaster(_predictor(engine) if settings.HORIZON else None, _learner(learner, engine))
+    predictor = _predictor(engine) if settings.HORIZON else None
+    forecaster: Any = Forecaster(predictor, _learner(learner, engine), settings.INPUTS)
     forecaster.row = array("i", range(forecaster.channels))
-    if learner == "off":  # the forecaster would only pass it on
-        forecaster.next = forecaster.predictor.next
     return forecaster
 
 
@@ -33,13 +32,13 @@ def _predictor(engine: str) -> "Any":
 def _learner(learner: str, engine: str) -> "Any":
     if learner == "off":
         return None
-    method: Any
-    if learner == "rlms" and engine == "viper":
-        from .viper_rlms import Rlms as method
-    elif learner == "rlms":
-        from .rlms import Rlms as method
-    elif engine == "viper":
-        from .viper_adaptive import Adaptive as method
+    if engine == "viper":
+        from . import viper_vectors as vectors
     else:
-        from .adaptive import Adaptive as method
-    return method(settings.CHANNELS, *settings.SIZES[learner])
+        from . import vectors  # type: ignore[no-redef]
+    if learner == "rlms":
+        from .rlms import Rlms as Method
+    else:
+        from .adaptive import Adaptive as Method  # type: ignore[assignment]
+    lags, delay, centers = settings.SIZES[learner]
+    return Method(settings.CHANNELS, lags, delay, centers, vectors)

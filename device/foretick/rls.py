@@ -1,8 +1,6 @@
 """Recursive least squares in fixed point: `ftk_rls`, which explains the method and the formats."""
 
-from array import array
-
-from .fixed import LARGEST, NO_SAMPLE, fill, saturate, within
+from .fixed import LARGEST, NO_SAMPLE, fill, saturate, times_power, zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,15 +11,10 @@ OTHER_CEILING = 1 << 29
 LINEAR_MEMORY = 11
 OTHER_MEMORY = 10
 FLOOR = 1 << 12
-SWOLLEN = 1 << 27
-RUINED = 1 << 30
+U_SHRINK_LIMIT = 1 << 27
+U_RESET_LIMIT = 1 << 30
 PROBE = 1 << 17
 SLIGHT = 1 << 16
-
-
-def wrap(value: int) -> int:
-    """Modulo 2**32, and signed."""
-    return value if value >> 31 in (0, -1) else (value - NO_SAMPLE & 0xFFFFFFFF) + NO_SAMPLE
 
 
 def shorten(value: int) -> "tuple[int, int]":
@@ -42,18 +35,16 @@ def inverted(variance: int, square: int, inverse: int) -> int:
 class Rls:
     """`count` features, of which the first `linear` also have a fit of their own, and `outputs` outputs."""
 
-    def __init__(self, count: int, linear: int, outputs: int) -> None:
+    def __init__(self, count: int, linear: int, outputs: int, vectors: "Any") -> None:
+        self._vectors = vectors
         self.count, self.linear, self.outputs = count, linear, outputs
-        self.weights = self.zeros((count + linear) * outputs)
+        self.weights = zeros((count + linear) * outputs)
         self.leads = [0] * outputs
         self.turn = [0]
-        self.deviations = self.zeros(count)
-        self.factor = self.zeros(count * (count - 1) // 2)
-        self.features, self.steps, self.gains = self.zeros(count), self.zeros(count), self.zeros(count)
+        self.deviations = zeros(count)
+        self.factor = zeros(count * (count - 1) // 2)
+        self.features, self.steps, self.gains = zeros(count), zeros(count), zeros(count)
         self.gaps = [0] * outputs
-
-    def zeros(self, count: int) -> "Any":
-        return array("i", bytes(4 * count))
 
     def parts(self) -> "list[tuple[Any, int, int]]":
         return [
@@ -68,7 +59,11 @@ class Rls:
         return i * (2 * self.count - 1 - i) // 2
 
     def start(self) -> None:
-        for words, _, _ in self.parts():
+        fill(self.weights, 0)
+        self._start_covariance()
+
+    def _start_covariance(self) -> None:
+        for words in self.leads, self.turn, self.factor:
             fill(words, 0)
         fill(self.deviations, OTHER_CEILING)
         fill(self.deviations, LINEAR_CEILING, 0, self.linear)
@@ -81,11 +76,26 @@ class Rls:
             self.weights[c * (self.count + self.linear) + feature] = 0
         self.deviations[feature] = OTHER_CEILING
 
+    def _fit(self, start: int, count: int) -> int:
+        return saturate(self._vectors.dot(self.weights, self.features, start, count) >> 24, 25)
+
+    def rescale(self, shifts: "list[int]", outputs: "list[int]") -> None:
+        weights = self.weights
+        for c in range(self.outputs):
+            full = c * (self.count + self.linear)
+            linear = full + self.count
+            fill(weights, 0, full, linear + 1)
+            for j in range(1, self.linear):
+                shift = shifts[(j - 1) % self.outputs] - shifts[c]
+                weights[full + j] = weights[linear + j] = times_power(weights[linear + j], shift)
+            weights[full] = weights[linear] = 4 * (outputs[c] - self._fit(linear, self.linear))
+        self._start_covariance()
+
     def predict(self, outputs: "list[int]") -> None:
         for c in range(self.outputs):
             start = c * (self.count + self.linear)
-            full = saturate(self.fit(start, self.count) >> 24, 25)
-            linear = saturate(self.fit(start + self.count, self.linear) >> 24, 25)
+            full = self._fit(start, self.count)
+            linear = self._fit(start + self.count, self.linear)
             self.gaps[c] = full - linear
             outputs[c] = full if self.leads[c] > 0 else linear
 
@@ -93,9 +103,9 @@ class Rls:
         i = self.turn[0]
         self.turn[0] = (i + 1) % self.count
         size = self.largest(self.row(i), self.row(i + 1))
-        if size >= RUINED:
+        if size >= U_RESET_LIMIT:
             self.start()
-        probing = size >= SWOLLEN
+        probing = size >= U_SHRINK_LIMIT
         if probing:
             fill(self.features, 0)
             self.features[i] = PROBE
@@ -105,43 +115,40 @@ class Rls:
             self.leads[c] += abs(other) - abs(full) - self.leads[c] >> 7
             errors[c], self.gaps[c] = (0, 0) if probing else (full, other)
         self.decorrelate()
-        leverage, lightness = self.whiten(), 0
+        leverage, lightness = self.whiten(0, self.linear, LINEAR_MEMORY, LINEAR_CEILING), 0
+        leverage += self.whiten(self.linear, self.count, OTHER_MEMORY, OTHER_CEILING)
         while leverage >> 2 * lightness > 1 << 11:
             lightness += 1
         self.update(lightness, errors, self.gaps)
 
-    def fit(self, start: int, count: int) -> int:
-        total = 0
-        for j in range(count):
-            total += self.weights[start + j] * self.features[j]
-        return total
-
     def largest(self, start: int, stop: int) -> int:
-        size = 0
-        for entry in self.factor[start:stop]:
-            size = max(size, entry, ~entry)
-        return size
+        entries = self.factor[start:stop]
+        return max(max(entries), ~min(entries)) if stop > start else 0
 
     def decorrelate(self) -> None:
-        features, steps, factor, count = self.features, self.steps, self.factor, self.count
-        for j in range(count):
-            total, at = (features[j] >> 9) * 16 + 8, j - 1
-            for i in range(j):
-                if features[i]:
-                    total += factor[at] * (features[i] >> 9) >> 16
-                at += count - 2 - i
-            steps[j] = wrap(total)
-
-    def whiten(self) -> int:
-        """Returns the leverage."""
-        deviations, steps, gains, leverage = self.deviations, self.steps, self.gains, 0
+        features, steps, add_scaled, row = self.features, self.steps, self._vectors.add_scaled, 0
         for j in range(self.count):
-            memory = LINEAR_MEMORY if j < self.linear else OTHER_MEMORY
-            ceiling = LINEAR_CEILING if j < self.linear else OTHER_CEILING
-            deviations[j] = min(deviations[j] + (deviations[j] >> memory), ceiling)
-            steps[j] = saturate(steps[j] >> 4, 15)
-            gains[j] = deviations[j] * steps[j] >> 16
-            leverage += (gains[j] >> 14) ** 2 >> 7
+            steps[j] = (features[j] >> 9) * 16 + 8
+        for i in range(self.count - 1):
+            if features[i]:
+                add_scaled(steps, self.factor, i + 1, row, features[i] >> 9)
+            row += self.count - 1 - i
+
+    def whiten(self, start: int, stop: int, memory: int, ceiling: int) -> int:
+        """Returns these features' part of the leverage."""
+        deviations, steps, gains, leverage = self.deviations, self.steps, self.gains, 0
+        for j in range(start, stop):
+            deviation, step = deviations[j], steps[j] >> 4
+            deviation += deviation >> memory
+            if deviation > ceiling:
+                deviation = ceiling
+            if not -0x8000 <= step < 0x8000:
+                step = saturate(step, 15)
+            deviations[j] = deviation
+            steps[j] = step
+            gains[j] = gain = deviation * step >> 16
+            gain >>= 14
+            leverage += gain * gain >> 7
         return leverage
 
     def update(self, lightness: int, errors: "list[int]", linear_errors: "list[int]") -> None:
@@ -166,24 +173,11 @@ class Rls:
         self._inverse = inverted(self._variance, square, self._inverse)
         deviation -= deviation * ((square * self._inverse >> 16) + 64 >> 7) >> 16
         self.deviations[j] = max(deviation, FLOOR)
-        self.sweep(j, step, step_shift, gain, gain_shift)
+        self._vectors.shear_column(self.factor, self.gains, j, step, step_shift, gain, gain_shift)
         self.gains[j] = gain << 4 + gain_shift
-
-    def sweep(self, j: int, step: int, step_shift: int, gain: int, gain_shift: int) -> None:
-        factor, gains, at = self.factor, self.gains, j - 1
-        for i in range(j):
-            before, so_far = factor[at], gains[i]
-            factor[at] = wrap(before + (wrap((so_far * step >> 16 << step_shift) + 1) >> 1))
-            gains[i] = wrap(so_far + (before * gain >> 16 << gain_shift))
-            at += self.count - 2 - i
 
     def _step_fit(self, start: int, count: int, errors: "list[int]") -> None:
         for error in errors:
-            self.step_weights(start, count, *shorten(error * self._inverse >> 14))
+            factor, shift = shorten(error * self._inverse >> 14)
+            self._vectors.add_saturating(self.weights, self.gains, start, count, factor, shift)
             start += self.count + self.linear
-
-    def step_weights(self, start: int, count: int, error: int, shift: int) -> None:
-        weights, most = self.weights, LARGEST - 2 >> shift
-        for j in range(count):
-            change = (within(self.gains[j] * error >> 16, -most, most) << shift) + 2 >> 2
-            weights[start + j] = saturate(weights[start + j] + change, 31)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # ----
 ENGINE = fastest(False)
 CHANNELS = 1
+INPUTS = 0
 HORIZON = 0
 INTERVALS = 0
 UNITS = ()

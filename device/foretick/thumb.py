@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
     from .emitters import data
 
+# The calls of `ftk_entry`.
+PUSH, NEXT, REWIND, THAW, FREEZE, RESET, ATTACH, START, SIZE, SAVE, RESTORE, STEP, INTERVAL, ACCEPT = range(
+    14
+)
+
 
 @micropython.asm_thumb
 def call(r0, r1, r2):
@@ -41,7 +46,7 @@ def load(name: str, pieces: "list[bytearray]") -> int:
 
                 clean(piece)
             pieces.append(piece)
-            size = call(pieces[0], 6, piece)
+            size = call(pieces[0], ATTACH, piece)
 
 
 class Forecaster:
@@ -53,9 +58,11 @@ class Forecaster:
             if name != "off":
                 size = load(name, self.pieces)
         self.image, self.state = self.pieces[0], bytearray(size)
-        self.channels = settings.CHANNELS
+        self.channels, self.inputs = settings.CHANNELS, settings.INPUTS
+        self.wide = array("i", range(2 * self.channels))  # a row, and then its inputs
+        self.input_count = bin(self.inputs).count("1")
         self.row = array("i", range(self.channels))
-        self.control(7, self.state)
+        self.control(START, self.state)
 
         # Bound as defaults, since two look-ups of a name take as long as a small network's pass.
         def push(
@@ -67,29 +74,49 @@ class Forecaster:
         ) -> int:
             if sample is not own:
                 _copy(own, sample, own)
-            sample = call(image, 0, own)  # one more variable would move this call's frame to the heap
-            self.anomaly = sample >> 8
+            sample = call(image, 0, own)  # PUSH. One more variable would move this call's frame to the heap
+            self.anomaly = sample >> 8 & 0xFFFF
+            self.blame = sample >> 24
             return sample & 127
 
-        def next(row: "Any", own: "Any" = self.row, image: "Any" = self.image, call: "Any" = call) -> None:
-            call(image, 1, own)
+        def next(
+            row: "Any", inputs: "Any" = None, self: "Any" = self, own: "Any" = self.row, call: "Any" = call
+        ) -> None:
+            if inputs is None:
+                call(self.image, 1, own)  # NEXT
+            else:
+                self.step(inputs)
             if row is not own:
                 _copy(row, own, own)
 
         self.push, self.next = push, next
 
+    def step(self, inputs: "Any") -> None:
+        """Leaves the next row in `row`."""
+        for index in range(self.input_count):
+            self.wide[self.channels + index] = inputs[index]
+        call(self.image, STEP, self.wide)
+        _copy(self.row, self.wide, self.row)
+
+    def interval(self, step: int, channel: int) -> int:
+        call(self.image, INTERVAL | (step & 0xFFFF | channel << 16) << 8, self.wide)
+        return self.wide[0]
+
+    def accept(self) -> None:
+        self.control(ACCEPT)
+
     def rewind(self) -> None:
-        call(self.image, 2, 0)
+        call(self.image, REWIND, 0)
 
     def freeze(self, frozen: bool = True) -> None:
-        self.control(4 if frozen else 3)
+        self.control(FREEZE if frozen else THAW)
 
     def reset(self) -> None:
-        self.control(5)
+        self.control(RESET)
 
     def control(self, code: int, buffer: "Any" = b"") -> int:
         result = call(self.image, code | len(buffer) << 8, buffer)
-        self.frozen, self.anomaly = result & 128 > 0, result >> 8
+        self.frozen, self.anomaly, self.blame = result & 128 > 0, result >> 8 & 0xFFFF, result >> 24
         return result & 127
 
 

@@ -1,6 +1,6 @@
 """The functions of `checkpoint`, for a forecaster that runs the C runtime."""
 
-from .thumb import Forecaster, call
+from .thumb import RESTORE, SAVE, SIZE, Forecaster, call
 
 REFUSALS = {
     2: "is damaged",
@@ -14,17 +14,17 @@ class CheckpointError(ValueError):
 
 
 def size(forecaster: Forecaster) -> int:
-    return call(forecaster.image, 8, 0)
+    return call(forecaster.image, SIZE, 0)
 
 
 def save(forecaster: Forecaster) -> bytes:
     data = bytearray(size(forecaster))
-    forecaster.control(9, data)
+    forecaster.control(SAVE, data)
     return bytes(data)
 
 
 def restore(forecaster: Forecaster, data: bytes) -> None:
-    code = forecaster.control(10, bytearray(data))
+    code = forecaster.control(RESTORE, bytearray(data))
     if code:
         error = CheckpointError("The checkpoint " + REFUSALS[code] + ".")
         error.code = code

@@ -1,7 +1,7 @@
 """The driver for the first micro:bit. Export makes it `foretick.py`, with the settings written in.
 
 That board has 9 KB of heap, RLMS takes nearly 6, and `thumb` and `measured` would need more than the rest. So
-this does the least that their five-line program asks, over the same machine code.
+this does the least that their five-line program asks, over `device/thumb/tiny.c`.
 """
 
 import gc

@@ -44,13 +44,18 @@ static size_t lasting(const ftk_learner *learner)
            ftk_rls_lasting(1 + inputs + centers, 1 + inputs, learner->channels);
 }
 
+static void start_centers(const network *net)
+{
+    ftk_fill(net->counters, net->positions, FTK_CERTAIN / 2 - 1);
+    ftk_fill(net->positions, net->sharpness, -FTK_BIT(FTK_POSITION_BITS));
+    ftk_fill(net->sharpness, net->paces, FTK_MAX_INVERSE_WIDTH);
+    ftk_fill(net->paces, net->rls.weights, FASTEST);
+}
+
 static void start(const ftk_learner *learner, int32_t *state)
 {
     network net = unpack(learner, state);
-    state = ftk_fill(state, net.positions, FTK_CERTAIN / 2 - 1);
-    state = ftk_fill(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS));
-    state = ftk_fill(state, net.paces, FTK_SHARPEST);
-    ftk_fill(state, net.rls.weights, FASTEST);
+    start_centers(&net);
     ftk_rls_start(&net.rls);
 }
 
@@ -59,7 +64,7 @@ static void confine(const ftk_learner *learner, int32_t *state)
     network net = unpack(learner, state);
     state = ftk_confine(state, net.positions, 0, FTK_CERTAIN);
     state = ftk_confine(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
-    state = ftk_confine(state, net.paces, FTK_BLUNTEST, FTK_SHARPEST);
+    state = ftk_confine(state, net.paces, FTK_MIN_INVERSE_WIDTH, FTK_MAX_INVERSE_WIDTH);
     ftk_confine(state, net.rls.weights, SLOWEST, FASTEST);
     ftk_rls_confine(&net.rls);
 }
@@ -77,21 +82,36 @@ static inline int32_t squared_radius(const int32_t *input, const int32_t *end, c
     return radius2;
 }
 
-static void predict(const ftk_learner *learner, const ftk_lesson *lesson)
+/* The bias and the inputs. Returns their end. */
+static inline int32_t *write_linear_features(const network *net, const int32_t *inputs)
 {
-    network net = unpack(learner, lesson->state);
-    const int32_t *inputs = lesson->inputs, *position = net.positions, *sharpness = net.sharpness;
-    int32_t *feature = net.rls.features, *radii2 = net.radii2;
+    int32_t *feature = net->rls.features;
     *feature++ = FTK_BIT(22);
-    for (int k = 0; k < net.rls.linear - 1; k++)
+    for (int k = 0; k < net->rls.linear - 1; k++)
         *feature++ = ftk_shift(inputs[k], 6);
+    return feature;
+}
+
+static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
+{
+    network net = unpack(learner, buffers->state);
+    const int32_t *inputs = buffers->inputs, *position = net.positions, *sharpness = net.sharpness;
+    int32_t *feature = write_linear_features(&net, inputs), *radii2 = net.radii2;
     do {
         int32_t radius2 = *radii2++ = squared_radius(inputs, inputs + net.axes, position, sharpness);
         *feature++ = radius2 < FTK_SUPPORT ? (int32_t)ftk_basis(radius2) * 128 : 0;
         position += net.axes;
         sharpness += net.axes;
     } while (feature != net.rls.steps);
-    ftk_rls_predict(&net.rls, lesson->outputs);
+    ftk_rls_predict(&net.rls, buffers->outputs);
+}
+
+static void rescale(const ftk_learner *learner, const ftk_step_buffers *buffers)
+{
+    network net = unpack(learner, buffers->state);
+    start_centers(&net);
+    write_linear_features(&net, buffers->inputs);
+    ftk_rls_rescale(&net.rls, buffers->normalised, buffers->outputs);
 }
 
 /* Step a centre's coordinates and widths. `pull` is Q10, under 24. */
@@ -105,7 +125,7 @@ FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *positi
         *position++ = ftk_saturate(moved, FTK_POSITION_BITS);
         int knots = (int)ftk_knots(offset, sharp), square = (int)ftk_shift((int32_t)knots * knots, 12);
         int swell = (int)ftk_round((int32_t)pull * square, 8 + WIDTH_STEP); /* Q14, under 1 */
-        *sharpness++ = ftk_sharpness_within(sharpened - ftk_shift((int32_t)swell * sharp, 4));
+        *sharpness++ = ftk_inverse_width_within(sharpened - ftk_shift((int32_t)swell * sharp, 4));
         FTK_OPAQUE(input);
         FTK_OPAQUE(position);
         FTK_OPAQUE(sharpness);
@@ -113,13 +133,13 @@ FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *positi
 }
 
 /* Only a weight's sign counts: overlapping bases take large weights that cancel, so size says little. */
-static void move(const network *net, int center, const ftk_lesson *lesson)
+static void move(const network *net, int center, const ftk_step_buffers *buffers)
 {
-    const int32_t *weight = net->rls.weights + net->rls.linear + center, *inputs = lesson->inputs;
+    const int32_t *weight = net->rls.weights + net->rls.linear + center, *inputs = buffers->inputs;
     int32_t pace = net->paces[center], pull = 0;
     int stride = net->rls.count + net->rls.linear, coarse = (int)(pace >> 8), at = center * net->axes, c = 0;
     do
-        pull += weight[c * stride] < 0 ? -lesson->surprises[c] : lesson->surprises[c];
+        pull += weight[c * stride] < 0 ? -buffers->normalised[c] : buffers->normalised[c];
     while (++c < net->rls.outputs);
     if (!pull) /* nothing to learn, so the centre stays as ready to move as it was */
         return;
@@ -141,21 +161,21 @@ static void relocate(const network *net, int chosen, const int32_t *inputs)
     ftk_rls_forget(&net->rls, net->rls.linear + chosen);
 }
 
-static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
+static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
-    network net = unpack(learner, lesson->state);
+    network net = unpack(learner, buffers->state);
     int32_t nearest2 = FTK_BIT(25);
     for (int i = 0; i < net.centers; i++) {
         if (net.radii2[i] < FTK_SUPPORT) {
             nearest2 = net.radii2[i] < nearest2 ? net.radii2[i] : nearest2;
-            move(&net, i, lesson);
+            move(&net, i, buffers);
         }
     }
-    ftk_rls_learn(&net.rls, lesson->outputs);
+    ftk_rls_learn(&net.rls, buffers->outputs);
     /* An idle centre would rather go where the others are far away. */
     int chosen = ftk_choose_idle(net.counters, net.radii2, net.centers, MU, NU, (int)ftk_shift(nearest2, 17));
     if (chosen >= 0)
-        relocate(&net, chosen, lesson->inputs);
+        relocate(&net, chosen, buffers->inputs);
 }
 
-FTK_SHARED_TABLE const ftk_method ftk_adaptive = {start, predict, learn, lasting, confine, 2, 1};
+FTK_SHARED_TABLE const ftk_method ftk_adaptive = {start, predict, learn, rescale, lasting, confine, 2, 1};

@@ -8,9 +8,9 @@
 #include "ftk_method.h"
 
 #define FTK_POSITION_BITS 22
-#define FTK_SHARPNESS_BITS 25
-#define FTK_BLUNTEST FTK_BIT(16)
-#define FTK_SHARPEST (FTK_BIT(FTK_SHARPNESS_BITS) - 1)
+#define FTK_INVERSE_WIDTH_BITS 25
+#define FTK_MIN_INVERSE_WIDTH FTK_BIT(16)
+#define FTK_MAX_INVERSE_WIDTH (FTK_BIT(FTK_INVERSE_WIDTH_BITS) - 1)
 #define FTK_SUPPORT FTK_BIT(26) /* the squared radius, Q24 in knot lengths, from which a basis is 0 */
 #define FTK_CERTAIN FTK_BIT(16) /* a probability counter at 1 */
 
@@ -29,10 +29,10 @@ static inline int ftk_sharp(int32_t sharpness)
     return (int)ftk_shift(sharpness, 10);
 }
 
-static inline int32_t ftk_sharpness_within(int32_t sharpness)
+static inline int32_t ftk_inverse_width_within(int32_t sharpness)
 {
-    sharpness = ftk_saturate(sharpness, FTK_SHARPNESS_BITS);
-    return sharpness < FTK_BLUNTEST ? FTK_BLUNTEST : sharpness;
+    sharpness = ftk_saturate(sharpness, FTK_INVERSE_WIDTH_BITS);
+    return sharpness < FTK_MIN_INVERSE_WIDTH ? FTK_MIN_INVERSE_WIDTH : sharpness;
 }
 
 /* An offset in knot lengths: Q12, and under 2^13 inside the support. */

@@ -1,189 +1,224 @@
-/* A checkpoint is little-endian 32-bit words: a header, the forecaster's flags, the predictor's window, the
- * learner's lasting state, and a CRC-32 of all those. docs/reference/learners.md gives the format. */
+/* A checkpoint is little-endian 32-bit words: a header, the forecaster's flags, four arrays, and a CRC-32 of all
+ * those. docs/design/learners.md gives the format, and what version 1 lacks. */
 #include "ftk_checkpoint.h"
 
 #include "ftk_crc.h"
-#include "ftk_student.h"
+#include "ftk_trial.h"
 
-enum { MAGIC, VERSION, SETTINGS, MODEL, FLAGS, SEEN, ARRAYS }; /* the first words */
-#define HEADER_BYTES (4u * FLAGS)
+#define HEADER_BYTES 16u
+#define FLAGS_BYTES 8u
+#define OWN_FORM (sizeof(ftk_output) / 4)
 
+enum { AT_VERSION = 4, AT_METHOD, AT_MODEL, AT_FORM, AT_SIZES, AT_ID = 12 }; /* bytes of the header */
+enum { AT_STATUS = HEADER_BYTES, AT_FROZEN, AT_ANOMALY, AT_SEEN = AT_ANOMALY + 2, AT_BLAME = AT_SEEN + 2 };
+enum { WINDOW, LEARNER, TRIAL, OUTPUTS, ARRAYS };
+
+/* A checkpoint's `form` is its number of words for each output: 0 in version 1, and fewer on an AVR. */
 typedef struct {
-    const ftk_forecaster *forecaster;
-    ftk_student student;
-    size_t history; /* words of the predictor's window */
-    size_t covered; /* bytes before the CRC */
+    int32_t *starts[ARRAYS]; /* NULL for an array that is passed over */
+    size_t words[ARRAYS];
+    size_t size; /* in bytes, with the CRC */
+    uint8_t head[HEADER_BYTES + FLAGS_BYTES];
 } layout;
 
-static void lay_out(layout *parts, const ftk_forecaster *forecaster)
+static void put(uint8_t *bytes, uint32_t value, int count)
 {
-    const ftk_predictor *predictor = forecaster->predictor;
-    const ftk_learner *learner = forecaster->learner;
-    ftk_student *student = &parts->student;
-    size_t learned = 0;
-    if (learner) {
-        ftk_student_view(student, learner, forecaster->memory, predictor != NULL);
-        learned = (size_t)(student->lesson.state - (int32_t *)student->progress) +
-                  learner->method->lasting(learner);
+    for (; count; count--, value >>= 8)
+        *bytes++ = (uint8_t)value;
+}
+
+static void lay_out(layout *parts, const ftk_forecaster *forecaster, uint8_t form)
+{
+    uint8_t *head = parts->head;
+    for (size_t at = 0; at < sizeof parts->head; at++)
+        head[at] = 0;
+    put(head, UINT32_C(0x434B5446), 4); /* FTKC */
+    head[AT_VERSION] = form ? FTK_CHECKPOINT_VERSION : 1;
+    head[AT_FORM] = form;
+    put(head + AT_ID, forecaster->inputs, 4);
+    head[AT_STATUS] = forecaster->status;
+    head[AT_FROZEN] = forecaster->frozen;
+    put(head + AT_ANOMALY, forecaster->anomaly, 2);
+    head[AT_BLAME] = forecaster->blame;
+
+    parts->words[WINDOW] = parts->words[LEARNER] = parts->words[TRIAL] = 0;
+    if (ftk_has_model(forecaster)) {
+        const ftk_predictor *predictor = forecaster->predictor;
+        head[AT_MODEL] = 1;
+        put(head + AT_ID, predictor->model->id, 4);
+        put(head + AT_SEEN, predictor->seen, 2);
+        parts->starts[WINDOW] = predictor->history;
+        parts->words[WINDOW] = predictor->size;
+        parts->starts[TRIAL] = (int32_t *)forecaster->trial;
+        parts->words[TRIAL] = form ? ftk_trial_size(forecaster) : 0;
     }
-    parts->forecaster = forecaster;
-    parts->history = predictor ? (size_t)predictor->model->depth * predictor->model->channels : 0;
-    parts->covered = 4 * (ARRAYS + parts->history + learned);
-}
-
-static int32_t *array_word(const layout *parts, size_t index)
-{
-    index -= ARRAYS;
-    if (index < parts->history)
-        return parts->forecaster->predictor->history + index;
-    return (int32_t *)parts->student.progress + (index - parts->history);
-}
-
-static uint32_t pack(uint8_t first, uint8_t second, uint8_t third, uint8_t fourth)
-{
-    return first | (uint32_t)second << 8 | (uint32_t)third << 16 | (uint32_t)fourth << 24;
-}
-
-static uint32_t get_word(const layout *parts, size_t index)
-{
-    const ftk_forecaster *forecaster = parts->forecaster;
-    const ftk_predictor *predictor = forecaster->predictor;
-    const ftk_learner *learner = forecaster->learner;
-    if (index >= ARRAYS)
-        return (uint32_t)*array_word(parts, index);
-    if (index == MAGIC)
-        return pack('F', 'T', 'K', 'C');
-    if (index == VERSION)
-        return pack(FTK_CHECKPOINT_VERSION, learner ? learner->method->code : 0, predictor != NULL, 0);
-    if (index == SETTINGS)
-        return learner ? pack(learner->channels, learner->lags, learner->delay, learner->centers) : 0;
-    if (index == FLAGS)
-        return pack(forecaster->status, forecaster->frozen, 0, 0) | (uint32_t)forecaster->anomaly << 16;
-    return !predictor ? 0 : index == MODEL ? predictor->model->id : predictor->seen;
-}
-
-static uint8_t get_byte(const layout *parts, size_t offset)
-{
-    return (uint8_t)(get_word(parts, offset / 4) >> offset % 4 * 8);
-}
-
-static void set_byte(ftk_forecaster *forecaster, const layout *parts, size_t offset, uint8_t byte)
-{
-    size_t index = offset / 4;
-    uint32_t word = get_word(parts, index) ^ (uint32_t)(get_byte(parts, offset) ^ byte) << offset % 4 * 8;
-    if (index >= ARRAYS) {
-        *(uint32_t *)array_word(parts, index) = word;
-    } else if (index == FLAGS) {
-        forecaster->status = (ftk_status)word;
-        forecaster->frozen = (uint8_t)(word >> 8);
-        forecaster->anomaly = (uint16_t)(word >> 16);
-    } else if (forecaster->predictor) {
-        forecaster->predictor->seen = (uint16_t)word;
+    if (ftk_learns(forecaster)) {
+        const ftk_learner *learner = forecaster->learner;
+        const ftk_learner_state *state = &forecaster->state;
+        int32_t *start = form ? (int32_t *)state->surges : (int32_t *)state->progress + offsetof(ftk_progress, seen) / 4;
+        head[AT_METHOD] = learner->method->code;
+        head[AT_SIZES] = learner->channels;
+        head[AT_SIZES + 1] = learner->lags;
+        head[AT_SIZES + 2] = learner->delay;
+        head[AT_SIZES + 3] = learner->centers;
+        parts->starts[LEARNER] = start;
+        parts->words[LEARNER] = (size_t)(state->buffers.state - start) + learner->method->lasting(learner);
     }
+    parts->starts[OUTPUTS] = form == OWN_FORM ? (int32_t *)forecaster->outputs : NULL;
+    parts->words[OUTPUTS] = (size_t)form * forecaster->output_count;
+    parts->size = sizeof parts->head + 4;
+    for (int array = 0; array < ARRAYS; array++)
+        parts->size += 4 * parts->words[array];
 }
 
-static uint32_t checksum(const layout *parts)
+/* Where the byte at `offset` lies in memory. NULL in the CRC, and in an array that is passed over. */
+static uint8_t *locate(layout *parts, size_t offset)
 {
-    uint32_t crc = 0;
-    for (size_t index = 0; index < parts->covered / 4; index++) {
-        uint32_t word = get_word(parts, index);
-        uint8_t bytes[4] = {(uint8_t)word, (uint8_t)(word >> 8), (uint8_t)(word >> 16),
-                            (uint8_t)(word >> 24)};
-        crc = ftk_crc32(crc, bytes, 4);
+    static const union {
+        uint32_t word;
+        uint8_t lowest; /* which byte of a word lies first: 0, or 3 on a big-endian core */
+    } order = {0x03020100};
+    if (offset < sizeof parts->head)
+        return parts->head + offset;
+    offset -= sizeof parts->head;
+    for (int array = 0; array < ARRAYS; offset -= 4 * parts->words[array++])
+        if (offset < 4 * parts->words[array])
+            return parts->starts[array] ? (uint8_t *)parts->starts[array] + (offset ^ order.lowest) : NULL;
+    return NULL;
+}
+
+/* Lay out the checkpoint that `header` begins, if it can be one for this forecaster. */
+static ftk_restoration read_header(layout *parts, const ftk_forecaster *forecaster, const uint8_t *header,
+                                   size_t count)
+{
+    lay_out(parts, forecaster, count > AT_FORM ? header[AT_FORM] : 0);
+    for (size_t at = 0; at < HEADER_BYTES; at++) {
+        if (at == count)
+            return FTK_CHECKPOINT_DAMAGED;
+        if (header[at] == parts->head[at])
+            continue;
+        if (at == AT_VERSION && header[at] > FTK_CHECKPOINT_VERSION)
+            return FTK_CHECKPOINT_NEWER;
+        return at > AT_VERSION ? FTK_CHECKPOINT_MISMATCH : FTK_CHECKPOINT_DAMAGED;
     }
-    return crc;
+    return FTK_INCOMPLETE;
 }
 
-static ftk_restoration check_header(const layout *parts, size_t offset, uint8_t byte)
+/* Version 1 packed three fields in the word that is now `mode`. */
+static void migrate(ftk_progress *progress)
 {
-    if (byte == get_byte(parts, offset))
-        return FTK_INCOMPLETE;
-    if (offset > 4 * VERSION)
-        return FTK_CHECKPOINT_MISMATCH;
-    return offset == 4 * VERSION && byte > FTK_CHECKPOINT_VERSION ? FTK_CHECKPOINT_NEWER
-                                                                  : FTK_CHECKPOINT_DAMAGED;
+    int packed = (int)ftk_within(progress->mode, 0, 255);
+    progress->expects_glitch = packed & 1;
+    progress->mode = packed >> 1 & 3;
+    progress->timeout = packed >> 3;
 }
 
 /* A CRC shows only that nothing changed by accident. Make any words safe to compute with. */
-static ftk_restoration resume(ftk_forecaster *forecaster, const layout *parts)
+static void resume(ftk_forecaster *forecaster)
 {
-    ftk_predictor *predictor = forecaster->predictor;
-    if (predictor) {
-        int32_t limit = predictor->model->bits == 16 ? 32767 : INT32_C(32767) << 16;
-        ftk_confine(predictor->history, predictor->history + parts->history, -limit, limit);
+    if (ftk_has_model(forecaster)) {
+        ftk_predictor_confine(forecaster->predictor);
+        ftk_trial_confine(forecaster);
     }
-    if (forecaster->learner)
-        ftk_student_confine(&parts->student);
+    if (ftk_learns(forecaster)) {
+        if (!forecaster->received_form)
+            migrate(forecaster->state.progress);
+        ftk_learner_confine(&forecaster->state);
+    }
+    for (int index = 0; index < forecaster->output_count; index++) {
+        ftk_output *output = forecaster->outputs + index;
+        ftk_fallback_confine(&output->fallback);
+        ftk_detector_confine(&output->detector);
+        ftk_intervals_confine(&output->intervals);
+    }
+    if (forecaster->blame >= forecaster->channels)
+        forecaster->blame = 0;
     forecaster->received = 0;
-    forecaster->stale = 1;
-    ftk_forecaster_rewind(forecaster);
-    return FTK_RESTORED;
+    ftk_forecaster_prepare(forecaster);
 }
 
 FTK_SHARED size_t ftk_checkpoint_size(const ftk_forecaster *forecaster)
 {
     layout parts;
-    lay_out(&parts, forecaster);
-    return parts.covered + 4;
+    lay_out(&parts, forecaster, OWN_FORM);
+    return parts.size;
 }
 
 FTK_SHARED void ftk_checkpoint_save(const ftk_forecaster *forecaster, size_t offset, uint8_t *bytes,
                                     size_t count)
 {
     layout parts;
-    lay_out(&parts, forecaster);
-    for (; count && offset < parts.covered; count--)
-        *bytes++ = get_byte(&parts, offset++);
-    for (uint32_t crc = count ? checksum(&parts) : 0; count && offset < parts.covered + 4; count--)
-        *bytes++ = (uint8_t)(crc >> offset++ % 4 * 8);
+    uint32_t crc = 0;
+    uint8_t end[4];
+    lay_out(&parts, forecaster, OWN_FORM);
+    size_t covered = parts.size - 4;
+    for (; count && offset < covered; count--)
+        *bytes++ = *locate(&parts, offset++);
+    for (size_t at = 0; count && at < covered; at++)
+        crc = ftk_crc32(crc, locate(&parts, at), 1);
+    put(end, crc, 4);
+    for (; count && offset < parts.size; count--)
+        *bytes++ = end[offset++ - covered];
 }
 
 FTK_SHARED ftk_restoration ftk_checkpoint_restore(ftk_forecaster *forecaster, const uint8_t *bytes,
                                                   size_t size)
 {
-    ftk_restoration header = FTK_INCOMPLETE;
     layout parts;
-    lay_out(&parts, forecaster);
-    for (size_t offset = 0; offset < HEADER_BYTES && offset < size && header == FTK_INCOMPLETE; offset++)
-        header = check_header(&parts, offset, bytes[offset]);
+    ftk_restoration header = read_header(&parts, forecaster, bytes, size);
     if (header == FTK_CHECKPOINT_NEWER)
         return header;
-    if (size < HEADER_BYTES || ftk_crc32(0, bytes, size) != FTK_CRC_RESIDUE)
+    if (header == FTK_INCOMPLETE && parts.head[AT_FORM] < OWN_FORM && size > parts.size)
+        size = parts.size; /* the caller read as many bytes as this build saves */
+    if (ftk_crc32(0, bytes, size) != FTK_CRC_RESIDUE)
         return FTK_CHECKPOINT_DAMAGED;
     if (header != FTK_INCOMPLETE)
         return header;
-    if (size != parts.covered + 4)
-        return FTK_CHECKPOINT_DAMAGED;
-    for (size_t offset = HEADER_BYTES; offset < parts.covered; offset++)
-        set_byte(forecaster, &parts, offset, bytes[offset]);
-    return resume(forecaster, &parts);
+    return size == parts.size ? ftk_checkpoint_receive(forecaster, 0, bytes, size) : FTK_CHECKPOINT_DAMAGED;
 }
 
 FTK_SHARED ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, size_t offset,
                                                   const uint8_t *bytes, size_t count)
 {
-    ftk_restoration result = FTK_INCOMPLETE;
     layout parts;
-    lay_out(&parts, forecaster);
-    if (offset == 0 && forecaster->received)
-        ftk_forecaster_reset(forecaster);
-    if (offset != forecaster->received || (offset == 0 && count < HEADER_BYTES))
-        result = FTK_CHECKPOINT_DAMAGED;
-    for (; offset < HEADER_BYTES && result == FTK_INCOMPLETE; count--)
-        result = check_header(&parts, offset++, *bytes++);
-    if (result == FTK_INCOMPLETE && count > parts.covered + 4 - offset)
-        result = FTK_CHECKPOINT_DAMAGED;
-    if (result == FTK_INCOMPLETE) {
-        forecaster->received = offset + count;
-        for (; count && offset < parts.covered; count--)
-            set_byte(forecaster, &parts, offset++, *bytes++);
-        for (uint32_t crc = count ? checksum(&parts) : 0; count; count--)
-            if (*bytes++ != (uint8_t)(crc >> offset++ % 4 * 8))
-                result = FTK_CHECKPOINT_DAMAGED;
+    if (!offset) {
+        ftk_restoration header = read_header(&parts, forecaster, bytes, count);
+        if (header == FTK_INCOMPLETE || forecaster->received) /* what an older form lacks starts afresh */
+            ftk_forecaster_reset(forecaster);
+        if (header != FTK_INCOMPLETE)
+            return header;
+        forecaster->received_form = bytes[AT_FORM];
+        forecaster->received_crc = 0;
+    } else if (!forecaster->received) {
+        return FTK_CHECKPOINT_DAMAGED;
     }
-    if (result == FTK_INCOMPLETE)
-        return offset == parts.covered + 4 ? resume(forecaster, &parts) : result;
-    if (forecaster->received)
-        ftk_forecaster_reset(forecaster);
-    return result;
+    lay_out(&parts, forecaster, forecaster->received_form);
+    if (offset == forecaster->received) {
+        size_t left = parts.size - offset;
+        if (count > left && forecaster->received_form < OWN_FORM)
+            count = left;
+        if (count <= left) {
+            forecaster->received_crc = ftk_crc32(forecaster->received_crc, bytes, count);
+            forecaster->received += count;
+            for (; count; count--, bytes++) {
+                uint8_t *place = locate(&parts, offset++);
+                if (place)
+                    *place = *bytes;
+            }
+            forecaster->status = parts.head[AT_STATUS];
+            forecaster->frozen = parts.head[AT_FROZEN] != 0;
+            forecaster->anomaly = (uint16_t)(parts.head[AT_ANOMALY] | (unsigned)parts.head[AT_ANOMALY + 1] << 8);
+            forecaster->blame = parts.head[AT_BLAME];
+            if (ftk_has_model(forecaster))
+                forecaster->predictor->seen = (uint16_t)(parts.head[AT_SEEN] | (unsigned)parts.head[AT_SEEN + 1] << 8);
+            if (offset < parts.size)
+                return FTK_INCOMPLETE;
+            if (forecaster->received_crc == FTK_CRC_RESIDUE) {
+                resume(forecaster);
+                return FTK_RESTORED;
+            }
+        }
+    }
+    ftk_forecaster_reset(forecaster);
+    return FTK_CHECKPOINT_DAMAGED;
 }

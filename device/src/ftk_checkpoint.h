@@ -1,4 +1,7 @@
-/* Saving a forecaster, and restoring it to continue bit for bit. The bytes are the same on every core. */
+/* Saving a forecaster, and restoring it to continue bit for bit. Any core restores any other's bytes.
+ *
+ * A checkpoint of version 1 is shorter, and bytes after its end are ignored. It has no fall-back, detector or
+ * intervals, so those start afresh. So do they between an AVR and another core, whose forms of them differ. */
 #ifndef FTK_CHECKPOINT_H
 #define FTK_CHECKPOINT_H
 
@@ -8,7 +11,7 @@
 extern "C" {
 #endif
 
-#define FTK_CHECKPOINT_VERSION 1
+#define FTK_CHECKPOINT_VERSION 2
 
 typedef enum {
     FTK_RESTORED,

@@ -119,6 +119,21 @@ static inline int32_t ftk_magnitude(int32_t value)
     return value < 0 ? -value : value;
 }
 
+/* value * 2^power, rounded down or saturated. It is slow. */
+static inline int32_t ftk_times_power(int32_t value, int power)
+{
+    for (; power > 0; power--)
+        value = ftk_add(value, value);
+    return value >> (power < -31 ? 31 : -power);
+}
+
+/* `to` may overlap `from` from below. */
+static inline void ftk_copy(int32_t *to, const int32_t *from, int count)
+{
+    while (count--)
+        *to++ = *from++;
+}
+
 /* Both cover the words from `word` up to `end`, and return `end`. */
 static inline int32_t *ftk_fill(int32_t *word, const int32_t *end, int32_t value)
 {

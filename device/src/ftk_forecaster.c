@@ -1,47 +1,68 @@
 #include "ftk_forecaster.h"
 
-#include "ftk_student.h"
+#include "ftk_trial.h"
+#include "ftk_trust.h"
 
-static void view(const ftk_forecaster *forecaster, ftk_student *student)
-{
-    ftk_student_view(student, forecaster->learner, forecaster->memory, forecaster->predictor != NULL);
-}
+#define EVERY_STEP 0xFFFFu
 
-/* Forecast the first step, which the next sample will be scored against. */
-static void prepare(ftk_forecaster *forecaster, const ftk_student *student)
+/* The last value knows nothing of a plan, so a model with inputs may err this many times more before it fails. */
+#define DRIVEN_TOLERANCE 4
+
+static const ftk_model *model_of(const ftk_forecaster *forecaster)
 {
-    if (forecaster->predictor) {
-        ftk_predictor_rewind(forecaster->predictor);
-        ftk_predictor_next(forecaster->predictor, student->base);
-    }
-    ftk_student_guess(student, student->window, student->base, student->guess);
-    forecaster->step = forecaster->stale = 0;
+    return ftk_has_model(forecaster) ? forecaster->predictor->model : NULL;
 }
 
 FTK_SHARED void ftk_forecaster_init(ftk_forecaster *forecaster, ftk_predictor *predictor,
                                     const ftk_learner *learner, int32_t *memory)
 {
     forecaster->predictor = predictor;
-    forecaster->learner = learner;
-    forecaster->memory = memory;
+    forecaster->learner = forecaster->state.learner = learner;
+    const ftk_model *model = model_of(forecaster);
+    uint32_t inputs = forecaster->inputs = model ? model->inputs : learner->inputs;
+    uint8_t count = forecaster->channels = model ? model->channels : learner->channels;
+    forecaster->row = memory;
+    forecaster->outputs = (ftk_output *)(memory + 3 * count);
+    for (; inputs; inputs &= inputs - 1)
+        count--;
+    forecaster->output_count = count;
+    memory = (int32_t *)(forecaster->outputs + count);
+    if (model) {
+        forecaster->trial = (ftk_trial *)memory;
+        memory += ftk_trial_size(forecaster);
+    }
+    if (ftk_learns(forecaster)) {
+        forecaster->state.inputs = forecaster->inputs;
+        forecaster->state.corrects = model != NULL;
+        ftk_learner_place(&forecaster->state, memory);
+    }
     ftk_forecaster_reset(forecaster);
 }
 
 FTK_SHARED void ftk_forecaster_reset(ftk_forecaster *forecaster)
 {
-    ftk_predictor *predictor = forecaster->predictor;
-    ftk_student student;
+    const ftk_model *model = model_of(forecaster);
+    const int32_t *calibration = model ? model->calibration : NULL;
+    ftk_output *output = forecaster->outputs;
+    uint32_t inputs = forecaster->inputs;
     forecaster->received = 0;
-    forecaster->anomaly = 0;
+    forecaster->anomaly = forecaster->blame = forecaster->frozen = 0;
     forecaster->status = FTK_WARMING;
-    forecaster->frozen = 0;
-    if (predictor)
-        ftk_predictor_init(predictor, predictor->model, predictor->memory);
-    if (forecaster->learner) {
-        view(forecaster, &student);
-        ftk_student_reset(&student);
-        prepare(forecaster, &student);
+    for (uint8_t c = 0; c < forecaster->channels; c++, inputs >>= 1) {
+        if (inputs & 1)
+            continue;
+        ftk_fallback_reset(&output->fallback);
+        ftk_detector_reset(&output->detector, calibration ? calibration + c * FTK_CALIBRATION_WORDS : NULL);
+        ftk_intervals_reset(&output->intervals, model, c);
+        output++;
     }
+    if (model) {
+        ftk_predictor_init(forecaster->predictor, model, forecaster->predictor->memory);
+        ftk_trial_stop(forecaster);
+    }
+    if (ftk_learns(forecaster))
+        ftk_learner_reset(&forecaster->state);
+    ftk_forecaster_prepare(forecaster);
 }
 
 FTK_SHARED void ftk_forecaster_freeze(ftk_forecaster *forecaster, int frozen)
@@ -49,113 +70,249 @@ FTK_SHARED void ftk_forecaster_freeze(ftk_forecaster *forecaster, int frozen)
     forecaster->frozen = frozen != 0;
 }
 
+FTK_SHARED void ftk_forecaster_accept(ftk_forecaster *forecaster)
+{
+    for (int index = 0; index < forecaster->output_count; index++)
+        ftk_detector_accept(&forecaster->outputs[index].detector);
+    forecaster->status &= (ftk_status)~FTK_ANOMALY;
+    forecaster->anomaly = 0;
+}
+
+FTK_SHARED int32_t ftk_forecaster_interval(const ftk_forecaster *forecaster, uint16_t step, uint8_t channel)
+{
+    const ftk_output *output = forecaster->outputs;
+    uint32_t inputs = forecaster->inputs;
+    if (channel >= forecaster->channels)
+        return FTK_NO_SAMPLE;
+    for (uint8_t c = 0; c < channel; c++, inputs >>= 1)
+        output += !(inputs & 1);
+    return inputs & 1 ? FTK_NO_SAMPLE : ftk_intervals_width(&output->intervals, model_of(forecaster), channel, step);
+}
+
+FTK_SHARED void ftk_forecaster_prepare(ftk_forecaster *forecaster)
+{
+    unsigned gap = EVERY_STEP;
+    uint8_t correcting = 0, falling_back = 0;
+    forecaster->step = 0;
+    if (!ftk_has_model(forecaster)) {
+        forecaster->reach = EVERY_STEP;
+        forecaster->plain = 0;
+        return;
+    }
+    for (int index = 0; index < forecaster->output_count; index++) {
+        const ftk_fallback *fallback = &forecaster->outputs[index].fallback;
+        if (fallback->held)
+            falling_back = 1;
+        gap = (unsigned)fallback->missing < gap ? (unsigned)fallback->missing : gap;
+    }
+    if (ftk_learns(forecaster) && !forecaster->state.progress->asleep)
+        for (int c = 0; c < forecaster->channels; c++)
+            correcting |= (uint8_t)ftk_trusted(&forecaster->state, c);
+    forecaster->correcting = correcting;
+    forecaster->plain = !correcting && !falling_back;
+    if (forecaster->plain && forecaster->trial->bands)
+        ftk_trial_stop(forecaster);
+    /* The first step after a gap is really a later one. */
+    unsigned reach = forecaster->trial->reach ? (unsigned)forecaster->trial->reach : 1;
+    forecaster->reach = (uint16_t)(correcting && reach > gap ? reach - gap : 0);
+}
+
+/* Whether an output's forecast for `step` is its last value. */
+static int falls_back(const ftk_forecaster *forecaster, int index, uint16_t step)
+{
+    const ftk_fallback *fallback = &forecaster->outputs[index].fallback;
+    int32_t since = step + fallback->missing;
+    if (fallback->last == FTK_NO_SAMPLE)
+        return 0;
+    if (since <= fallback->held)
+        return 1;
+    if (since == 1 || !ftk_has_model(forecaster) || (forecaster->inputs && !fallback->held))
+        return 0;
+    return ftk_trial_holds(ftk_trial_scores(forecaster->trial) + index, (uint32_t)since);
+}
+
+/* With no model, all that is known of the next row is its inputs. `values` has one for each input if it is
+ * `packed`, and otherwise for each channel. Those that it lacks stay as they are in the `newest` row. */
+static void place_inputs(const ftk_forecaster *forecaster, const int32_t *values, int packed,
+                         const int32_t *newest, int32_t *row)
+{
+    uint32_t inputs = forecaster->inputs;
+    for (int c = 0; c < forecaster->channels; c++, inputs >>= 1) {
+        row[c] = 0;
+        if (inputs & 1) {
+            int32_t value = !values ? FTK_NO_SAMPLE : packed ? *values++ : values[c];
+            row[c] = value == FTK_NO_SAMPLE ? newest[c] : value;
+        }
+    }
+}
+
+/* Put the learner's first step in `row`, where it is to be used. */
+static void use_learner(const ftk_forecaster *forecaster, int32_t *row)
+{
+    for (int c = 0; c < forecaster->channels; c++)
+        if (ftk_trusted(&forecaster->state, c))
+            row[c] = forecaster->state.forecast[c];
+}
+
+/* Score each reading against its `expected` value by the model alone, and the `forecast` that had the learner's
+ * help. `status` is that of the sample, and `warming` tells of the window that those came from. */
+static ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, const int32_t *expected,
+                        const int32_t *forecast, int warming, ftk_status status)
+{
+    const ftk_model *model = model_of(forecaster);
+    uint16_t context = model ? model->context : (uint16_t)forecaster->state.depth, anomaly = 0;
+    ftk_judging judging = !warming ? FTK_JUDGE_ALL : status & FTK_SATURATED ? FTK_JUDGE_FAILURE : FTK_JUDGE_NOTHING;
+    uint32_t inputs = forecaster->inputs;
+    int index = 0;
+    for (uint8_t c = 0; c < forecaster->channels; c++, inputs >>= 1) {
+        if (inputs & 1)
+            continue;
+        ftk_output *output = forecaster->outputs + index;
+        int32_t given = !forecaster->plain && falls_back(forecaster, index, 1) ? output->fallback.last : forecast[c];
+        int32_t judged = model ? expected[c] : given;
+        int32_t normal = model && model->interval ? ftk_rom32(model->interval + c) : 0;
+        if (forecaster->inputs)
+            normal = normal < INT32_MAX / DRIVEN_TOLERANCE ? normal * DRIVEN_TOLERANCE : INT32_MAX;
+        if (warming)
+            given = judged = FTK_NO_SAMPLE;
+        uint16_t score = ftk_detector_push(&output->detector, sample[c], judged, context);
+        if (!index++ || score > anomaly) {
+            anomaly = score;
+            forecaster->blame = c;
+        }
+        ftk_intervals_push(&output->intervals, sample[c], given, context);
+        ftk_fallback_push(&output->fallback, sample[c], forecast[c], normal, judging);
+    }
+    forecaster->anomaly = anomaly;
+    return anomaly >= FTK_ALARM_SCORE ? status | FTK_ANOMALY : status;
+}
+
 FTK_SHARED ftk_status ftk_forecaster_push(ftk_forecaster *forecaster, const int32_t *sample)
 {
-    ftk_student student;
-    ftk_status status;
+    ftk_predictor *predictor = forecaster->predictor;
+    ftk_learner_state *state = &forecaster->state;
+    int32_t *expected = forecaster->row, *forecast = expected;
+    ftk_learning learning = FTK_LEARN;
+    ftk_status status = FTK_OK;
     if (forecaster->received)
         ftk_forecaster_reset(forecaster);
-    if (!forecaster->learner)
-        return forecaster->status = ftk_predictor_push(forecaster->predictor, sample);
-    view(forecaster, &student);
-    if (forecaster->stale)
-        ftk_student_guess(&student, student.window, student.base, student.guess);
-    if (forecaster->predictor && forecaster->status & FTK_WARMING)
-        ftk_student_wait(&student);
-    status = ftk_student_take(&student, sample, forecaster->frozen, &forecaster->anomaly);
-    if (forecaster->predictor)
-        status |= ftk_predictor_push(forecaster->predictor, sample);
-    prepare(forecaster, &student);
-    return forecaster->status = status;
+    int warming = forecaster->status & FTK_WARMING;
+
+    if (ftk_has_model(forecaster))
+        ftk_predictor_expect(predictor, sample, expected);
+    else
+        place_inputs(forecaster, sample, 0, state->window, expected);
+    if (ftk_learns(forecaster) && !ftk_idle(state))
+        ftk_learner_first(state, expected);
+    if (ftk_has_model(forecaster)) {
+        if (!forecaster->plain && ftk_trial_advance(forecaster, sample))
+            learning = FTK_TRACK;
+        if (warming)
+            learning = FTK_WAIT;
+        warming = predictor->seen < predictor->model->context;
+        status = ftk_predictor_push(predictor, sample);
+    }
+    if (ftk_learns(forecaster)) {
+        if (forecaster->reach) {
+            forecast += forecaster->channels;
+            ftk_copy(forecast, expected, forecaster->channels);
+            use_learner(forecaster, forecast);
+        }
+        status |= ftk_learner_push(state, sample, expected, forecaster->frozen ? FTK_FROZEN : learning);
+    }
+    forecaster->status = watch(forecaster, sample, expected, forecast, warming, status);
+    ftk_forecaster_prepare(forecaster);
+    return forecaster->status;
 }
 
 FTK_SHARED void ftk_forecaster_rewind(ftk_forecaster *forecaster)
 {
-    ftk_student student;
-    if (forecaster->received) {
+    if (forecaster->received)
         ftk_forecaster_reset(forecaster);
-    } else if (!forecaster->learner) {
+    if (ftk_has_model(forecaster))
         ftk_predictor_rewind(forecaster->predictor);
-    } else if (forecaster->stale) {
-        view(forecaster, &student);
-        prepare(forecaster, &student);
-    }
     forecaster->step = 0;
 }
 
-/* Write each channel's guess where it is trusted, and its base elsewhere. */
-static void choose(const ftk_student *student, const int32_t *base, const int32_t *guess, int later,
-                   int32_t *row)
+/* Give the learner and then the last value their parts in `row`, which is the model's if there is one. */
+FTK_APART void revise(ftk_forecaster *forecaster, const int32_t *inputs, int32_t *row)
 {
-    for (int c = 0; c < student->count; c++)
-        row[c] = ftk_student_trusted(student, c, later) ? guess[c] : base[c];
+    ftk_learner_state *state = &forecaster->state;
+    uint16_t step = forecaster->step;
+    if (!ftk_has_model(forecaster))
+        place_inputs(forecaster, inputs, 1, step == 1 ? state->window : state->ahead, row);
+    if (FTK_WITH_LEARNER && step <= forecaster->reach) {
+        if (step == 1) {
+            ftk_learner_first(state, row);
+            use_learner(forecaster, row);
+            ftk_copy(state->ahead + state->count, state->window, state->count * (state->depth - 1));
+            ftk_copy(state->ahead, row, state->count);
+        } else {
+            ftk_learner_correct(state, state->ahead, row);
+        }
+        if (ftk_has_model(forecaster) && forecaster->reach > 1)
+            ftk_predictor_amend(forecaster->predictor, row);
+    }
+    uint32_t mask = forecaster->inputs;
+    for (int index = 0; index < forecaster->output_count; row++, mask >>= 1) {
+        if (mask & 1)
+            continue;
+        if (falls_back(forecaster, index, step))
+            *row = forecaster->outputs[index].fallback.last;
+        index++;
+    }
 }
 
-static void feed_back(const ftk_forecaster *forecaster, const ftk_student *student, const int32_t *row)
+/* Let the intervals score a later step when its sample comes. A plan may never be followed, so it is no test. */
+static void note(const ftk_forecaster *forecaster, uint16_t step, const int32_t *row)
 {
-    ftk_student_extend(student, student->ahead, row);
-    if (forecaster->predictor)
-        ftk_predictor_amend(forecaster->predictor, row);
+    if (!forecaster->inputs)
+        for (int c = 0; c < forecaster->channels; c++)
+            ftk_intervals_note(&forecaster->outputs[c].intervals, step, row[c]);
+    (void)step, (void)row;
 }
 
-static void next_later(ftk_forecaster *forecaster, const ftk_student *student, int32_t *row)
+FTK_SHARED void ftk_forecaster_step(ftk_forecaster *forecaster, const int32_t *inputs, int32_t *row)
 {
-    int32_t *guess = student->lesson.surprises; /* free between pushes */
-    int correcting = 0;
-    for (int c = 0; c < student->count; c++)
-        correcting |= ftk_student_trusted(student, c, 1);
-    if (correcting && forecaster->step == 1) {
-        for (int i = 0; i < student->count * student->depth; i++)
-            student->ahead[i] = student->window[i];
-        choose(student, student->base, student->guess, 1, row);
-        feed_back(forecaster, student, row);
-    }
-    if (forecaster->predictor)
-        ftk_predictor_next(forecaster->predictor, row);
-    if (correcting) {
-        ftk_student_guess(student, student->ahead, row, guess);
-        choose(student, row, guess, 1, row);
-        feed_back(forecaster, student, row);
-    }
-    forecaster->step = 2;
-    forecaster->stale = 1;
-}
-
-FTK_APART void next_in_view(ftk_forecaster *forecaster, int32_t *row)
-{
-    ftk_student student;
-    view(forecaster, &student);
-    if (forecaster->step) {
-        next_later(forecaster, &student, row);
-    } else {
-        choose(&student, student.base, student.guess, 0, row);
-        forecaster->step = 1;
-    }
+    if (forecaster->received)
+        ftk_forecaster_reset(forecaster);
+    uint16_t before = forecaster->step;
+    if (before < EVERY_STEP)
+        forecaster->step++;
+    if (ftk_has_model(forecaster))
+        ftk_predictor_step(forecaster->predictor, inputs, row);
+    if (!forecaster->plain)
+        revise(forecaster, inputs, row);
+    if (before && !(before & forecaster->step)) /* a power of two */
+        note(forecaster, forecaster->step, row);
 }
 
 FTK_SHARED void ftk_forecaster_next(ftk_forecaster *forecaster, int32_t *row)
 {
-    const ftk_learner *learner = forecaster->learner;
-    if (forecaster->received)
-        ftk_forecaster_reset(forecaster);
-    if (!learner) {
-        ftk_predictor_next(forecaster->predictor, row);
-    } else if (forecaster->predictor || forecaster->step) {
-        next_in_view(forecaster, row);
-    } else { /* the commonest call needs only the guess */
-        const int32_t *guess = ftk_student_guessed(learner, forecaster->memory);
-        for (int c = learner->channels; c; c--)
-            *row++ = *guess++;
-        forecaster->step = 1;
+    ftk_forecaster_step(forecaster, NULL, row);
+}
+
+FTK_SHARED ftk_status ftk_forecaster_plan(ftk_forecaster *forecaster, uint16_t horizon, const int32_t *inputs,
+                                          int32_t *forecast)
+{
+    size_t channels = forecaster->channels;
+    ftk_forecaster_rewind(forecaster);
+    if (FTK_WITH_MODEL && forecaster->plain) { /* as below, but with no cost for each step */
+        ftk_predictor_plan(forecaster->predictor, horizon, inputs, forecast);
+        forecaster->step = horizon;
+        for (uint16_t step = 2; step && step <= horizon; step = (uint16_t)(2 * step))
+            note(forecaster, step, forecast + (step - 1u) * channels);
+    } else {
+        for (; horizon; horizon--, forecast += channels) {
+            ftk_forecaster_step(forecaster, inputs, forecast);
+            if (inputs)
+                inputs += channels - forecaster->output_count;
+        }
     }
+    return forecaster->status & FTK_WARMING;
 }
 
 FTK_SHARED ftk_status ftk_forecaster_forecast(ftk_forecaster *forecaster, uint16_t horizon, int32_t *forecast)
 {
-    const ftk_learner *learner = forecaster->learner;
-    uint8_t channels = learner ? learner->channels : forecaster->predictor->model->channels;
-    ftk_forecaster_rewind(forecaster);
-    for (; horizon; horizon--, forecast += channels)
-        ftk_forecaster_next(forecaster, forecast);
-    return forecaster->status & FTK_WARMING;
+    return ftk_forecaster_plan(forecaster, horizon, NULL, forecast);
 }

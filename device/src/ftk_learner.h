@@ -1,8 +1,9 @@
-/* The settings of a learner, and the memory that it needs. */
+/* The settings of a learner, and the memory that a forecaster needs. */
 #ifndef FTK_LEARNER_H
 #define FTK_LEARNER_H
 
-#include "ftk.h"
+#include "ftk_detector.h"
+#include "ftk_intervals.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -16,27 +17,56 @@ extern const ftk_method ftk_rlms;
 /* Relocating centres and a linear path, weighted by recursive least squares: far more accurate. */
 extern const ftk_method ftk_adaptive;
 
-/* A learner's inputs are `lags` samples, `delay` apart. With a model, the model's forecast takes the place
- * of the oldest. Every field is at least 1, and channels * lags + centers is at most FTK_MOST_FEATURES. */
+/* A learner reads `lags` samples of each channel, `delay` apart. What is known of the row being forecast takes
+ * the place of the oldest: an input's value, or a model's forecast. Each size is at least 1, and
+ * channels * lags + centers is at most FTK_MOST_FEATURES. */
 typedef struct {
     const ftk_method *method;
     uint8_t channels, lags, delay, centers;
+    uint32_t inputs; /* bit c is set if channel c is an input. With a model, its own mask applies */
 } ftk_learner;
 
 #define FTK_MOST_FEATURES 127
 
-/* The number of int32_t that ftk_forecaster_init needs for each method. */
+/* The number of int32_t that ftk_forecaster_init needs for a learner with no model. */
 #define FTK_RLMS_MEMORY(channels, lags, delay, centers) \
-    (FTK_WINDOW_MEMORY(channels, lags, delay) + 1 + (channels) + (centers) * ((channels) * ((lags) + 1) + 3))
-#define FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers)                                               \
-    (FTK_WINDOW_MEMORY(channels, lags, delay) + 1 + (centers) * (2 * FTK_AXES((channels) * (lags)) + 3) + \
-     FTK_RLS_MEMORY(1 + (channels) * (lags) + (centers), 1 + (channels) * (lags), channels))
+    (FTK_CHANNELS_MEMORY(channels, channels) + FTK_RLMS_WORDS(channels, lags, delay, centers))
+#define FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers) \
+    (FTK_CHANNELS_MEMORY(channels, channels) + FTK_ADAPTIVE_WORDS(channels, lags, delay, centers))
 
-/* Their parts. */
-#define FTK_WINDOW_MEMORY(channels, lags, delay) (6 + (channels) * (15 + (lags) + 2 * ((lags) - 1) * (delay)))
-#define FTK_RLS_MEMORY(count, linear, channels) \
+/* In general it needs the sum of these three parts. An exported header has that sum.
+ *
+ * 1. Always. `outputs` counts the channels that are not inputs. */
+#define FTK_CHANNELS_MEMORY(channels, outputs) \
+    (3 * (channels) + (outputs) * (FTK_FALLBACK_WORDS + FTK_DETECTOR_WORDS + FTK_INTERVALS_WORDS))
+
+/* 2. With a model. `window` counts the samples in the learner's window, over all channels, or is 0. */
+#define FTK_TRIAL_MEMORY(outputs, width, depth, steps, window) \
+    (4 + 17 * (outputs) + (window) +                           \
+     (width) * ((steps) > 1 ? FTK_TRIAL_ROWS(steps) : ((window) ? 2 : 1) * (FTK_TRIAL_ROWS(depth) + 1)))
+
+/* 3. With a learner. */
+#define FTK_RLMS_WORDS(channels, lags, delay, centers) \
+    (FTK_WINDOW_WORDS(channels, lags, delay) + 1 + (channels) + (centers) * ((channels) * ((lags) + 1) + 3))
+#define FTK_ADAPTIVE_WORDS(channels, lags, delay, centers)                                               \
+    (FTK_WINDOW_WORDS(channels, lags, delay) + 1 + (centers) * (2 * FTK_AXES((channels) * (lags)) + 3) + \
+     FTK_RLS_WORDS(1 + (channels) * (lags) + (centers), 1 + (channels) * (lags), channels))
+
+/* Internal. */
+#define FTK_FALLBACK_WORDS 8
+#define FTK_TRIAL_ROWS(rows) ((rows) < 32 ? (rows) : 32)
+#define FTK_WINDOW_WORDS(channels, lags, delay) (10 + (channels) * (17 + (lags) + 2 * ((lags) - 1) * (delay)))
+#define FTK_RLS_WORDS(count, linear, channels) \
     (1 + (count) * ((count) + 7) / 2 + ((count) + (linear) + 2) * (channels))
 #define FTK_AXES(inputs) ((inputs) < 8 ? (inputs) : 8) /* the inputs that adaptive's centres span */
+
+/* To save flash, define one of these as 0 if no forecaster in the program has that part. */
+#ifndef FTK_WITH_MODEL
+#define FTK_WITH_MODEL 1
+#endif
+#ifndef FTK_WITH_LEARNER
+#define FTK_WITH_LEARNER 1
+#endif
 
 #ifdef __cplusplus
 }

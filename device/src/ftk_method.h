@@ -12,15 +12,18 @@
 /* The arrays of one call. `inputs` has `lags` rows, newest first; the others have one. */
 typedef struct {
     int32_t *state;
-    int32_t *inputs;    /* words times 64, within +-2^30, whose upper halves are thus Q12 */
-    int32_t *outputs;   /* predict writes words within +-2 FTK_WORD_LIMIT; learn reads their errors here */
-    int32_t *surprises; /* the errors over their usual size: Q4, within +-128 */
-} ftk_lesson;
+    int32_t *inputs;     /* words times 64, within +-2^30, whose upper halves are thus Q12 */
+    int32_t *outputs;    /* predict writes words within +-2 FTK_WORD_LIMIT; learn reads their errors here */
+    int32_t *normalised; /* the errors over their usual size: Q4, within +-128 */
+} ftk_step_buffers;
 
 struct ftk_method {
     void (*start)(const ftk_learner *, int32_t *state);
-    void (*predict)(const ftk_learner *, const ftk_lesson *);
-    void (*learn)(const ftk_learner *, const ftk_lesson *); /* follows predict, on the same inputs */
+    void (*predict)(const ftk_learner *, const ftk_step_buffers *);
+    void (*learn)(const ftk_learner *, const ftk_step_buffers *); /* follows predict, on the same inputs */
+    /* A word of channel c has come to stand for 2^normalised[c] times as much. Keep what holds at any scale,
+     * start the rest again, and set the bias so that `inputs` give `outputs`. */
+    void (*rescale)(const ftk_learner *, const ftk_step_buffers *);
     /* The state's first `lasting` words go into checkpoints, and the rest is scratch. */
     size_t (*lasting)(const ftk_learner *);
     /* Force those words, whatever they hold, into the ranges that the arithmetic relies on. */
@@ -28,5 +31,11 @@ struct ftk_method {
     uint8_t code;        /* names the method in a checkpoint */
     uint8_t incremental; /* with no model, it forecasts the change from the last sample */
 };
+
+/* 1 for ftk_rlms, and 2 for ftk_adaptive. */
+static inline uint8_t ftk_learner_code(const ftk_learner *learner)
+{
+    return learner->method->code;
+}
 
 #endif

@@ -11,7 +11,11 @@ extern "C" {
 
 /* Selects the forms of the detector and of the intervals that suit the smallest chips. */
 #ifndef FTK_COMPACT
+#ifdef __AVR__
+#define FTK_COMPACT 1
+#else
 #define FTK_COMPACT 0
+#endif
 #endif
 
 #define FTK_CELL_WORDS 22 /* 8 x 8 x 8 bits, at 24 to a word so that MicroPython needs no long integer */

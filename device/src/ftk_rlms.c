@@ -48,8 +48,17 @@ static void start(const ftk_learner *learner, int32_t *state)
     network net = unpack(learner, state);
     state = ftk_fill(state, net.positions, FTK_CERTAIN / 2 - 1);
     state = ftk_fill(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS));
-    state = ftk_fill(state, net.weights, FTK_SHARPEST);
+    state = ftk_fill(state, net.weights, FTK_MAX_INVERSE_WIDTH);
     ftk_fill(state, net.radii2, 0);
+}
+
+/* Only the bias holds at any scale. */
+static void rescale(const ftk_learner *learner, const ftk_step_buffers *buffers)
+{
+    int32_t *bias = unpack(learner, buffers->state).weights;
+    start(learner, buffers->state);
+    for (int c = 0; c < learner->channels; c++)
+        bias[c] = ftk_saturate(buffers->outputs[c] >> 2, WEIGHT_BITS);
 }
 
 static void confine(const ftk_learner *learner, int32_t *state)
@@ -57,7 +66,7 @@ static void confine(const ftk_learner *learner, int32_t *state)
     network net = unpack(learner, state);
     state = ftk_confine(state, net.positions, 0, FTK_CERTAIN);
     state = ftk_confine(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
-    state = ftk_confine(state, net.weights, FTK_BLUNTEST, FTK_SHARPEST);
+    state = ftk_confine(state, net.weights, FTK_MIN_INVERSE_WIDTH, FTK_MAX_INVERSE_WIDTH);
     ftk_confine(state, net.radii2, -FTK_BIT(WEIGHT_BITS), FTK_BIT(WEIGHT_BITS) - 1);
 }
 
@@ -91,15 +100,15 @@ static inline int32_t output(const int32_t *weight, int stride, const int32_t *r
     return ftk_saturate(sum, 23) * 4;
 }
 
-static void predict(const ftk_learner *learner, const ftk_lesson *lesson)
+static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
-    network net = unpack(learner, lesson->state);
+    network net = unpack(learner, buffers->state);
     const int32_t *last = net.radii2 + net.centers;
     int c = net.channels;
-    measure(lesson->inputs, lesson->inputs + net.axes, net.positions, net.sharpness, net.radii2, last);
+    measure(buffers->inputs, buffers->inputs + net.axes, net.positions, net.sharpness, net.radii2, last);
     do {
         c--;
-        lesson->outputs[c] = output(net.weights + c, net.channels, net.radii2, last);
+        buffers->outputs[c] = output(net.weights + c, net.channels, net.radii2, last);
     } while (c);
 }
 
@@ -125,7 +134,7 @@ static inline void reshape(const int32_t *input, const int32_t *end, int32_t *po
     pull = (int)ftk_saturate(ftk_round((int32_t)pull * sharp, 10), 13);
     int swell = (int)ftk_shift((int32_t)pull * (int)ftk_shift(radius2, 12), 12);
     swell = (int)ftk_saturate(ftk_knots(swell, sharp), 15);
-    *sharpness = ftk_sharpness_within(*sharpness - ftk_shift((int32_t)swell * sharp, 5 + WIDTH_STEP));
+    *sharpness = ftk_inverse_width_within(*sharpness - ftk_shift((int32_t)swell * sharp, 5 + WIDTH_STEP));
     /* ...and over the knot length again, times an offset, it is a coordinate's. */
     pull = (int)ftk_saturate(ftk_knots(pull, sharp), 15);
     do {
@@ -137,11 +146,11 @@ static inline void reshape(const int32_t *input, const int32_t *end, int32_t *po
     } while (input != end);
 }
 
-static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
+static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
-    network net = unpack(learner, lesson->state);
-    const int32_t *inputs = lesson->inputs;
-    int32_t *errors = lesson->outputs;
+    network net = unpack(learner, buffers->state);
+    const int32_t *inputs = buffers->inputs;
+    int32_t *errors = buffers->outputs;
     int c = net.channels, i = net.centers;
     do {
         c--;
@@ -162,9 +171,9 @@ static void learn(const ftk_learner *learner, const ftk_lesson *lesson)
     int chosen = ftk_choose_idle(net.counters, net.radii2, net.centers, MU, NU, 256);
     if (chosen >= 0) {
         int32_t *weight = net.weights + (1 + chosen) * net.channels;
-        net.sharpness[chosen] = ftk_relocate(net.positions, net.centers, net.axes, chosen, lesson->inputs);
+        net.sharpness[chosen] = ftk_relocate(net.positions, net.centers, net.axes, chosen, buffers->inputs);
         ftk_fill(weight, weight + net.channels, 0);
     }
 }
 
-FTK_SHARED_TABLE const ftk_method ftk_rlms = {start, predict, learn, lasting, confine, 1, 0};
+FTK_SHARED_TABLE const ftk_method ftk_rlms = {start, predict, learn, rescale, lasting, confine, 1, 0};

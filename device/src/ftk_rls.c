@@ -7,8 +7,8 @@
 #define OTHER_MEMORY 10
 #define FLOOR FTK_BIT(12)
 
-#define SWOLLEN FTK_BIT(27) /* an entry of U at 128 */
-#define RUINED FTK_BIT(30)  /* and at 1,024, half way to wrapping */
+#define U_SHRINK_LIMIT FTK_BIT(27) /* an entry of U at 128 */
+#define U_RESET_LIMIT FTK_BIT(30)  /* and at 1,024, half way to wrapping */
 #define PROBE FTK_BIT(17)   /* the feature that a regularising measurement takes */
 #define LEAD_RATE 7         /* leads are means over 2^n samples */
 
@@ -33,11 +33,18 @@ static int32_t *row_of(const ftk_rls *rls, int i)
     return rls->factor + i * (2 * rls->count - 1 - i) / 2;
 }
 
-FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
+/* Start again from the weights as they are, with no certainty about any. */
+static void start_covariance(const ftk_rls *rls)
 {
-    ftk_fill(rls->weights, rls->features, 0);
+    ftk_fill(rls->leads, rls->features, 0);
     ftk_fill(rls->deviations, rls->deviations + rls->linear, LINEAR_CEILING);
     ftk_fill(rls->deviations + rls->linear, rls->factor, OTHER_CEILING);
+}
+
+FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
+{
+    ftk_fill(rls->weights, rls->leads, 0);
+    start_covariance(rls);
 }
 
 FTK_SHARED void ftk_rls_confine(const ftk_rls *rls)
@@ -81,6 +88,22 @@ FTK_SHARED void ftk_rls_predict(const ftk_rls *rls, int32_t *outputs)
     }
 }
 
+FTK_SHARED void ftk_rls_rescale(const ftk_rls *rls, const int32_t *shifts, const int32_t *outputs)
+{
+    int32_t *full = rls->weights;
+    for (int c = 0; c < rls->outputs; c++, full += rls->count + rls->linear) {
+        int32_t *linear = ftk_fill(full, full + rls->count, 0);
+        linear[0] = 0;
+        for (int j = 1, source = 0; j < rls->linear; j++) {
+            linear[j] = ftk_times_power(linear[j], (int)(shifts[source] - shifts[c]));
+            source = source + 1 < rls->outputs ? source + 1 : 0;
+        }
+        linear[0] = 4 * (outputs[c] - fit(linear, rls->features, rls->linear));
+        ftk_copy(full, linear, rls->linear);
+    }
+    start_covariance(rls);
+}
+
 /* Along features that are nearly dependent, U would grow without end. Inspect one row. If it has
  * grown, spend this sample on a measurement of that feature alone, with no error: it shrinks the row, as a
  * ridge would, and moves no weight. If it is past such help, start again. */
@@ -91,9 +114,9 @@ static int regularise(const ftk_rls *rls)
     for (const int32_t *entry = row_of(rls, i), *end = entry + (rls->count - 1 - i); entry != end; entry++)
         sizes |= *entry < 0 ? ~*entry : *entry;
     *rls->turn = i + 1 < rls->count ? i + 1 : 0;
-    if (sizes < SWOLLEN)
+    if (sizes < U_SHRINK_LIMIT)
         return 0;
-    if (sizes >= RUINED)
+    if (sizes >= U_RESET_LIMIT)
         ftk_rls_start(rls);
     ftk_fill(rls->features, rls->steps, 0);
     rls->features[i] = PROBE;

@@ -14,7 +14,7 @@
 
 #include "ftk_method.h"
 
-/* A view of FTK_RLS_MEMORY words, in this order. */
+/* A view of FTK_RLS_WORDS words, in this order. */
 typedef struct {
     int32_t *weights;    /* Q24. For each output: `count` for the full fit, then `linear` for the other */
     int32_t *leads;      /* for each output, the linear fit's mean absolute error less the full fit's */
@@ -49,6 +49,12 @@ static inline void ftk_rls_view(ftk_rls *rls, int32_t *state, int count, int lin
 }
 
 void ftk_rls_start(const ftk_rls *rls);
+
+/* Keep only the linear fit, for features and outputs whose words stand for 2^shifts[c] times as much as before.
+ * The first feature is the bias, and the other linear ones take the channels in turn. The bias is set so that
+ * the present features give `outputs`. */
+void ftk_rls_rescale(const ftk_rls *rls, const int32_t *shifts, const int32_t *outputs);
+
 void ftk_rls_confine(const ftk_rls *rls);
 
 /* Forget all about a feature that is not one of the linear ones. */

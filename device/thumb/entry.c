@@ -1,76 +1,43 @@
-/* The C runtime as MicroPython calls it: one function of three words, through asm_thumb. */
+/* The forecaster as device/foretick/thumb.py calls it. */
 #include "ftk_checkpoint.h"
-
-/* The code of the runtime, a learner and a model comes in pieces, each loaded anywhere, and each with this
- * header. The first piece holds ftk_entry, and its header collects what the others hold. */
-typedef struct header {
-    uint32_t entry; /* the offset of ftk_entry */
-    const ftk_model *model;
-    ftk_learner learner;
-    uint32_t words; /* of the learner's memory */
-    ftk_forecaster *forecaster;
-    struct header *next;
-    uint32_t number;
-    /* The words that hold an offset into a piece, and are to hold an address: that piece's number in the top
-     * byte, and below it the word's index in this one. Then 0. */
-    uint32_t places[];
-} header;
+#include "pieces.h"
 
 typedef struct {
     ftk_forecaster forecaster;
     ftk_predictor predictor;
-    int32_t memory[]; /* the learner's, and then the predictor's */
+    int32_t memory[]; /* the predictor's, and then the forecaster's */
 } state;
 
-enum { PUSH, NEXT, REWIND, THAW, FREEZE, RESET, ATTACH, START, SIZE, SAVE, RESTORE };
-
-static void bind(header *from, const header *to)
+static uint32_t state_bytes(const header *runtime)
 {
-    for (const uint32_t *place = from->places; *place; place++)
-        if (*place >> 24 == to->number)
-            ((uint32_t *)from)[*place & 0xFFFFFF] += (uint32_t)(uintptr_t)to;
-}
-
-/* Once for each piece, starting with the first. Until the last, no constant or other piece can be reached.
- * Returns the bytes of state to allocate. */
-static uint32_t attach(header *runtime, header *piece)
-{
-    const ftk_model *model;
-    uint32_t words;
-
-    for (header *earlier = runtime; earlier != piece; earlier = earlier->next) {
-        bind(earlier, piece);
-        bind(piece, earlier);
-        if (!earlier->next)
-            earlier->next = piece;
+    const ftk_model *model = runtime->model;
+    const ftk_learner *learner = &runtime->learner;
+    uint32_t words = FTK_CHANNELS_MEMORY(learner->channels, learner->channels);
+    if (FTK_WITH_MODEL && model) {
+        uint32_t outputs = model->channels - model->input_count;
+        uint32_t window = learner->channels * (1u + (learner->lags - 1u) * learner->delay);
+        words = FTK_CHANNELS_MEMORY(model->channels, outputs) +
+                FTK_TRIAL_MEMORY(outputs, model->width, model->depth, model->steps, window);
     }
-    bind(piece, piece);
-    if (piece->model)
-        runtime->model = piece->model;
-    if (piece->learner.method) {
-        runtime->learner = piece->learner;
-        runtime->words = piece->words;
-    }
-    model = runtime->model;
-    words = model ? FTK_PREDICTOR_MEMORY(model->channels, (uint32_t)model->depth, model->steps) : 0;
-    return (uint32_t)sizeof(state) + 4 * (runtime->words + words);
+    return (uint32_t)sizeof(state) + 4 * (predictor_words(model) + words + runtime->words);
 }
 
 static void start(header *runtime, state *own)
 {
-    if (runtime->model)
-        ftk_predictor_init(&own->predictor, runtime->model, own->memory + runtime->words);
-    runtime->forecaster = &own->forecaster;
+    if (FTK_WITH_MODEL && runtime->model)
+        ftk_predictor_init(&own->predictor, runtime->model, own->memory);
+    runtime->state = own;
     ftk_forecaster_init(&own->forecaster, runtime->model ? &own->predictor : NULL,
-                        runtime->learner.method ? &runtime->learner : NULL, own->memory);
+                        runtime->learner.method ? &runtime->learner : NULL,
+                        own->memory + predictor_words(runtime->model));
 }
 
-/* `request` is the call in its low byte, and above that the buffer's size where one is needed.
- * ATTACH and SIZE return bytes. The rest return a status or a restoration in bits 0-6, `frozen` in bit 7 and the
- * anomaly score above. That is below 2^30, so MicroPython need not allocate it. */
+/* `request` is the call in its low byte, and above that the buffer's size, or an interval's step and channel.
+ * ATTACH and SIZE return bytes. The rest return a status or a restoration in bits 0-6, `frozen` in bit 7, the
+ * anomaly score in bits 8-23 and the blame above. That is below 2^30, so MicroPython need not allocate it. */
 uint32_t ftk_entry(header *runtime, uint32_t request, void *buffer)
 {
-    ftk_forecaster *forecaster = runtime->forecaster;
+    ftk_forecaster *forecaster = runtime->state;
     uint32_t call = request & 255, size = request >> 8, result = 0;
 
     switch (call) {
@@ -78,10 +45,19 @@ uint32_t ftk_entry(header *runtime, uint32_t request, void *buffer)
         result = ftk_forecaster_push(forecaster, buffer);
         break;
     case NEXT:
-        ftk_forecaster_next(forecaster, buffer);
+        ftk_forecaster_step(forecaster, NULL, buffer);
+        break;
+    case STEP: /* the inputs follow the row */
+        ftk_forecaster_step(forecaster, (int32_t *)buffer + forecaster->channels, buffer);
         break;
     case REWIND:
         ftk_forecaster_rewind(forecaster);
+        break;
+    case INTERVAL:
+        *(int32_t *)buffer = ftk_forecaster_interval(forecaster, (uint16_t)size, (uint8_t)(size >> 16));
+        break;
+    case ACCEPT:
+        ftk_forecaster_accept(forecaster);
         break;
     case THAW:
     case FREEZE:
@@ -91,7 +67,8 @@ uint32_t ftk_entry(header *runtime, uint32_t request, void *buffer)
         ftk_forecaster_reset(forecaster);
         break;
     case ATTACH:
-        return attach(runtime, buffer);
+        attach(runtime, buffer);
+        return state_bytes(runtime);
     case START:
         start(runtime, buffer);
         break;
@@ -104,6 +81,7 @@ uint32_t ftk_entry(header *runtime, uint32_t request, void *buffer)
         result = ftk_checkpoint_restore(forecaster, buffer, size);
         break;
     }
-    forecaster = runtime->forecaster;
-    return result | (uint32_t)(forecaster->frozen != 0) << 7 | (uint32_t)forecaster->anomaly << 8;
+    forecaster = runtime->state;
+    result |= (uint32_t)forecaster->frozen << 7 | (uint32_t)forecaster->anomaly << 8;
+    return result | (uint32_t)forecaster->blame << 24;
 }

@@ -10,7 +10,7 @@ from typing import Any
 from export import c
 from export.cost import predictor_bytes
 from export.errors import UserError
-from export.learner import METHODS, Settings, choose
+from export.learner import METHODS, Settings, c_memory, choose
 from export.program import Program
 
 FOLDER = "c"
@@ -48,6 +48,7 @@ def files(
         "program": program,
         "learning": learning,
         "learner": learner,
+        "c_memory": c_memory,
         "avr_learner": _for_uno(learner, program),
         "sources": [f"src/{source}" for source in sources if source.endswith(".c")],
         "summary": f"The {'trained' if program else 'self-taught'} time-series forecaster {name}.",
@@ -79,7 +80,7 @@ def _for_uno(learner: Settings, program: Program | None) -> Settings:
     window = predictor_bytes(program) if program else 0
     if learner == choose(method, channels, corrects=corrects):
         with contextlib.suppress(UserError):
-            return choose(method, channels, ram=UNO_RAM - window, corrects=corrects)
+            return choose(method, channels, ram=UNO_RAM - window, program=program, compact=True)
     return learner
 
 

@@ -17,6 +17,9 @@ from export.learner import Settings
 from export.program import Program
 
 CORES = {"m0": "cortex-m0", "m4": "cortex-m4"}
+LONGEST_PIECE = (
+    3000  # bytes: the longest stretch that a micro:bit's heap has free, once its driver is compiled
+)
 
 # Without movw and movt, every address is a whole word, which is all that the loader can move. A jump
 # table would be needed before it had been moved.
@@ -33,7 +36,7 @@ _FLAGS = (
 )
 _ELSEWHERE = 0x01234500
 _PIECE_SHIFT = 26  # pieces.ld sets them this far apart
-_ENTRY, _MODEL, _METHOD, _NUMBER, _PLACES = 0, 1, 2, 7, 8  # words of `header` in device/thumb/entry.c
+_ENTRY, _MODEL, _METHOD, _NUMBER, _PLACES = 0, 1, 2, 8, 9  # words of `header` in device/thumb/pieces.h
 
 _model_sources = lru_cache(2)(c.model_sources)  # the same for every core
 
@@ -44,57 +47,52 @@ class Builder:
     Code for the M0 can come in small `pieces`, for a heap that has no long stretch free.
     """
 
-    def __init__(self, core: str, pieces: bool = False) -> None:
+    def __init__(self, core: str, pieces: bool = False, defines: Sequence[str] = ()) -> None:
+        self._flags = (*_FLAGS, *(f"-D{define}" for define in defines))
         self._script = "pieces.ld" if pieces else "whole.ld"
         self._tools = Toolchain(CORES[core])
         paths = *(files("device") / "thumb").iterdir(), files("device") / "boards/cortex-m/arithmetic.c"
         own = {source.name: source.read_text("utf-8") for source in paths}
         self._sources = c.runtime_sources() | own
-        self._recipe = [self._tools.identity, Path(__file__).read_text("utf-8"), self._sources]
+        self._recipe = [self._tools.identity, Path(__file__).read_text("utf-8"), self._sources, defines]
 
-    def runtime(self, unused: Sequence[str] = ()) -> bytes:
-        """It lacks the source files `unused`, whose functions must then never be called."""
-        return _pack(self._link({}, "ftk_entry", unused), _ENTRY, "ftk_entry")
+    def runtime(self, entry: str = "ftk_entry") -> bytes:
+        return _pack(self._link({}, entry), _ENTRY, entry)
 
     def learner(self, learner: Settings) -> bytes:
         root = f"ftk_{learner.method}"
-        settings = struct.pack(
-            "<4BI", learner.channels, learner.lags, learner.delay, learner.centers, learner.words
-        )
+        sizes = learner.channels, learner.lags, learner.delay, learner.centers
+        settings = struct.pack("<4B2I", *sizes, learner.inputs, learner.own_words)
         return _pack(self._link({}, root), _METHOD, root, settings)
 
     def model(self, program: Program, compact: bool = False) -> bytes:
         root = f"{c.identifier(program.name)}_model"
         return _pack(self._link(_model_sources(program, compact), root), _MODEL, root)
 
-    def _link(self, sources: Mapping[str, str], root: str, unused: Sequence[str] = ()) -> Path:
+    def _link(self, sources: Mapping[str, str], root: str) -> Path:
         """A folder with all that `root` reaches, linked for two places."""
 
         def compile_runtime(folder: Path) -> None:
-            self._tools.compile(folder, self._sources, _FLAGS)
+            self._tools.compile(folder, self._sources, self._flags)
 
         def link(output: Path) -> None:
             headers = {name: text for name, text in self._sources.items() if name.endswith(".h")}
             script = f"EXTERN({root})\n{self._sources[self._script]}"
             with tempfile.TemporaryDirectory(dir=output) as scratch:
                 folder = Path(scratch)
-                objects = self._tools.compile(folder, {**headers, **sources}, _FLAGS)
+                objects = self._tools.compile(folder, {**headers, **sources}, self._flags)
                 for path in sorted(cached(self._recipe, compile_runtime).glob("*.o")):
-                    if (source := path.name.removesuffix(".c.o")) in unused:
-                        names = [name for name in elf.symbols(path) if name.startswith(f"{source}_")]
-                        script += "".join(f"{name} = {root};\n" for name in names)
-                    else:
-                        objects.append(folder / path.name)
-                        objects[-1].write_bytes(path.read_bytes())
+                    objects.append(folder / path.name)
+                    objects[-1].write_bytes(path.read_bytes())
                 for base in (0, _ELSEWHERE):
                     (folder / "image.ld").write_text(f"base = {base};\n{script}", "utf-8")
                     linked = self._tools.link(folder, objects, ["-nostdlib", "-T", "image.ld"])
                     linked.rename(output / f"{base}.elf")
 
-        return cached([self._recipe, self._script, sources, root, unused], link)
+        return cached([self._recipe, self._script, sources, root], link)
 
 
-def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(8)) -> bytes:
+def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(12)) -> bytes:
     """Each piece's size, header and code. The first holds `root`, to which its header's `field` leads.
 
     The words that hold addresses are those that differ between the two links.
@@ -118,7 +116,7 @@ def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(8)) -> by
         header[_NUMBER], listed = 16 * field + piece, []
         if piece == root_piece:
             header[field] = header.nbytes + root_offset + (field == _ENTRY)  # with Thumb's bit
-            header[_METHOD + 1 : _METHOD + 3] = np.frombuffer(settings, "<u4")
+            header[_METHOD + 1 : _METHOD + 4] = np.frombuffer(settings, "<u4")
             listed += [] if field == _ENTRY else [16 * field + piece << 24 | field]
         for place in places.tolist():
             target, offset = divmod(int(words[place]), 1 << _PIECE_SHIFT)
@@ -127,6 +125,21 @@ def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(8)) -> by
         header[_PLACES : _PLACES + len(listed)] = listed
         packed += struct.pack("<I", header.nbytes + words.nbytes) + header.tobytes() + words.tobytes()
     return packed
+
+
+def smallest(program: Program | None, learner: Settings | None, tiny: bool = False) -> dict[str, bytes]:
+    """The least machine code for an M0 that will do, in pieces, by name.
+
+    Only a small model keeps its tuned kernel. The `tiny` form is for `foretick.tiny`.
+    """
+    defines = [f"FTK_WITH_MODEL={int(bool(program))}", f"FTK_WITH_LEARNER={int(bool(learner))}"]
+    builder = Builder("m0", pieces=True, defines=defines)
+    built = {"runtime": builder.runtime("ftk_tiny_entry" if tiny else "ftk_entry")}
+    built |= {learner.method: builder.learner(learner)} if learner else {}
+    if program:
+        tuned = Builder("m0").model(program)
+        built["model"] = tuned if len(tuned) <= LONGEST_PIECE else builder.model(program, compact=True)
+    return built
 
 
 def piece_sizes(packed: bytes) -> Iterator[int]:

@@ -4,12 +4,10 @@ from dataclasses import replace
 from itertools import accumulate
 
 from export.cost import predictor_bytes
-from export.learner import Settings
 from export.micropython.flat import flatten
-from export.micropython.images import Builder, piece_sizes
+from export.micropython.images import LONGEST_PIECE, piece_sizes, smallest
 from export.micropython.package import Files, embeddable, intervals, modules
 from export.micropython.settings import SMALL_WINDOW, Contents, assignments
-from export.program import Program
 
 # The modules for forecasts and checkpoints; then, while there is room, for the bench and for streaming.
 _TIERS = (
@@ -18,7 +16,6 @@ _TIERS = (
     "sampling records",
 )
 FIRST_HEAP = 6500  # bytes for machine code and state, beside the driver and a short program
-FIRST_STRETCH = 3000  # the longest that compiling the driver leaves free
 CHUNKS, CHUNK = 156, 126  # the V2's 20 KB of files, less a short main.py
 
 
@@ -35,7 +32,7 @@ def second_files(contents: Contents) -> Files:
     """For the micro:bit V2, with one learner: the default, or else the next that fits. Empty if none does."""
     program = contents.program
     for learner in contents.learners.values() if embeddable(program, CHUNKS * CHUNK // 2) else ():
-        files: Files = {f"{name}-m0.bin": image for name, image in images(program, learner).items()}
+        files: Files = {f"{name}-m0.bin": image for name, image in smallest(program, learner).items()}
         files |= intervals(program) if program else {}
         fitting: Files = {}
         for names in accumulate(_TIERS, lambda first, second: f"{first} {second}"):
@@ -53,25 +50,13 @@ def first_files(contents: Contents) -> Files:
     program, learner = contents.program, None if contents.program else contents.learners["rlms"]
     if not embeddable(program, FIRST_HEAP // 4):
         return {}
-    code = b"".join(images(program, learner, checkpoints=False).values())
-    state = learner.state_bytes if learner else 0
+    code = b"".join(smallest(program, learner, tiny=True).values())
+    state = learner.learned_bytes if learner else 0
     state += predictor_bytes(program) if program else 0
     sizes = list(piece_sizes(code))
-    if sum(sizes) + state > FIRST_HEAP or max(sizes) > FIRST_STRETCH:
+    if sum(sizes) + state > FIRST_HEAP or max(sizes) > LONGEST_PIECE:
         return {}
     constants = contents.constants({}, SMALL_WINDOW)
     settings = assignments({name: constants[name] for name in ("CHANNELS", "UNITS")})
     source = modules()["tiny.py"].replace("from .settings import CHANNELS, UNITS\n", settings)
     return {**flatten({"__init__.py": source}), "code.bin": bytes([len(sizes)]) + code}
-
-
-def images(program: Program | None, learner: Settings | None, checkpoints: bool = True) -> dict[str, bytes]:
-    """The least machine code that will do, by name. Only a small model keeps its tuned kernel."""
-    builder = Builder("m0", pieces=True)
-    needed = {"ftk_student": learner, "ftk_predictor": program, "ftk_checkpoint": checkpoints}
-    built = {"runtime": builder.runtime([source for source, need in needed.items() if not need])}
-    built |= {learner.method: builder.learner(learner)} if learner else {}
-    if program:
-        tuned = Builder("m0").model(program)
-        built["model"] = tuned if len(tuned) <= FIRST_STRETCH else builder.model(program, compact=True)
-    return built

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from export.learner import METHODS, Settings, choose
+from export.learner import METHODS, Settings, choose, roles
 from export.program import Program
 from export.protocol.description import labels
 from export.protocol.identity import Identity, least_capacity
@@ -41,6 +41,7 @@ class Contents:
         origin = program.units.origin.tolist() if program else [0] * self.channels
         return {
             "CHANNELS": self.channels,
+            "INPUTS": roles(program, self.learner)[1],
             "HORIZON": program.horizon if program else 0,
             "INTERVALS": 0 if program is None or program.interval is None else len(program.interval),
             "UNITS": _units(program) if program else (),

@@ -129,7 +129,9 @@ def check(
     )
     units = program.units if program else units_for(series)
     samples = units.encode(series)
-    reference = partial(expected.outputs, samples, program, learner, horizon, every)
+    reference = partial(
+        expected.outputs, samples, program, learner, horizon, every, board=connection.firmware.board
+    )
     with aside(reference) if len(samples) >= LONG else nullcontext(reference) as reference_outputs:
         outputs, times = _stream(connection, samples, horizon, every, progress)
         mismatches = expected.compare(outputs, reference_outputs(), every, names)

@@ -9,7 +9,7 @@ from export import c, cost, kernels
 from export.base import limits
 from export.compilers.toolchain import BuildError
 from export.errors import UserError
-from export.learner import Settings, choose
+from export.learner import Settings, c_memory, choose, is_compact
 from export.program import Program
 from export.protocol.identity import Identity, least_capacity
 from hil import image
@@ -45,7 +45,8 @@ class Learner:
                 raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
             return None
         ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program, standalone)
-        return choose(self.method or "adaptive", channels, ram=ram, corrects=program is not None, **sizes)
+        compact = is_compact(board)
+        return choose(self.method or "adaptive", channels, ram=ram, program=program, compact=compact, **sizes)
 
     def allows(self, settings: Settings | None) -> bool:
         """Whether `settings` has everything that was asked for."""
@@ -102,6 +103,7 @@ class Firmware:
             "CHANNELS": self.channels,
             "CAPACITY": self.identity.capacity,
             "IDENTITY": list(self.identity.pack()),
+            "MEMORY": c_memory(self.program, self.learner),
             "MODEL": int(self.program is not None),
             "STANDALONE": int(self.standalone is not None),
         }
@@ -109,7 +111,7 @@ class Firmware:
             program = dataclasses.replace(self.program, name="model")
             sources |= c.model_sources(program, compact, boards.load(self.board).core)
         if self.learner:
-            config |= {"LEARNER": self.learner.c_initializer, "LEARNER_MEMORY": self.learner.c_memory}
+            config["LEARNER"] = self.learner.c_initializer
         if self.standalone:
             sources |= self.standalone.sources()
             config |= self.standalone.config()

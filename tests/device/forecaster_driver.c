@@ -1,7 +1,7 @@
 /* Runs one forecaster on commands from standard input, and answers on standard output. Both are int32_t.
  *
- * The first five words are the method (0 none, 1 rlms, 2 adaptive), channels, lags, delay and centres. With
- * -DWITH_MODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the
+ * The first six words are the method (0 none, 1 rlms, 2 adaptive), channels, lags, delay, centres and inputs.
+ * With -DWITH_MODEL, "model.h" gives the predictor. Every buffer is on the heap at its exact size, for the
  * sanitisers. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,12 +92,16 @@ int main(void)
 {
     static ftk_forecaster forecaster;
     ftk_predictor *predictor = NULL;
-    int32_t method = get(), channels = get(), lags = get(), delay = get(), centers = get();
+    int32_t method = get(), channels = get(), lags = get(), delay = get(), centers = get(), inputs = get();
     ftk_learner learner = {method == 1 ? &ftk_rlms : &ftk_adaptive, (uint8_t)channels, (uint8_t)lags,
-                           (uint8_t)delay, (uint8_t)centers};
-    int32_t words = method == 1 ? FTK_RLMS_MEMORY(channels, lags, delay, centers)
-                                : FTK_ADAPTIVE_MEMORY(channels, lags, delay, centers);
+                           (uint8_t)delay, (uint8_t)centers, (uint32_t)inputs};
+    int32_t outputs = channels - __builtin_popcount((uint32_t)inputs), words = FTK_CHANNELS_MEMORY(channels, outputs);
+    if (method)
+        words += method == 1 ? FTK_RLMS_WORDS(channels, lags, delay, centers)
+                             : FTK_ADAPTIVE_WORDS(channels, lags, delay, centers);
 #ifdef WITH_MODEL
+    int32_t window = method ? channels * (1 + (lags - 1) * delay) : 0;
+    words += FTK_TRIAL_MEMORY(outputs, model_model.width, model_model.depth, model_model.steps, window);
     predictor = malloc(sizeof *predictor);
     ftk_predictor_init(predictor, &model_model, malloc(4 * MODEL_MEMORY));
 #endif

@@ -51,9 +51,10 @@ def with_wild_solver(shape, samples, seed):
     twin.stream(samples)
     rls = twin.forecaster.learner.rls
     for words in rls.factor, rls.weights:
-        words[:] = rng.integers(-(2**31), 2**31, len(words)) >> rng.choice([0, 0, 5, 10], len(words))
+        wild = rng.integers(-(2**31), 2**31, len(words)) >> rng.choice([0, 0, 5, 10], len(words))
+        np.asarray(words)[:] = wild
     rls.turn[0] = rls.count - 4
-    rls.factor[rls.row(rls.turn[0]) :] >>= 5
+    np.asarray(rls.factor)[rls.row(rls.turn[0]) :] >>= 5
     return twin.save()
 
 

@@ -1,0 +1,226 @@
+"""A learning method at work on a stream of samples: `ftk_learner_state`, which explains the rules."""
+
+from . import MISSING, WARMING, outliers, trust
+from .fixed import NO_SAMPLE, fill, saturate, times_power, within, zeros
+from .outliers import OUTLIER
+from .ranges import RESCALE, RESTART, STRAY_WEIGHT, WARMUP_SAMPLES, Channel, Progress
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import MutableSequence, Sequence
+    from typing import Any
+
+STEADY_RATE, CHANGE_RATE, QUICK_RATE = 7, 5, 4
+FIRST_ERROR = 1 << 20
+GAP_HOLD = 4
+
+LEARN, TRACK, FROZEN, WAIT = range(4)
+
+
+def _followed(channel: Channel, mean: int, size: int, rate: int) -> int:
+    return max(mean + (min(size, OUTLIER * mean) - mean >> rate), channel.resolution())
+
+
+def _start_channel(channel: Channel) -> None:
+    channel.fit()
+    channel.error = channel.model_error = FIRST_ERROR
+
+
+class LearnerState:
+    def __init__(self, method: "Any", inputs: int, corrects: bool) -> None:
+        self.method, self.inputs, self.corrects = method, inputs, corrects
+        self.count = count = method.channels
+        self.depth = 1 + (method.lags - 1) * method.delay
+        self.base, self.forecast, self.row, self.other_view = (
+            [0] * count,
+            [0] * count,
+            [0] * count,
+            [0] * count,
+        )
+        self.words, self.outputs, self.normalised = zeros(count * method.lags), [0] * count, [0] * count
+        self.window = [0] * (count * self.depth)
+        self.reset()
+
+    def reset(self) -> None:
+        self.progress = Progress()
+        self.channels = [Channel() for _ in range(self.count)]
+        fill(self.other_view, 0)
+        fill(self.window, 0)
+        self._restart()
+        self._current = False
+
+    def confine(self) -> None:
+        self.progress.confine()
+        for channel in self.channels:
+            channel.confine()
+        for words, low, high in self.method.parts():
+            for index in range(len(words)):
+                words[index] = within(words[index], low, high)
+        self._current = False
+
+    def _wake(self) -> None:
+        if self.corrects:
+            trust.wake(self.progress)
+
+    def _restart(self) -> None:
+        self.progress.age = self.progress.strays = 0
+        for channel in self.channels:
+            channel.recent = channel.ceiling = 0
+            _start_channel(channel)
+        self._wake()
+        self.method.start()
+
+    def _gather(self, c: int, window: "Sequence[int]", base: int) -> None:
+        count, words, word = self.count, self.words, self.channels[c].word
+        stride, oldest = self.method.delay * count, self.method.lags - 1
+        for lag in range(oldest):
+            words[lag * count + c] = word(window[lag * stride + c])
+        known = self.corrects or self.inputs >> c & 1
+        words[oldest * count + c] = word(base if known else window[oldest * stride + c])
+
+    def _origin(self, c: int, window: "Sequence[int]", base: "Sequence[int]") -> int:
+        if self.corrects:
+            return base[c]
+        return window[c] if self.method.incremental else self.channels[c].middle
+
+    def predict(self, window: "Sequence[int]", base: "Sequence[int]", forecast: "list[int]") -> None:
+        for c in range(self.count):
+            self._gather(c, window, base[c])
+        self.method.predict(self.words, self.outputs)
+        for c in range(self.count):
+            if self.inputs >> c & 1:
+                forecast[c] = base[c]
+            else:
+                forecast[c] = self.channels[c].moved(self._origin(c, window, base), self.outputs[c])
+        self._current = False
+
+    def first(self, base: "Sequence[int]") -> None:
+        for c in range(self.count):
+            if self.base[c] != base[c]:
+                self.base[c], self._current = base[c], False
+        if not self._current:
+            self.predict(self.window, base, self.forecast)
+        self._current = True
+
+    def extend(self, window: "list[int]", row: "Sequence[int]") -> None:
+        for c in range(self.count - 1, -1, -1):
+            window.pop()
+            window.insert(0, row[c])
+
+    def use(self, forecast: "Sequence[int]", row: "MutableSequence[int]") -> None:
+        """Copy the trusted channels."""
+        for c in range(self.count):
+            if trust.trusted(self, c):
+                row[c] = forecast[c]
+
+    def correct(self, window: "list[int]", row: "MutableSequence[int]") -> None:
+        self.predict(window, row, self.normalised)
+        self.use(self.normalised, row)
+        self.extend(window, row)
+
+    def _rescale(self, base: "Sequence[int]") -> None:
+        self.progress.strays = 0
+        for c, channel in enumerate(self.channels):
+            self.normalised[c] = growth = channel.fit()
+            channel.error = times_power(channel.error, -growth)
+            channel.model_error = times_power(channel.model_error, -growth)
+            channel.recent = channel.ceiling = 0
+            channel.confine()
+            self._gather(c, self.window, base[c])
+            change = channel.word(self.row[c]) - channel.word(self._origin(c, self.window, base))
+            self.outputs[c] = 0 if self.inputs >> c & 1 else change
+        self._wake()
+        self.method.rescale(self.words, self.outputs, self.normalised)
+
+    def _assess(self, c: int, word: int, base: int) -> bool:
+        channel, trusted, rate, outlier = self.channels[c], trust.trusted(self, c), self._rate, False
+        if not self._idle:
+            error, most = word - channel.word(self.forecast[c]), 2 * OUTLIER * channel.error
+            ratio = abs(error) * 16 // channel.error
+            self.outputs[c] = within(error, -most, most)
+            self.normalised[c] = saturate(-ratio if error < 0 else ratio, 7)
+            outlier = ratio >= 16 * OUTLIER
+            if rate:
+                channel.error = _followed(channel, channel.error, abs(error), rate)
+        if self.corrects:
+            size = abs(word - channel.word(base))
+            if not trusted:
+                outlier = size >= OUTLIER * channel.model_error
+            elif channel.error * 3 < channel.model_error:
+                rate = QUICK_RATE
+            if self._rate and not self._idle:
+                channel.model_error = _followed(channel, channel.model_error, size, rate)
+            if self._rate:
+                trust.observe(self, c, size)
+        return outlier
+
+    def _take_reading(self, c: int, reading: int, base: int, frozen: bool) -> None:
+        progress, channel, is_input = self.progress, self.channels[c], self.inputs >> c & 1
+        forecast = self.forecast[c] if not self._idle and trust.trusted(self, c) else base
+        self.outputs[c] = self.normalised[c] = 0
+        self.row[c] = self.other_view[c] = forecast if reading == NO_SAMPLE else reading
+        if reading == NO_SAMPLE:
+            self._status = MISSING
+            return
+        if not is_input:
+            self._measured = True
+        if channel.low > channel.high:
+            for row in range(self.depth):
+                self.window[row * self.count + c] = reading
+            channel.low = channel.high = reading
+            _start_channel(channel)
+            self._first = True
+            return
+        word = channel.word(reading)
+        self._largest = max(self._largest, abs(word))
+        if (
+            not is_input
+            and self._assess(c, word, base)
+            and progress.age >= WARMUP_SAMPLES
+            and not progress.hold
+        ):
+            if not progress.asleep:
+                outliers.mark(self, c, reading, forecast)
+            if progress.strays <= STRAY_WEIGHT:
+                return
+        if not frozen:
+            channel.cover(reading)
+
+    def _choose_rate(self, frozen: bool) -> int:
+        progress = self.progress
+        if progress.hold or (frozen and not self.corrects):
+            return 0
+        if progress.age < WARMUP_SAMPLES:
+            return QUICK_RATE
+        return CHANGE_RATE if progress.pending_outlier or progress.asleep else STEADY_RATE
+
+    def push(self, sample: "Sequence[int]", base: "Sequence[int]", learning: int) -> int:
+        progress, frozen = self.progress, learning == FROZEN
+        self._idle, self._largest, self._status = trust.idle(self), 0, 0
+        self._measured = self._first = False
+        if progress.pending_outlier and not self._idle:
+            outliers.settle(self, sample)
+        if learning == WAIT:
+            progress.age, progress.hold = 0, 1
+        self._rate: int = self._choose_rate(frozen)
+        progress.pending_outlier = 0
+        for c in range(self.count):
+            self._take_reading(c, sample[c], base[c], frozen)
+
+        hold = progress.hold
+        progress.hold = max(hold - 1, 0) if self._measured else min(hold + GAP_HOLD, self.depth)
+        if self.corrects and learning != WAIT:
+            trust.advance(progress)
+        if self._measured and not frozen and not self._first:
+            change = progress.advance(self.channels, self._largest)
+            if change == RESTART:
+                self._restart()
+            elif change == RESCALE:
+                self._rescale(base)
+            elif learning == LEARN and not hold and not self._idle and not progress.silent(self.channels):
+                self.method.learn(self.words, self.outputs, self.normalised)
+        self.extend(self.window, self.row)
+        self._current = False
+        if progress.seen < self.depth:
+            progress.seen += 1
+        return self._status | WARMING if progress.seen < self.depth else self._status

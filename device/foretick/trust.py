@@ -1,0 +1,55 @@
+"""Whether a learner's correction is used, and whether it sleeps: `ftk_trust`, which explains it."""
+
+from .outliers import OUTLIER
+from .ranges import WARMUP_SAMPLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .learner_state import LearnerState
+    from .ranges import Progress
+
+AWAKE_SAMPLES = 512
+SLEEP_SAMPLES = 30
+RECENT_RATE = 5
+CEILING_RATE = 13
+
+
+def trusted(state: "LearnerState", c: int) -> bool:
+    if not state.corrects:
+        return True
+    progress, channel = state.progress, state.channels[c]
+    return (
+        not progress.asleep and progress.age >= WARMUP_SAMPLES and channel.error * 5 < channel.model_error * 4
+    )
+
+
+def idle(state: "LearnerState") -> bool:
+    return state.corrects and state.progress.asleep > 0 and state.progress.countdown > 0
+
+
+def wake(progress: "Progress") -> None:
+    progress.asleep, progress.countdown = 0, AWAKE_SAMPLES
+
+
+def observe(state: "LearnerState", c: int, model_error: int) -> None:
+    progress, channel = state.progress, state.channels[c]
+    level = channel.ceiling + channel.resolution()
+    if progress.asleep:
+        model_error = min(model_error, OUTLIER * level)
+    channel.recent += model_error - channel.recent >> RECENT_RATE
+    if progress.asleep:
+        channel.ceiling += channel.recent - channel.ceiling >> CEILING_RATE
+        if channel.recent > 2 * level or channel.error * 4 < channel.model_error * 3:
+            wake(progress)
+    elif trusted(state, c):
+        channel.ceiling = 0
+        wake(progress)
+    else:
+        channel.ceiling = max(channel.ceiling, channel.recent)
+
+
+def advance(progress: "Progress") -> None:
+    if progress.countdown:
+        progress.countdown -= 1
+    else:
+        progress.asleep, progress.countdown = 1, SLEEP_SAMPLES

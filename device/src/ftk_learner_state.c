@@ -1,0 +1,306 @@
+#include "ftk_learner_state.h"
+
+#include "ftk_outliers.h"
+#include "ftk_trust.h"
+
+/* Mean errors span 2^n samples: many for a steady verdict, and few where they may have to change. */
+#define STEADY_RATE 7
+#define CHANGE_RATE 5 /* after an outlier, and over the few samples that a sleeping learner sees */
+#define QUICK_RATE 4  /* while warming up, and for a model that is far off, to notice its recovery */
+
+#define FIRST_ERROR FTK_BIT(20) /* a quarter of the half-range */
+#define GAP_HOLD 4 /* samples passed over for each missing row, up to a window. More would learn less */
+
+FTK_SHARED void ftk_learner_place(ftk_learner_state *state, int32_t *memory)
+{
+    const ftk_learner *learner = state->learner;
+    int count = learner->channels, depth = 1 + (learner->lags - 1) * learner->delay;
+    state->count = count;
+    state->depth = depth;
+    state->base = memory;
+    state->forecast = memory += count;
+    state->ahead = memory += count;
+    state->buffers.inputs = memory += count * depth;
+    state->buffers.outputs = memory += count * learner->lags;
+    state->buffers.normalised = memory += count;
+    state->surges = (ftk_surge *)(memory + count);
+    state->progress = (ftk_progress *)(state->surges + count);
+    state->channels = (ftk_channel *)(state->progress + 1);
+    state->other_view = memory = (int32_t *)(state->channels + count);
+    state->window = memory += count;
+    state->buffers.state = memory + count * depth;
+}
+
+static void start_channel(ftk_channel *channel)
+{
+    ftk_channel_fit(channel);
+    channel->error = channel->model_error = FIRST_ERROR;
+}
+
+static void forget_scale(const ftk_learner_state *state)
+{
+    state->progress->strays = 0;
+    ftk_fill((int32_t *)state->surges, (int32_t *)state->progress, 0);
+    if (ftk_corrects(state))
+        ftk_trust_wake(state->progress);
+}
+
+static void restart(const ftk_learner_state *state)
+{
+    state->progress->age = 0;
+    forget_scale(state);
+    for (int c = 0; c < state->count; c++)
+        start_channel(state->channels + c);
+    state->learner->method->start(state->learner, state->buffers.state);
+}
+
+FTK_SHARED void ftk_learner_reset(ftk_learner_state *state)
+{
+    ftk_fill(state->base, state->buffers.state, 0);
+    for (int c = 0; c < state->count; c++)
+        state->channels[c].low = 1;
+    restart(state);
+    state->current = 0;
+}
+
+FTK_SHARED void ftk_learner_confine(ftk_learner_state *state)
+{
+    int32_t *word = ftk_confine((int32_t *)state->surges, (int32_t *)state->progress, 0, 2 * FTK_WORD_LIMIT);
+    ftk_confine(word, (int32_t *)state->channels, 0, 2 * FTK_EPOCH - 1);
+    state->progress->expects_glitch &= 1;
+    for (int c = 0; c < state->count; c++)
+        ftk_channel_confine(state->channels + c);
+    state->learner->method->confine(state->learner, state->buffers.state);
+    state->current = 0;
+}
+
+static int is_input(const ftk_learner_state *state, int c)
+{
+    return state->inputs && state->inputs >> c & 1;
+}
+
+/* Write channel c's words, from its newest sample in a window. */
+FTK_APART void gather(const ftk_learner_state *state, int c, const int32_t *sample, int32_t base)
+{
+    const ftk_channel channel = state->channels[c];
+    int32_t *input = state->buffers.inputs + c;
+    int count = state->count, stride = count * state->learner->delay, lags = state->learner->lags;
+    for (; --lags; sample += stride, input += count)
+        *input = ftk_word(*sample, channel.middle, (int)channel.shift) * 64;
+    *input = ftk_channel_word(state->channels + c, ftk_corrects(state) || is_input(state, c) ? base : *sample) * 64;
+}
+
+/* The sample to which the method's output is added. */
+static int32_t origin(const ftk_learner_state *state, int c, const int32_t *window, const int32_t *base)
+{
+    if (ftk_corrects(state))
+        return base[c];
+    return state->learner->method->incremental ? window[c] : state->channels[c].middle;
+}
+
+FTK_SHARED void ftk_learner_forecast(ftk_learner_state *state, const int32_t *window, const int32_t *base,
+                                     int32_t *forecast)
+{
+    for (int c = 0; c < state->count; c++)
+        gather(state, c, window + c, base[c]);
+    state->learner->method->predict(state->learner, &state->buffers);
+    for (int c = 0; c < state->count; c++) {
+        if (is_input(state, c))
+            forecast[c] = base[c];
+        else
+            forecast[c] =
+                ftk_channel_moved(state->channels + c, origin(state, c, window, base), state->buffers.outputs[c]);
+    }
+    state->current = 0;
+}
+
+FTK_SHARED void ftk_learner_first(ftk_learner_state *state, const int32_t *base)
+{
+    for (int c = 0; c < state->count; c++) {
+        if (state->base[c] != base[c])
+            state->current = 0;
+        state->base[c] = base[c];
+    }
+    if (!state->current)
+        ftk_learner_forecast(state, state->window, base, state->forecast);
+    state->current = 1;
+}
+
+FTK_SHARED int32_t ftk_learner_error(const ftk_learner_state *state, int c, int32_t reading)
+{
+    const ftk_channel *channel = state->channels + c;
+    if (reading == FTK_NO_SAMPLE || is_input(state, c))
+        return 0;
+    return ftk_channel_word(channel, reading) - ftk_channel_word(channel, state->forecast[c]);
+}
+
+/* Make room at the front of a window, and put `row` there. */
+static void extend(const ftk_learner_state *state, int32_t *window, const int32_t *row)
+{
+    int c = state->count, at = c * (state->depth - 1);
+    int32_t *later = window + c;
+    while (at--)
+        later[at] = window[at];
+    do
+        window[c - 1] = row[c - 1];
+    while (--c);
+}
+
+FTK_SHARED void ftk_learner_correct(ftk_learner_state *state, int32_t *window, int32_t *row)
+{
+    int32_t *forecast = state->buffers.normalised; /* which is free until a sample is taken */
+    ftk_learner_forecast(state, window, row, forecast);
+    for (int c = 0; c < state->count; c++)
+        if (ftk_trusted(state, c))
+            row[c] = forecast[c];
+    extend(state, window, row);
+}
+
+/* Fit the scale to the range, and carry over the method and its errors. `ahead` holds the newest sample. */
+static void rescale(const ftk_learner_state *state, const int32_t *base)
+{
+    forget_scale(state);
+    for (int c = 0; c < state->count; c++) {
+        ftk_channel *channel = state->channels + c;
+        int growth = ftk_channel_fit(channel);
+        channel->error = ftk_times_power(channel->error, -growth);
+        channel->model_error = ftk_times_power(channel->model_error, -growth);
+        ftk_channel_confine(channel);
+        gather(state, c, state->window + c, base[c]);
+        int32_t from = ftk_channel_word(channel, origin(state, c, state->window, base));
+        state->buffers.outputs[c] = is_input(state, c) ? 0 : ftk_channel_word(channel, state->ahead[c]) - from;
+        state->buffers.normalised[c] = growth;
+    }
+    state->learner->method->rescale(state->learner, &state->buffers);
+}
+
+/* Move a mean error 2^-rate of the way to `size`. Both are at most 2^25. */
+static void follow(const ftk_channel *channel, int32_t *mean, int32_t size, int rate)
+{
+    int32_t before = *mean, least = ftk_channel_resolution(channel);
+    int32_t counted = size < FTK_OUTLIER * before ? size : FTK_OUTLIER * before;
+    int32_t after = before + ((counted - before) >> rate);
+    *mean = after < least ? least : after;
+}
+
+/* What the channels of one sample have in common, and what they come to. */
+typedef struct {
+    int32_t largest; /* word */
+    uint8_t idle;    /* the learner has not forecast it */
+    uint8_t rate;    /* of the mean errors, or 0 to leave them */
+    uint8_t frozen;
+    uint8_t measured; /* a channel that is forecast had a reading */
+    uint8_t first;    /* a channel had its first reading */
+    ftk_status status;
+} sample_notes;
+
+/* Leave a reading's errors in the buffers and the means. Returns whether it is an outlier. */
+static int assess(const ftk_learner_state *state, int c, int32_t word, int32_t base, const sample_notes *notes)
+{
+    ftk_channel *channel = state->channels + c;
+    int trusted = ftk_trusted(state, c), rate = notes->rate, outlier = 0;
+    if (!notes->idle) {
+        int32_t error = word - ftk_channel_word(channel, state->forecast[c]), size = ftk_magnitude(error);
+        int32_t most = 2 * FTK_OUTLIER * channel->error;
+        int32_t ratio = (int32_t)((uint32_t)size * 16 / (uint32_t)channel->error);
+        state->buffers.outputs[c] = ftk_within(error, -most, most);
+        state->buffers.normalised[c] = ftk_saturate(error < 0 ? -ratio : ratio, 7);
+        outlier = ratio >= 16 * FTK_OUTLIER;
+        if (rate)
+            follow(channel, &channel->error, size, rate);
+    }
+    if (ftk_corrects(state)) {
+        int32_t size = ftk_magnitude(word - ftk_channel_word(channel, base));
+        if (!trusted)
+            outlier = size >= FTK_OUTLIER * channel->model_error;
+        if (trusted && channel->error * 3 < channel->model_error)
+            rate = QUICK_RATE;
+        if (notes->rate && !notes->idle)
+            follow(channel, &channel->model_error, size, rate);
+        if (notes->rate)
+            ftk_trust_observe(state, c, size);
+    }
+    return outlier;
+}
+
+/* Put a reading, or what is to replace it, in both views of the newest row: `ahead` and `other_view`. */
+static void take_reading(const ftk_learner_state *state, int c, int32_t reading, int32_t base,
+                         sample_notes *notes)
+{
+    const ftk_progress *progress = state->progress;
+    ftk_channel *channel = state->channels + c;
+    int32_t forecast = !notes->idle && ftk_trusted(state, c) ? state->forecast[c] : base;
+    int input = is_input(state, c);
+    state->buffers.outputs[c] = state->buffers.normalised[c] = 0;
+    state->ahead[c] = state->other_view[c] = reading == FTK_NO_SAMPLE ? forecast : reading;
+    if (reading == FTK_NO_SAMPLE) {
+        notes->status = FTK_MISSING;
+        return;
+    }
+    if (!input)
+        notes->measured = 1;
+    if (channel->low > channel->high) { /* the first reading fills the window */
+        for (int i = 0; i < state->depth; i++)
+            state->window[i * state->count + c] = reading;
+        channel->low = channel->high = reading;
+        start_channel(channel);
+        notes->first = 1;
+        return;
+    }
+    int32_t word = ftk_channel_word(channel, reading);
+    if (ftk_magnitude(word) > notes->largest)
+        notes->largest = ftk_magnitude(word);
+    if (!input && assess(state, c, word, base, notes) && progress->age >= FTK_WARMUP_SAMPLES && !progress->hold) {
+        if (!progress->asleep)
+            ftk_outlier_mark(state, c, reading, forecast);
+        if (progress->strays <= FTK_STRAY_WEIGHT) /* a lone outlier says nothing about the range */
+            return;
+    }
+    if (!notes->frozen)
+        ftk_channel_cover(channel, reading);
+}
+
+FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
+                                       ftk_learning learning)
+{
+    ftk_progress *progress = state->progress;
+    sample_notes notes = {0, (uint8_t)ftk_idle(state), STEADY_RATE, learning == FTK_FROZEN, 0, 0, FTK_OK};
+    if (progress->pending_outlier && !notes.idle)
+        ftk_outlier_settle(state, sample);
+    if (FTK_WITH_MODEL && learning == FTK_WAIT) {
+        progress->age = 0;
+        progress->hold = 1;
+    }
+    if (progress->hold || (notes.frozen && !ftk_corrects(state)))
+        notes.rate = 0;
+    else if (progress->age < FTK_WARMUP_SAMPLES)
+        notes.rate = QUICK_RATE;
+    else if (progress->pending_outlier || progress->asleep)
+        notes.rate = CHANGE_RATE;
+    progress->pending_outlier = 0;
+    for (int c = 0; c < state->count; c++)
+        take_reading(state, c, sample[c], base[c], &notes);
+
+    int hold = (int)progress->hold;
+    if (!notes.measured)
+        progress->hold = hold + GAP_HOLD < state->depth ? hold + GAP_HOLD : state->depth;
+    else if (hold)
+        progress->hold = hold - 1;
+    if (ftk_corrects(state) && learning != FTK_WAIT)
+        ftk_trust_advance(progress);
+    if (notes.measured && !notes.frozen && !notes.first) {
+        ftk_range_change change = ftk_range_advance(progress, state->channels, state->count, notes.largest);
+        if (change == FTK_RESTART)
+            restart(state);
+        else if (change == FTK_RESCALE)
+            rescale(state, base);
+        else if (learning == FTK_LEARN && !hold && !notes.idle &&
+                 !ftk_range_silent(progress, state->channels, state->count))
+            state->learner->method->learn(state->learner, &state->buffers);
+    }
+    extend(state, state->window, state->ahead);
+    state->current = 0;
+    if (progress->seen < state->depth && ++progress->seen < state->depth)
+        notes.status |= FTK_WARMING;
+    return notes.status;
+}

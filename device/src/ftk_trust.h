@@ -1,0 +1,34 @@
+/* Internal: whether a learner's correction of a model is used, and whether it is worth its time.
+ *
+ * A learner that does not help falls asleep. It then forecasts and learns only one sample in so many, and wakes
+ * when those show a gain, or when the model's error surges. */
+#ifndef FTK_TRUST_H
+#define FTK_TRUST_H
+
+#include "ftk_learner_state.h"
+
+/* Whether the learner's first step is to be used on channel c: it must remove a fifth of the model's error. */
+static inline int ftk_trusted(const ftk_learner_state *state, int c)
+{
+    const ftk_channel *channel = state->channels + c;
+    if (!ftk_corrects(state))
+        return 1;
+    return !state->progress->asleep && state->progress->age >= FTK_WARMUP_SAMPLES &&
+           channel->error * 5 < channel->model_error * 4;
+}
+
+/* Whether the learner sleeps through the next sample. */
+static inline int ftk_idle(const ftk_learner_state *state)
+{
+    return ftk_corrects(state) && state->progress->asleep && state->progress->countdown;
+}
+
+void ftk_trust_wake(ftk_progress *progress);
+
+/* Take the size of the model's error on channel c, in words. */
+void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t model_error);
+
+/* Count a sample, after all its channels. */
+void ftk_trust_advance(ftk_progress *progress);
+
+#endif
