@@ -17,6 +17,10 @@ FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-4, 1e-13, 1e4
 SECONDARY = 0.3  # the weight of each part but the first: more gives a better filter and a worse forecast
 PROBE = 0.1  # the share of a step at which its curvature is measured
 FOLDS = 5  # parts of the record that are held out in turn: more take longer, and leave shorter runs out
+KEPT_SHARE = (
+    0.05  # the first rows are never held out, since they alone tell the state that the record began in
+)
+FIXED = 1e6  # times what the errors say about a weight: a precision that holds it still
 LEAST_ERROR = 1e-14  # a mean square that a 32-bit model cannot get under
 
 
@@ -114,19 +118,20 @@ def held_out_error(network: Network, record: Record, *parts: Runs) -> float:
     errors = objective(parameters)[1]
     weighted, jacobian, precision = objective.linearised(parameters, errors)
     distinct, place = np.unique(runs.rows, return_inverse=True)
-    fold = np.repeat(place * FOLDS // len(distinct), network.targets)
-    grams = np.array([part.T @ part for part in (jacobian[fold == each] for each in range(FOLDS))])
+    kept = int(KEPT_SHARE * len(distinct))
+    fold = np.repeat((place - kept) * FOLDS // (len(distinct) - kept), network.targets).clip(min=-1)
+    grams = np.array([part.T @ part for part in (jacobian[fold == each] for each in [*range(FOLDS), -1])])
     if not np.isfinite(grams).all():
         return np.inf
-    precision = np.where(
-        network.gains, 1e6 * grams.sum(axis=0).diagonal() + 1, precision
-    )  # they stay as they are
-    flat, held_out = weighted.ravel(), np.zeros(weighted.size)
+    # The gains stay as they are: a few runs say little about them, and they act far from linearly.
+    precision = np.where(network.gains, FIXED * (1 + grams.sum(axis=0).diagonal()), precision)
+    flat = weighted.ravel()
+    held_out = flat.copy()
     for each in range(FOLDS):
         hessian = np.delete(grams, each, axis=0).sum(axis=0) + np.diag(precision)
         hessian += np.diag(LEAST_DAMPING * hessian.diagonal())
         step = np.linalg.solve(hessian, flat * (fold == each) @ jacobian)
-        held_out += (flat + jacobian @ step) * (fold == each)
+        held_out += jacobian @ step * (fold == each)
     emphasis = objective.simulation.emphasis
     plain = held_out.reshape(emphasis.shape) / np.where(emphasis > 0, emphasis, 1)
     return float(np.exp(np.log(objective.mean_squares(plain)[0]).mean()))

@@ -10,7 +10,7 @@ from host.training.job import Progress, within
 from host.training.state import committee, subspace
 from host.training.state.fit import Objective, correlation_time, fit, held_out_error
 from host.training.state.growth import grown, units
-from host.training.state.network import Network
+from host.training.state.network import Network, Sums
 from host.training.state.record import OVERLAP, Record
 from host.training.state.stability import ringing
 from host.training.state.task import Task
@@ -23,6 +23,7 @@ STATES = (1, 2, 3, 5, 7)  # tried beside the targets' own
 ROUNDS = ((1, 14), (1, 9), (2, 6), (2, 4), (3, 3), (3, 2), (4, 1))  # the units added, and to how many models
 HOPELESS = 20.0  # a model with this many times the best one's squared error stops growing
 PROGRESS = 0.03  # the fall in its score without which a round counts as a setback; two end its growth
+DELAY_MARGIN = 0.2  # in score; a wider one lets more doubtful dead times into the race
 MOST_WEIGHTS = 220  # what keeps a whole sample within 1,000 instructions of a Cortex-M4
 SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
 RINGING_PENALTY = 0.5  # likewise one that rings twice as much
@@ -71,7 +72,8 @@ class Trial:
         """How many independent values the inputs take."""
         inputs = np.vstack([self.record.inputs[start : end + 1] for start, end in self.record.stretches])
         varying = inputs[:, np.ptp(inputs, axis=0) > 0]
-        return len(inputs) / correlation_time(varying - varying.mean(axis=0)).min(initial=len(inputs))
+        independent = len(inputs) / correlation_time(varying - varying.mean(axis=0)).min(initial=len(inputs))
+        return min(independent, 1 + np.count_nonzero(np.diff(inputs, axis=0).any(axis=1)))
 
     def fit(self, network: Network, iterations: int) -> Network:
         return fit(network, self.record, *self.parts, iterations=iterations)
@@ -145,7 +147,9 @@ class Search:
         entries = self._starts(undelayed, False, STATES) + self._starts(undelayed, True, STATES[:2])
         integrating = _ranked(entries)[0].network.integrating
         delays, score = self._dead_times(integrating)
-        if any(delays) and score < entries[len(STATES) * integrating + 1].score - PROGRESS:
+        # Until it has units, a model's error may hide what a long dead time gains, so that need only not lose.
+        margin = DELAY_MARGIN if max(delays) > STATES[-1] else -PROGRESS
+        if any(delays) and score < entries[len(STATES) * integrating + 1].score + margin:
             entries += self._starts(delays, integrating, STATES[: 2 if integrating else 4])
         return entries
 
@@ -208,7 +212,24 @@ def best_outcome(task: Task, record: Record, progress: Progress) -> Outcome:
 def refined(network: Network, record: Record, steps: int, made: Record | None) -> Network:
     """Fitted to as much of the record as is worth the time. A free run is now as long as the record."""
     errors = min(max(OVERLAP * record.targets.size, SEARCH_ERRORS), LAST_ERRORS)
-    return Trial(record, errors if steps == FREE_STEPS else steps, errors, made).fit(network, 15)
+    trial = Trial(record, errors if steps == FREE_STEPS else steps, errors, made)
+    network = trial.fit(network, 15)
+    return network if steps > 1 else quickened(network, trial.record)
+
+
+def quickened(network: Network, record: Record) -> Network:
+    """With the same dynamics, and a gain that also suits a fresh start, which a one-step fit hardly sees."""
+    spread = np.zeros_like(network.last.spread)
+    spread[:, network.error_columns] = network.last.spread[:, network.error_columns]
+    hidden = [
+        replace(each, spread=0 * each.spread) if isinstance(each, Sums) else each
+        for each in network.layers[:-1]
+    ]
+    gains_only = replace(network, layers=(*hidden, replace(network.last, spread=spread)))
+    parts = record.forecasts(1, len(record)), record.cold_starts(SEARCH_ERRORS // ROWS_PER_COLD_START)
+    parameters = network.parameters.copy()
+    parameters[network.gains] = fit(gains_only, record, *parts, iterations=20).parameters
+    return network.with_parameters(parameters)
 
 
 def _ranked(entries: Iterable[Entry]) -> list[Entry]:

@@ -19,6 +19,7 @@ RICCATI_STEPS = 100  # towards the steady Kalman gain; the fit refines it, so ro
 LONGEST_DELAY = 200  # rows of dead time that are looked for
 POLES = (0.0, 0.6, 0.9)  # of the filters that smooth an input then: more blur the start of its effect
 FEEDBACK_SHARE = 0.1  # of an input's surprises that the targets must explain, for it to count as controlled
+JUMP_SHARE = 0.1  # of the rows, with the largest surprises, that this test leaves out
 LEAST_SURPRISE = 1e-4  # in standard deviations; smaller ones are rounding
 
 
@@ -132,8 +133,11 @@ def under_feedback(record: Record) -> bool:
     own = np.hstack([np.ones((len(rows), 1)), lagged(record.inputs, rows - 1, past)])
     sizes = []
     for given in own, np.hstack([own, lagged(targets, rows, past)]):
-        surprises = record.inputs[rows] - given @ _regression(given, record.inputs[rows])
-        sizes.append(np.median(np.abs(surprises), axis=0))
+        wanted, calm = record.inputs[rows], np.ones(len(rows), bool)
+        for _ in range(3):  # a set-point's jumps would swamp the controller's answers to noise
+            surprises = np.abs(wanted - given @ _regression(given[calm], wanted[calm]))
+            calm = surprises.max(axis=1) <= np.quantile(surprises.max(axis=1), 1 - JUMP_SHARE)
+        sizes.append(np.median(surprises, axis=0))
     return bool((sizes[1] < (1 - FEEDBACK_SHARE) * sizes[0] - LEAST_SURPRISE).any())
 
 
