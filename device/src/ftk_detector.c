@@ -12,7 +12,7 @@ enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, 
 #define LEAST_LIMIT FTK_BIT(12) /* added to every limit: one count at the finest shift, which may be rounding */
 #define REPEAT 512              /* the word for one repeated sample, so LEAST_LIMIT allows eight */
 #define MOST_SCORE 4095         /* 32 times the limit */
-#define RELEASE_SCORE 96        /* an alarm holds down to this: lower flickers less, and ends later */
+#define RELEASE_SCORE 112       /* an alarm holds down to this: lower flickers less, and ends later */
 #define LONG_GAP_SHIFT 6        /* the most that a gap's length adds to the damping */
 
 /* Self-calibration. Epoch n lasts 2^n samples, up to 2^LONGEST_EPOCH. */
@@ -21,6 +21,7 @@ enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, 
 #define MATURE 10       /* after these 1,023, an error that raises the alarm is not learned as normal */
 #define TRAINED 11      /* stands for the count of epochs when the limits came from training */
 #define MARGIN 3        /* a limit is this many times the peak: more gives fewer alarms, true and false */
+#define LEVEL_MARGIN 4  /* likewise for levels, which wander more than errors do */
 #define FORGETTING 3    /* each epoch takes 2^-this off a limit that was not needed */
 
 #define ERROR_AVERAGES (FTK_COMPACT ? FTK_AVERAGES : REPEATS)
@@ -129,7 +130,7 @@ static void end_epoch(ftk_detector *detector)
         ftk_average *average = detector->averages + i;
         /* A learner's first errors say nothing of its later ones. */
         int forget = epochs < WARMUP_EPOCHS && i < REPEATS ? 0 : FORGETTING;
-        int32_t wanted = MARGIN * average->peak;
+        int32_t wanted = (i < LEVEL_1 ? MARGIN : LEVEL_MARGIN) * average->peak;
         if (!(fault && guarded(epochs, i)))
             average->limit = ftk_within(wanted, average->limit - (average->limit >> forget), MOST_LIMIT);
         average->peak = 0;

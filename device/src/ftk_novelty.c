@@ -11,6 +11,10 @@
 #define FORGETTING 4     /* each takes 2^-this off what was not reached, so one outlier does not mask all others */
 #define REGRID_SHIFT 2   /* once the range leaps 2^this times, the cells no longer mean what they did */
 #define MUTED_SAMPLES 64 /* the slowest average's span: what is novel this soon after is the same event */
+#define BALANCE_SCALE 5  /* the balance spans 2^this samples: half of what it is compared with */
+#define BALANCE_SHIFT 2  /* it must leave its extremes by 2^-this of their range... */
+#define YOUNG_BALANCE 64 /* ...and by this / age of it */
+#define WHOLE FTK_BIT(20) /* the balance when every sample lies above */
 #define OLD 8192         /* the age counts no further than twice this */
 
 /* Whether any of `columns`, a set of bits, has been seen in one of the grid's 64 rows. */
@@ -34,14 +38,19 @@ static int visit(ftk_novelty *novelty, const int *cell)
     return !near;
 }
 
+static void cover_recent(ftk_extremes *extremes, int32_t value)
+{
+    if (value < extremes->recent_low)
+        extremes->recent_low = value;
+    if (value > extremes->recent_high)
+        extremes->recent_high = value;
+}
+
 /* Widen the extremes to hold `mean`. Returns whether it passed them by the margin. */
 static int cover(ftk_extremes *extremes, int32_t mean, int32_t age)
 {
     int32_t range = extremes->high - extremes->low, excess = 0;
-    if (mean < extremes->recent_low)
-        extremes->recent_low = mean;
-    if (mean > extremes->recent_high)
-        extremes->recent_high = mean;
+    cover_recent(extremes, mean);
     if (mean < extremes->low) {
         excess = extremes->low - mean;
         extremes->low = mean;
@@ -49,7 +58,7 @@ static int cover(ftk_extremes *extremes, int32_t mean, int32_t age)
         excess = mean - extremes->high;
         extremes->high = mean;
     }
-    return excess && age >= WARMUP && excess > (range >> RECORD_SHIFT) + range / age * YOUNG_MARGIN;
+    return excess && excess > (range >> RECORD_SHIFT) + range / age * YOUNG_MARGIN;
 }
 
 static void forget(ftk_extremes *extremes, int32_t mean)
@@ -57,6 +66,26 @@ static void forget(ftk_extremes *extremes, int32_t mean)
     extremes->low += (extremes->recent_low - extremes->low) >> FORGETTING;
     extremes->high -= (extremes->high - extremes->recent_high) >> FORGETTING;
     extremes->recent_low = extremes->recent_high = mean;
+}
+
+/* Whether the signal has kept to one side of its slow average as never before. The balance moves too little in
+ * a sample to break a record by a margin, so its extremes are widened only at events and at epochs' ends. */
+static int unbalanced(ftk_novelty *novelty, int above, int32_t age)
+{
+    ftk_extremes *extremes = &novelty->balances;
+    int32_t balance = novelty->balance + (((above ? WHOLE : -WHOLE) - novelty->balance) >> BALANCE_SCALE);
+    int32_t range = ftk_magnitude(extremes->high - extremes->low);
+    int32_t excess = balance < extremes->low ? extremes->low - balance : balance - extremes->high;
+    int novel = excess > 0 && excess > (range >> BALANCE_SHIFT) + range / age * YOUNG_BALANCE;
+    novelty->balance = balance;
+    cover_recent(extremes, balance);
+    if (novel || novelty->muted || age < WARMUP || age % EPOCH == 0) {
+        cover(extremes, extremes->recent_low, age);
+        cover(extremes, extremes->recent_high, age);
+    }
+    if (age % EPOCH == 0)
+        forget(extremes, balance);
+    return novel;
 }
 
 FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int alarm)
@@ -73,7 +102,9 @@ FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int 
     }
     if ((novelty->extremes->high - novelty->extremes->low) >> REGRID_SHIFT > range)
         ftk_fill(novelty->cells, novelty->cells + FTK_CELL_WORDS, 0);
-    novel |= visit(novelty, cell) && age >= WARMUP;
+    novel |= visit(novelty, cell);
+    novel |= unbalanced(novelty, means[0] > means[2], age);
+    novel &= age >= WARMUP;
     novelty->age = age < 2 * OLD ? age : OLD;
     novelty->muted = novel || alarm ? MUTED_SAMPLES : muted - (muted > 0);
     return novel && !muted;
@@ -88,6 +119,7 @@ FTK_SHARED void ftk_novelty_confine(ftk_novelty *novelty, int32_t most)
         extremes->recent_high = ftk_within(extremes->recent_high, extremes->low, extremes->high);
     }
     novelty->age = ftk_within(novelty->age, -1, 2 * OLD);
+    ftk_confine(&novelty->balance, &novelty->muted, -WHOLE, WHOLE);
     ftk_confine(&novelty->muted, novelty->cells + FTK_CELL_WORDS, 0, FTK_BIT(24) - 1);
 }
 

@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 #define FTK_CELL_WORDS 22 /* 8 x 8 x 8 bits, at 24 to a word so that MicroPython needs no long integer */
-#define FTK_NOVELTY_WORDS (14 + FTK_CELL_WORDS)
+#define FTK_NOVELTY_WORDS (19 + FTK_CELL_WORDS)
 
 typedef struct {
     int32_t low, high;               /* of all that is remembered */
@@ -30,6 +30,8 @@ typedef struct {
 typedef struct {
     ftk_extremes extremes[3];      /* of each of the signal's averages */
     int32_t age;                   /* in samples; -1 turns it off */
+    int32_t balance;               /* the recent share of samples above the slowest average, less that below */
+    ftk_extremes balances;
     int32_t muted;                 /* samples until the next event can begin */
     int32_t cells[FTK_CELL_WORDS]; /* the combinations of the three averages that have been seen */
 } ftk_novelty;
