@@ -13,6 +13,13 @@
 #define FTK_NAKED __attribute__((naked, noinline, no_instrument_function, optimize("no-stack-protector")))
 #endif
 
+/* Keeps a model's pass a function of its own, which a profiler or the bench can find. */
+#ifdef __GNUC__
+#define FTK_NOINLINE __attribute__((noinline))
+#else
+#define FTK_NOINLINE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -10,16 +10,18 @@
 extern "C" {
 #endif
 
+typedef struct ftk_predictor ftk_predictor;
+
 /* Export writes one of these, as a constant. A row of the window holds `width` words: the channels, then any
  * states, and with states the latest forecast error of each channel that is not an input. */
 typedef struct {
-    /* One pass: `depth` rows of words, oldest first, to `steps` rows. They may overlap, unless the model has
-     * inputs: then `rows` follows the window, and its inputs are in place. */
-    void (*pass)(const int32_t *window, int32_t *rows);
+    /* The calls of those names below, compiled for this model's sizes. */
+    ftk_status (*push)(ftk_predictor *, const int32_t *sample);
+    void (*step)(ftk_predictor *, const int32_t *inputs, int32_t *row);
+    void (*expect)(ftk_predictor *, const int32_t *sample, int32_t *row);
     /* One row's channels. A sample is clipped to the model's range, and a missing value leaves its word as it
      * is. The status tells of both. */
     ftk_status (*to_words)(const int32_t *sample, int32_t *words);
-    void (*to_sample)(const int32_t *words, int32_t *sample);
     const int32_t *interval;    /* in FTK_ROM: `horizon` rows of half-widths, or NULL */
     const int32_t *calibration; /* in FTK_ROM: the detector's, or NULL */
     uint32_t id;                /* a checksum of everything that decides a forecast */
@@ -31,22 +33,23 @@ typedef struct {
     uint8_t channels, input_count, bits;
 } ftk_model;
 
+/* The largest magnitude of a word. */
+#define FTK_WORD_BOUND(bits) ((bits) == 16 ? INT32_C(32767) : INT32_C(32767) << 16)
+
 /* The number of int32_t that ftk_predictor_init needs. A model's header gives it as NAME_MEMORY. */
 #define FTK_PREDICTOR_MEMORY(width, depth, steps) ((width) * (2 * (depth) + (depth) / 4 + (steps) + 1))
 
 /* Samples, and the forecast after them, are appended to the memory, so a window is always in one piece. At
  * the end of the memory, what is still needed moves back to its start. */
-typedef struct {
+struct ftk_predictor {
     const ftk_model *model;
     int32_t *memory;
-    int32_t *last;       /* the furthest that a pass's rows may start */
     int32_t *history;    /* the newest `depth` samples */
     int32_t *next, *end; /* the rows of the latest pass that are still to be handed out */
-    int32_t *first;      /* the first row of the latest forecast, which spares the next push a pass */
     size_t size;         /* words in a window */
     uint16_t seen;       /* samples so far, up to `context` */
-    uint8_t has_first;
-} ftk_predictor;
+    uint8_t has_first;   /* the memory ends with the first row of a forecast from this history */
+};
 
 /* `memory` must last as long as the predictor. */
 void ftk_predictor_init(ftk_predictor *predictor, const ftk_model *model, int32_t *memory);

@@ -37,8 +37,8 @@ def test_the_estimate_is_within_a_tenth_of_the_emulated_core(core, compact, shap
 
 
 WHOLE_PASS = """
-#include "model.h"
-void whole_pass(int32_t *window) { model_model.pass(window, window + MODEL_DEPTH * model_model.width); }
+#include "model.inc"
+void whole_pass(int32_t *window) { pass(window, window + DEPTH * WIDTH); }
 """
 MOVING = {
     "shared": random_model(3, (2,), range(60), 12, None, shared=True, relative=("x1", "x2", "x3")),
@@ -56,6 +56,7 @@ def test_the_estimate_counts_gathering_and_scattering(core, shape, precision):
     program = compile_chain(MOVING[shape], precision)
     sources = {name: text for name, text in c.runtime_sources().items() if name.endswith(".h")}
     sources |= c.model_sources(program, only=core) | {"whole.c": WHOLE_PASS}
+    sources["model.inc"] = sources.pop("model.c")
     memory = np.zeros((program.depth + program.steps) * program.width, np.int32)
     call = probe.build(sources, core, ["whole_pass"], "gcc").call("whole_pass", memory)
     estimate = cost.estimate(program, core)
