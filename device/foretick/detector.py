@@ -29,7 +29,7 @@ MOST_SCORE = 4095
 RELEASE_SCORE = 112
 LONG_GAP_SHIFT = 6
 LONGEST_EPOCH, WARMUP_EPOCHS, MATURE, TRAINED = 9, 7, 10, 11
-MARGIN, LEVEL_MARGIN = 3, 4
+MARGIN, NOISE_MARGIN, LEVEL_MARGIN = 3, 2, 4
 FORGETTING = 3
 
 
@@ -113,7 +113,9 @@ class Detector:
         epochs, fault = words[EPOCHS], words[LASTING] >= ALARM_SCORE
         for at in self._averages:
             forget = 0 if epochs < WARMUP_EPOCHS and at < REPEATS else FORGETTING
-            wanted = (MARGIN if at < LEVEL_1 else LEVEL_MARGIN) * words[at + PEAK]
+            wanted = words[at + PEAK] * (
+                NOISE_MARGIN if at == SIZE_64 else MARGIN if at < LEVEL_1 else LEVEL_MARGIN
+            )
             if not (fault and self._guarded(at)):
                 limit = words[at + LIMIT]
                 words[at + LIMIT] = within(wanted, limit - (limit >> forget), MOST_LIMIT)

@@ -21,6 +21,7 @@ enum { ERROR_1, SIZE_8, ERROR_8, SIZE_64, ERROR_64, SIZE_256, REPEATS, LEVEL_1, 
 #define MATURE 10       /* after these 1,023, an error that raises the alarm is not learned as normal */
 #define TRAINED 11      /* stands for the count of epochs when the limits came from training */
 #define MARGIN 3        /* a limit is this many times the peak: more gives fewer alarms, true and false */
+#define NOISE_MARGIN 2  /* likewise for SIZE_64, which is steady, and is what finds a change of noise */
 #define LEVEL_MARGIN 4  /* likewise for levels, which wander more than errors do */
 #define FORGETTING 3    /* each epoch takes 2^-this off a limit that was not needed */
 
@@ -130,7 +131,7 @@ static void end_epoch(ftk_detector *detector)
         ftk_average *average = detector->averages + i;
         /* A learner's first errors say nothing of its later ones. */
         int forget = epochs < WARMUP_EPOCHS && i < REPEATS ? 0 : FORGETTING;
-        int32_t wanted = (i < LEVEL_1 ? MARGIN : LEVEL_MARGIN) * average->peak;
+        int32_t wanted = average->peak * (i == SIZE_64 ? NOISE_MARGIN : i < LEVEL_1 ? MARGIN : LEVEL_MARGIN);
         if (!(fault && guarded(epochs, i)))
             average->limit = ftk_within(wanted, average->limit - (average->limit >> forget), MOST_LIMIT);
         average->peak = 0;
