@@ -6,11 +6,14 @@ import sys
 import numpy as np
 import pytest
 
+from device import boards
+from export import recording
 from export.quantise import quantise
-from hil import bench
+from hil import bench, monitor
 from hil.device import Device
 from hil.emulators import start
-from hil.firmware import Firmware, Learner, standalone
+from hil.emulators.server import Server
+from hil.firmware import Firmware, Learner, fit, standalone
 from hil.target import Target
 from tests.hil.emulators.exerciser import need_for
 from tests.models import random_model
@@ -50,6 +53,17 @@ def test_the_bench_finds_no_mismatch_and_the_stack_keeps_to_its_bound(
         peak = connection.emulator.peak_stack()
     assert result.mismatches == 0 and np.ptp(result.forecasts) > 0
     assert emulator in ("qemu", "rp2040js") or peak <= connection.image.stack_bytes <= 2.5 * peak
+
+
+@pytest.mark.parametrize(("board", "emulator"), [*((name, None) for name in boards.NAMES), ("pico", "rp2040js")])
+def test_on_its_own_each_board_streams_to_the_monitor(board, emulator, tmp_path):
+    need_for(board, emulator=emulator)
+    source = "adc" if boards.load(board).adc_bits else "demo"
+    firmware = fit(board, 1, None, Learner("rlms"), standalone.plan(source, board, rate=20))
+    with start(firmware.build(), emulator) as emulated, Server(emulated) as server:
+        emulated.speed = 5
+        assert monitor.main(["--port", server.url, "--samples", "20", "--record", str(tmp_path / "log.csv")]) == 0
+    assert np.ptp(recording.read(tmp_path / "log.csv").values) > 0
 
 
 def test_after_a_power_cut_at_any_write_the_microbit_resumes_from_the_old_or_the_new_state():

@@ -9,7 +9,7 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from device import boards
-from hil import flash
+from hil import flash, monitor
 from hil.device import Device
 from hil.emulators import start
 from hil.image import build
@@ -33,6 +33,13 @@ def test_the_flash_example_prints_its_avrdude_command(monkeypatch, tmp_path, cap
     monkeypatch.setattr(list_ports, "comports", list)
     assert flash.main(arguments("hil.flash")) == 0
     assert "avrdude -p atmega328p -c arduino" in capsys.readouterr().out
+
+
+def test_the_guides_commands_are_accepted():
+    lines = "".join(examples("guides/your-board", "sh")).splitlines()
+    parsers = {"hil.flash": flash.parser(), "hil.monitor": monitor.parser()}
+    first, *_ = (parsers[words[2]].parse_args(words[3:]) for words in map(shlex.split, lines))
+    assert first.check  # test_flash.py runs it, on an emulated Pico
 
 
 def test_the_emulate_example_streams_on_its_own():

@@ -42,6 +42,8 @@ def boot(board, main, **files):
 
 def test_rlms_installs_and_learns_bit_for_bit(port):
     said = []
+    with connect(port) as board:  # what an earlier install left, beside a file of the user's
+        board.put({"ftk_old.py": "#" * 3000, "model-m0.bin": bytes(3000), "notes.bin": "mine"})
     micropython.flash(Firmware("micropython", 1, None, choose("adaptive", 1)), port, say=said.append)
     assert "rlms" in said[0]
     main = """
@@ -52,6 +54,7 @@ def test_rlms_installs_and_learns_bit_for_bit(port):
             status = forecaster.push(x)
             print(x, status, round(forecaster.forecast(2)[1]), forecaster.row[0])"""
     with connect(port) as board:
+        assert sorted(board.listdir()) == ["code.bin", "foretick.py", "notes.bin"]
         readings, status, rounded, exact = np.reshape(boot(board, main), (600, 4)).T
     wanted = np.reshape(
         drive(expected(None, choose("rlms", 1)), (readings[:, None] << 20).tolist(), 2), (600, 4)

@@ -189,6 +189,16 @@ def test_flashing_never_overwrites_a_users_main_unasked(board, capsys):
         assert "foretick" in repl.listdir()
 
 
+def test_a_second_install_removes_the_first_ones_files_and_nothing_else(board):
+    port, folder = board
+    (folder / "foretick").mkdir()
+    ours, theirs = ["foretick/old.py", "foretick/model-m4.bin"], ["foretick/state.0", "code.bin", "learned-1.0"]
+    for name in ours + theirs:
+        (folder / name).write_text("old")
+    micropython.flash(ALONE, port, say=id)
+    assert [name for name in ours + theirs if (folder / name).exists()] == theirs
+
+
 def test_a_port_that_cannot_be_opened_is_named(tmp_path):
     with pytest.raises(UserError, match="cannot open the port"):
         micropython.flash(ALONE, str(tmp_path / "absent"))
