@@ -55,14 +55,19 @@ def test_the_bench_finds_no_mismatch_and_the_stack_keeps_to_its_bound(
     assert emulator in ("qemu", "rp2040js") or peak <= connection.image.stack_bytes <= 2.5 * peak
 
 
-@pytest.mark.parametrize(("board", "emulator"), [*((name, None) for name in boards.NAMES), ("pico", "rp2040js")])
+@pytest.mark.parametrize(
+    ("board", "emulator"), [*((name, None) for name in boards.NAMES), ("pico", "rp2040js")]
+)
 def test_on_its_own_each_board_streams_to_the_monitor(board, emulator, tmp_path):
     need_for(board, emulator=emulator)
     source = "adc" if boards.load(board).adc_bits else "demo"
     firmware = fit(board, 1, None, Learner("rlms"), standalone.plan(source, board, rate=20))
     with start(firmware.build(), emulator) as emulated, Server(emulated) as server:
         emulated.speed = 5
-        assert monitor.main(["--port", server.url, "--samples", "20", "--record", str(tmp_path / "log.csv")]) == 0
+        assert (
+            monitor.main(["--port", server.url, "--samples", "20", "--record", str(tmp_path / "log.csv")])
+            == 0
+        )
     assert np.ptp(recording.read(tmp_path / "log.csv").values) > 0
 
 

@@ -2,8 +2,6 @@
 
 import ctypes
 import functools
-import os
-import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,7 +11,7 @@ from typing import NamedTuple
 from unicorn import Uc, UcError
 from unicorn.unicorn_py3 import unicorn as binding
 
-from export.compilers import cache
+from export.compilers import host
 
 _READ = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_uint32)
 _WRITE = ctypes.CFUNCTYPE(None, ctypes.c_uint32, ctypes.c_uint32)
@@ -86,21 +84,5 @@ class Registers:
 
 @functools.cache
 def _native() -> ctypes.CDLL:
-    source = Path(__file__).with_suffix(".c")
-
-    def fill(folder: Path) -> None:
-        command = [
-            sys.executable,
-            "-m",
-            "ziglang",
-            "cc",
-            "-O2",
-            "-shared",
-            "-s",
-            str(source),
-            "-o",
-            "registers.so",
-        ]
-        subprocess.run(command + ([] if os.name == "nt" else ["-nostdlib"]), cwd=folder, check=True)
-
-    return ctypes.CDLL(str(cache.cached(source.read_text("utf-8"), fill) / "registers.so"))
+    # It calls no library, and linking one would take zig seconds.
+    return host.load([Path(__file__).with_suffix(".c")], ["-nostdlib"] if sys.platform == "linux" else [])

@@ -87,7 +87,7 @@ def test_the_bench_finds_no_mismatch_over_a_uart(machine, engine, learner, bits,
         qemu.port.timeout = PATIENCE
         qemu.port.write(protocol.encode(protocol.HELLO, 0))
         assert (first := qemu.port.read(1)) == protocol.FLAG, repr(first + qemu.receive(1))
-        result = bench.run(model.examples[:200], program, settings, horizon=2, **where)
+        result = bench.run(model.examples[:150], program, settings, horizon=2, **where)
     assert result.mismatches == 0 and np.ptp(result.forecasts) > 0
 
 

@@ -192,7 +192,10 @@ def test_flashing_never_overwrites_a_users_main_unasked(board, capsys):
 def test_a_second_install_removes_the_first_ones_files_and_nothing_else(board):
     port, folder = board
     (folder / "foretick").mkdir()
-    ours, theirs = ["foretick/old.py", "foretick/model-m4.bin"], ["foretick/state.0", "code.bin", "learned-1.0"]
+    ours, theirs = (
+        ["foretick/old.py", "foretick/model-m4.bin"],
+        ["foretick/state.0", "code.bin", "learned-1.0"],
+    )
     for name in ours + theirs:
         (folder / name).write_text("old")
     micropython.flash(ALONE, port, say=id)
