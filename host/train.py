@@ -4,21 +4,24 @@ import argparse
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from export import modelfile, program
-from export.base import limits
-from export.base.command import Arguments, command, count
+from export.base import claims, limits
+from export.base.command import Arguments, Parser, command, count
+from export.choices import Choices
 from export.errors import UserError
-from export.recording import Recording, read
+from export.recording import Recording, gather
+from export.recording import options as reading
 from host.systems import SYSTEMS, System
 from host.training import Options, Progress, Result, train
 from host.training.job import BOARDS, FAMILIES, MOST_CYCLES, SAMPLES, SEEDS
+
+if TYPE_CHECKING:
+    from export.bundle import Exported
 
 REPORT = "training.html"
 
@@ -28,13 +31,25 @@ def _widths(text: str) -> tuple[int, ...]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="foretick-train", description=__doc__)
+    parser = Parser(prog="foretick-train", description=__doc__)
     signal = parser.add_argument_group("the signal")
     add = signal.add_mutually_exclusive_group().add_argument
     add("--system", choices=SYSTEMS, metavar="NAME", help=f"one of {', '.join(SYSTEMS)} (default: lorenz)")
-    add("--data", type=Path, metavar="FILE", help="a recording: a CSV file or an instrument's log")
+    add(
+        "--data",
+        type=Path,
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="recordings, or a folder of them",
+    )
     add = signal.add_argument
-    add("--columns", metavar="A,B", help="the recording's channels, by name or number (default: all)")
+    add(
+        "--test",
+        type=Path,
+        metavar="FILE",
+        help="score on this recording (default: the last 15%% of the data)",
+    )
     add("--inputs", metavar="A,B", help="channels that are known ahead, such as commands")
     add("--targets", metavar="A,B", help="channels to forecast (default: all but the inputs)")
     add("--samples", type=count(SAMPLES[-1], SAMPLES[0]), metavar="N", help="how many of a system's to use")
@@ -45,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SHARE",
         help="add noise to a system's samples, such as 0.01",
     )
+    reading.add(parser)
 
     add = parser.add_argument_group("the model").add_argument
     add(
@@ -83,33 +99,21 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Arguments) -> int:
     args = _parser().parse_args(argv)
     options = Options(**{field.name: getattr(args, field.name) for field in fields(Options)})
-    name, source = _source(args)
+    name, signal = source(args.data, args.system, **reading.given(args))
+    test = held_out(args.test, signal, **reading.given(args))
     folder: Path = args.out or Path("out", name)
-    _check_writable(folder)
+    claim(folder)
+    read_remarks = [
+        remark for each in (signal, test) if isinstance(each, Recording) for remark in each.remarks
+    ]
+    for remark in read_remarks:
+        print(remark, file=sys.stderr)
 
     with _progress_display() as progress:
-        result = train(source, options, progress, name)
-    remarks = [*(source.remarks if isinstance(source, Recording) else ()), *result.remarks]
-
-    from export.bundle import export_model, notices
-    from host.report import write_training_report
-
-    if earlier := modelfile.save(result.model, folder):
-        print(*notices([earlier]), file=sys.stderr)
-
-    # An earlier export is made again, or its libraries would still hold the model that was replaced.
-    exporting = args.export or (folder / program.FILE).exists()
-    exported = export_model(result.model, folder) if exporting else None
-    write_training_report(
-        folder / REPORT,
-        result.scored or result.model,
-        result.test,
-        exported.program if exported and not result.scored else None,
-        result.baselines,
-        result.steps,
-        result.facts,
-        remarks,
-    )
+        result = train(signal, options, progress, name, test)
+    remarks = [*read_remarks, *result.remarks]
+    asked = Choices(bits=args.bits, board=args.board)
+    exported = write(replace(result, remarks=tuple(remarks)), folder, args.export, asked, test or signal)
 
     if args.json:
         loss = vars(exported.loss) if exported else None
@@ -120,30 +124,52 @@ def main(argv: Arguments) -> int:
     print(*(f"{label:{width}}  {text}" for label, text in result.facts.items()), *result.remarks, sep="\n")
     if exported:
         print(exported)
-    print(f"Wrote the model{', its export' * exporting} and {REPORT} to {folder}")
+    print(f"Wrote the model{', its export' if exported else ''} and {REPORT} to {folder}")
     return 0
 
 
-def _source(args: argparse.Namespace) -> tuple[str, System | Recording]:
-    if args.data:
-        recording = read(args.data, args.columns)
-        for remark in recording.remarks:
-            print(remark, file=sys.stderr)
-        stem = os.fsencode(args.data.stem).decode(errors="replace")  # a file's name need not be UTF-8
-        return stem.strip(". ") or "model", recording
-    if args.columns:
-        raise UserError("--columns goes with --data. A system is trained on all of its channels.")
-    system = SYSTEMS[args.system or "lorenz"]
-    return system.name, system
+def source(data: Any, system: str | None, **options: Any) -> tuple[str, System | Recording]:
+    """The model's name and the signal: `data` as `gather` reads it with these options, or a named system."""
+    if data is None:
+        if options:
+            flag = min(options).replace("_", "-")
+            raise UserError(f"--{flag} goes with --data. A system is trained on all of its channels.")
+        if system is not None and system not in SYSTEMS:
+            raise UserError(f"there is no system {system!r}. Choose from {', '.join(SYSTEMS)}.")
+        return system or "lorenz", SYSTEMS[system or "lorenz"]
+    if system is not None:
+        raise UserError("give either data or a system, not both.")
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    stem = Path(first).stem if isinstance(first, str | os.PathLike) else ""
+    name = os.fsencode(stem).decode(errors="replace")  # a file's name need not be UTF-8
+    return name.strip(". ") or "model", gather(data, **options)
 
 
-def _check_writable(folder: Path) -> None:
-    """Find out now, and not after minutes of training."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise UserError(f"cannot write to {folder}: {error.strerror}. Give another --out.") from error
+def held_out(data: Any, signal: System | Recording, **options: Any) -> Recording | None:
+    """The test recording, read as the signal was."""
+    return None if data is None else gather(data, expected=signal.channels, **options)
+
+
+def claim(folder: Path) -> None:
+    """Find out now, and not after minutes of training, that the folder cannot take the result."""
+    claims.claim(folder / REPORT, claims.report("Training"), "training", "--out")
+
+
+def write(
+    result: Result, folder: Path, export: bool, asked: Choices, tested: System | Recording | None = None
+) -> "Exported | None":
+    """Save the model and its report. It is exported if that is wanted, or if the folder held an export.
+
+    `tested` is the signal that ends with the test rows. It gives the report its units and dates.
+    """
+    from export import bundle
+    from host.report import write_result_report
+
+    claim(folder)
+    exported = bundle.save(result.model, folder, export, asked)
+    recording = tested if isinstance(tested, Recording) else None
+    write_result_report(folder / REPORT, result, exported.program if exported else None, recording)
+    return exported
 
 
 @contextmanager
@@ -168,9 +194,8 @@ def _description(result: Result) -> dict[str, Any]:
     model = result.model
     shape = {"widths": model.widths, "weights": model.weights, "lags": model.lags, "horizon": model.horizon}
     notes = {key: value for key, value in model.notes.items() if key != "learning_curve"}
-    return (
-        {"name": model.name, "channels": model.channels, "lyapunov_time": model.lyapunov_time} | shape | notes
-    )
+    roles = {"channels": model.channels, "inputs": model.inputs, "targets": model.targets}
+    return {"name": model.name, "lyapunov_time": model.lyapunov_time} | roles | shape | notes
 
 
 if __name__ == "__main__":

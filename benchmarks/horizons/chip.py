@@ -17,6 +17,7 @@ from host.training.budget import Budget
 
 def key(name: str, options: Options) -> str:
     settings = [f"{field}-{value}" for field, value in vars(options).items() if value or field == "seed"]
+    settings = [each for each in settings if not each.startswith("false_alarm_rate")]
     return "_".join([name, *settings])
 
 

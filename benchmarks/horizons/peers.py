@@ -19,8 +19,8 @@ from export import scoring
 from export.model import Floats, Ints
 from host import metrics
 from host.systems import SYSTEMS
-from host.training.contest import judged_steps
 from host.training.samples import Samples
+from host.training.simulated import judged_steps
 
 Setting = dict[str, Any]
 

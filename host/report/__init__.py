@@ -15,10 +15,9 @@ from export.recording import Recording
 from host.report import page
 from host.report.page import Section
 from host.report.run import MOST_VALUES, Run, Signal, affordable, is_dated
+from host.training import history as fitting
 from host.training.excitation import doubts
 from host.training.job import Result, Scores
-from host.training.recorded.history import History, thinned
-from host.training.recorded.linear import autoregression
 
 HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32
 TOO_SHORT = "No forecast is followed by enough samples to be compared with the truth."
@@ -109,7 +108,7 @@ def write_bench_report(
     parts: list[Section | None] = []
     if len(run.origins):
         parts.append(sections.forecast(run, "the stream", picture))
-        run = run.at(thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
+        run = run.at(fitting.thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
         parts += [
             sections.error_by_step(run, "device", _hindsight(run), run.horizon),
             sections.error_by_target(run, run.horizon),
@@ -165,7 +164,9 @@ def _hindsight(run: Run) -> dict[str, Model]:
     depth = max(4, HINDSIGHT_INPUTS // len(run.signal.channels))
     if len(scoring.origins(series, depth, run.horizon)) < max(len(series) / 2, 10 * HINDSIGHT_INPUTS):
         return {}
-    history = History(Recording(run.signal.channels, series))
+    from host.training.families.linear import autoregression
+
+    history = fitting.History(fitting.Signal(run.signal.channels), series)
     return {"linear, in hindsight": autoregression(history, depth).fit(history)}
 
 

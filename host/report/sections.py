@@ -17,8 +17,8 @@ from host.report import figures
 from host.report.page import Section
 from host.report.run import PLOTTED_CHANNELS, WORK, Run, Signal, affordable, closing_stretch
 from host.training.budget import Budget
+from host.training.history import thinned
 from host.training.job import BOARDS, DEFAULT_BOARD, Options, Scores
-from host.training.recorded.history import thinned
 
 POINTS = 1200  # in each cloud of the attractor
 LISTED = 5  # candidates, the nearest to the chosen one

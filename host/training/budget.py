@@ -3,15 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
-import numpy as np
-
-from device import boards
+from device import cores
 from export import memory_fit
 from export.cost import Cost, estimate
 from export.errors import UserError
-from export.model import Dense, Model
+from export.model import Dense, Model, Monomials
 from export.program import Program
 from export.quantise import quantise
 from export.quantise.loss import negligible
@@ -21,6 +18,11 @@ from host.training.job import DEFAULT_BOARD, Options
 
 OTHER_RAM = 1536  # for the link and a learner; or a quarter of a larger board's, whose buffers are larger
 GLIMPSE = 200  # examples, which are enough to tell roughly what a model costs
+
+# Instructions, fitted to the Cortex-M4's kernels.
+PER_WEIGHT, PER_NEURON, PER_PRODUCT, PER_RELATIVE_VALUE, PER_PASS = 0.74, 10, 2, 20, 60
+PER_SAMPLE = 2500  # what the learner and the detector add, whatever the model
+CYCLES_AN_INSTRUCTION = 1.5
 
 
 class OverBudget(UserError):
@@ -46,8 +48,8 @@ class Budget:
     """
 
     def __init__(self, options: Options) -> None:
-        named = options.board if options.board in boards.NAMES else None  # MicroPython has no one size
-        self.board = board = boards.load(named or DEFAULT_BOARD)
+        named = options.board if options.board in cores.BUDGETS else None  # MicroPython has no one size
+        self.board = board = cores.budget(named or DEFAULT_BOARD)
         self.max_cycles = options.max_cycles
         self.limited = bool(named or options.max_cycles)
         self.flash = memory_fit.spare_flash(board)
@@ -108,15 +110,29 @@ class Budget:
         memory = f"{cost.flash:,} of {self.flash:,} spare bytes of flash, {cost.ram:,} of {self.ram:,} of RAM"
         return {f"A pass on {self.board.name}": work} | ({"Memory": memory} if self.limited else {})
 
-    def rough_cycles(self, model: Model) -> int:
-        return self.cost(quantise(_glimpsed(model), core=self.board.core)).cycles
+    def finest(self, model: Model) -> Program:
+        """Export takes a cheaper precision only if that loses next to nothing, so this one stands for it."""
+        return quantise(model, precision=cheapest_first(model.bits, self.board.core)[-1].name)
 
 
-def random_layers(widths: Sequence[int], activation: str = "elu") -> tuple[Dense, ...]:
-    """For a sketch: a model whose shape is all that matters."""
-    random = np.random.default_rng(0).normal
-    *inner, last = (Dense(random(0, a**-0.5, (b, a)), np.zeros(b), activation) for a, b in pairwise(widths))
-    return *inner, replace(last, activation=None)
+def pass_instructions(model: Model) -> float:
+    """Roughly, on a Cortex-M4 in 16-bit words. To compile a candidate takes longer than to fit it."""
+    neurons = sum(len(layer.bias) for layer in model.layers if isinstance(layer, Dense))
+    products = sum(len(layer.pairs) for layer in model.layers if isinstance(layer, Monomials))
+    chain = PER_WEIGHT * model.weights + PER_NEURON * neurons + PER_PRODUCT * products
+    relative = (model.reads + model.widths[-1]) * len(model.relative) / len(model.channels)
+    return PER_PASS + model.repeats * (chain + PER_RELATIVE_VALUE * relative)
+
+
+def sample_instructions(model: Model) -> float:
+    """Roughly: a push and a forecast over the whole horizon."""
+    passes = 1 if model.free_run else -(-model.horizon // model.steps)
+    return PER_SAMPLE + passes * pass_instructions(model)
+
+
+def rough_cycles(model: Model, wide: bool) -> int:
+    """Of one pass. 32-bit words are `wide`, and take about twice as long."""
+    return round(pass_instructions(model) * CYCLES_AN_INSTRUCTION * (2 if wide else 1))
 
 
 def mildest(refusals: Sequence[UserError]) -> UserError:
@@ -146,5 +162,5 @@ def widest(layers: int, width: int, fits: Callable[[tuple[int, ...]], object]) -
 
 
 def _glimpsed(model: Model) -> Model:
-    rows = origins(model.examples, model.depth, 1)[:GLIMPSE]
+    rows = origins(model.examples, model.context, 1)[:GLIMPSE]
     return replace(model, examples=model.examples[: rows[-1] + 2]) if len(rows) else model

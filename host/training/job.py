@@ -1,19 +1,21 @@
 """What training is asked for, and what it hands back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
-from device import boards
+from device import cores
 from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints, Model
+from export.roles import Names
 
 FAMILIES = ("auto", "paper", "mlp", "poly", "linear", "state")
-BOARDS = (*boards.NAMES, "micropython")
+BOARDS = (*cores.BUDGETS, "micropython")
 DEFAULT_BOARD = "stm32f4"
 MOST_CYCLES = 10**9
 SAMPLES, SEEDS = range(1000, 100_001), range(2**32)
@@ -39,12 +41,6 @@ def _whole(name: str, value: object) -> int:
     return int(value)
 
 
-def _names(given: str | Sequence[str]) -> tuple[str, ...]:
-    """Channels, from a list or from "a,b"."""
-    names = given.split(",") if isinstance(given, str) else given
-    return tuple(str(name).strip() for name in names)
-
-
 @dataclass(frozen=True)
 class Options:
     """The options of `python -m host.train`, under the same names."""
@@ -58,14 +54,12 @@ class Options:
     seed: int = 0
     samples: int | None = None  # of a system, for training and validation together
     noise: float = 0.0  # added to a system's samples, as a share of each channel's standard deviation
-    inputs: Sequence[str] = ()  # channels that are known ahead, by name or by number from 1
-    targets: Sequence[str] = ()  # channels to forecast; by default, all but the inputs
+    inputs: Names = None  # channels that are known ahead, by name or by number from 1
+    targets: Names = None  # channels to forecast; by default, all but the inputs
     free_run: bool = False  # train to run on the inputs alone, without end
     false_alarm_rate: float = 1e-4  # alarms a sample on a healthy signal
 
     def __post_init__(self) -> None:
-        for name in ("inputs", "targets"):
-            object.__setattr__(self, name, _names(getattr(self, name) or ()))
         if self.hidden is not None:
             object.__setattr__(
                 self, "hidden", tuple(_whole("hidden", width) for width in np.ravel(self.hidden))
@@ -76,8 +70,10 @@ class Options:
         if self.model not in FAMILIES:
             raise UserError(f"there is no model {self.model!r}. Choose from {', '.join(FAMILIES)}.")
         if self.hidden is not None:
-            if self.model in ("poly", "linear"):
-                raise UserError(f"a {self.model} model has no hidden layers. Use --model mlp with --hidden.")
+            if self.model in ("poly", "linear", "state"):
+                raise UserError(
+                    f"a {self.model} model has no hidden layers to set. Use --model mlp with --hidden."
+                )
             limits.require("the number of hidden layers", len(self.hidden), 16)
             for width in self.hidden:
                 limits.require("a layer's width", width, limits.WIDTH)
@@ -128,6 +124,44 @@ class Scores:
     horizon: float | None  # the step at which R² falls below 0; None if beyond `error_by_step`
     accurate_horizon: float | None  # the same for an R² of 0.9
     free_run_rms: dict[str, float] | None = None  # by target, running on the inputs alone
+
+    @property
+    def one_step(self) -> float:
+        """The RMS error of the first step, in standard deviations."""
+        return float(np.sqrt(self.error_by_step[0].mean()))
+
+    def as_json(self, lyapunov_time: float | None) -> dict[str, Any]:
+        in_lyapunov_times = self.horizon / lyapunov_time if self.horizon and lyapunov_time else None
+        return {
+            "error": {"model": self.error} | self.baselines,
+            "error_by_step": self.error_by_step.mean(axis=1).tolist(),
+            "error_by_target": self.error_by_step.T.tolist(),
+            "one_step_error": self.one_step,
+            "rms": self.rms,
+            "free_run_rms": self.free_run_rms,
+            "coverage": self.coverage,
+            "horizon_steps": self.horizon,
+            "horizon_steps_at_0.9": self.accurate_horizon,
+            "horizon_lyapunov_times": in_lyapunov_times,
+        }
+
+    @classmethod
+    def of(cls, model: Model) -> "Scores | None":
+        """Those that training stored in the model. One that was imported, or trained by 0.2, has none."""
+        test = model.notes.get("test", {})
+        if "error_by_target" not in test:
+            return None
+        baselines = dict(test["error"])
+        return cls(
+            baselines.pop("model"),
+            np.array(test["error_by_target"]).T,
+            test["rms"],
+            baselines,
+            test["coverage"],
+            test["horizon_steps"],
+            test["horizon_steps_at_0.9"],
+            test["free_run_rms"],
+        )
 
 
 @dataclass(frozen=True, eq=False)

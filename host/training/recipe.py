@@ -3,6 +3,8 @@
 The paper names neither its grid nor its epochs. The grid here holds the settings that it selected.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -13,8 +15,8 @@ from torch import Tensor, nn
 from export.model import Dense, Floats, Model
 from host.systems import System, lyapunov
 from host.training import one_thread
+from host.training.families.paper import paper_hidden
 from host.training.job import Progress, silent
-from host.training.network import paper_hidden
 from host.training.samples import Samples
 
 GOAL = 0.9999  # R², one step ahead, on the samples themselves
@@ -36,7 +38,7 @@ class Outcome:
 
 def follow(system: System, seed: int = 0, progress: Progress = silent) -> Outcome:
     """Train the paper's network on ten times as many samples as before, until it reaches the goal."""
-    with one_thread():
+    with one_thread(), _one_torch_thread():
         hidden = paper_hidden(len(system.lags) * len(system.channels), lyapunov.attractor(system).dimension)
         for number, count in enumerate(SAMPLE_COUNTS):
             progress(f"{count:,} samples", number / len(SAMPLE_COUNTS))
@@ -44,6 +46,16 @@ def follow(system: System, seed: int = 0, progress: Progress = silent) -> Outcom
             if outcome.r2 >= GOAL:
                 break
     return outcome
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _grid_search(samples: Samples, count: int, hidden: tuple[int, ...], seed: int) -> Outcome:

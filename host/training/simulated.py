@@ -1,113 +1,88 @@
-"""Training on a system's samples. The models see those alone, and never the equations."""
+"""A system's samples, split for training. The models see those alone, and never the equations."""
 
 import math
-from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
-from export import scoring
 from export.base import limits
-from host import metrics
 from host.systems import System, lyapunov
-from host.training import intervals
-from host.training.contest import Candidate, Contest
-from host.training.job import Options, Progress, Result, Scores, within
-from host.training.samples import TEST, Samples, joined, measured
-from host.training.search import Search
+from host.training.history import History, Signal
+from host.training.job import Options
+from host.training.samples import CALIBRATION, TEST, Samples, joined, measured
+from host.training.score import Score
+from host.training.split import CHOOSING, DEPTHS, Part, Split
 
-NOISY_INPUTS = 20  # earlier samples average noise away, so the window grows by up to three, to this many
-
-
-def train_system(system: System, options: Options, progress: Progress) -> Result:
-    progress("integrating", 0.0)
-    count = options.samples or system.training_samples
-    samples = Samples.draw(system, count, options.seed, options.noise)
-    progress("measuring the attractor", 0.05)
-    attractor = lyapunov.attractor(system)
-    contest = Contest(samples, attractor.lyapunov_time, options)
-
-    windows = _windows(system, options)
-    word_lengths = [options.bits] if options.bits or not contest.budget.limited else [None, 16]
-    searches = list(product(word_lengths, windows))
-    for number, (bits, lags) in enumerate(searches):
-        if bits != options.bits and not contest.refusals:
-            break  # the budget has held nothing back, so shorter words have nothing to offer
-        part = within(progress, 0.1 + 0.8 * number / len(searches), 0.1 + 0.8 * (number + 1) / len(searches))
-        Search(contest, options, lags, bits, part).run(attractor.dimension)
-
-    progress("testing on new starts", 0.9)
-    return _tested(contest, contest.winner(), count, options)
+HORIZON = 10  # by default
+NOISY_READS, NOISY_LAGS = 20, 3  # earlier samples average noise away, so a window grows by so many lags
+NOISY_DEPTH = 24  # rows, for the families that choose their own window
+COST_EXPONENT = 0.1  # twice the instructions have to buy 7% of the error, or 0.03 Lyapunov times
+EXACT = (64 * 2.0**-32) ** 2  # what the rounding of samples to 32-bit words grows into by itself
+STRETCHES, STRETCH_ORIGINS, FORECASTS = 100, 150, 1000  # of the test
 
 
-def _windows(system: System, options: Options) -> list[tuple[int, ...]]:
-    more = min(3, NOISY_INPUTS // len(system.channels) - len(system.lags))
-    if not options.noise or options.family == "paper" or more < 1:
-        return [system.lags]
-    return [system.lags, (*system.lags, *range(max(system.lags) + 1, max(system.lags) + 1 + more))]
+def judged_steps(lyapunov_time: float | None) -> int:
+    """How far ahead candidates are compared: enough for errors that do not grow to have died away."""
+    return min(math.ceil(1.5 * lyapunov_time), 50) if lyapunov_time else 10
 
 
-def _tested(contest: Contest, winner: Candidate, count: int, options: Options) -> Result:
-    """Calibrate the winner's intervals, and score its integer forecasts on trajectories from new starts."""
-    model, program, cost = winner.compiled.model, winner.compiled.program, winner.compiled.cost
-    system = contest.samples.system
-    lyapunov_time, horizon = model.lyapunov_time, model.horizon
+class SystemSplit(Split):
+    """Training, validation, calibration and test each have trajectories from starts of their own."""
 
-    # Far enough for the validation error to have grown to the size of the signal, and some way beyond.
-    far = contest.steps + lyapunov_time * (4 - math.log(winner.error) / 2) if lyapunov_time else 100
-    steps = min(max(math.ceil(far), horizon), limits.HORIZON)
-    fresh = measured(system, 150, model.depth + steps + 150, (options.seed, TEST), options.noise)
-    calibration, test = joined(fresh[:50]), joined(fresh[50:])
-    forecasts, truth = metrics.fixed_point_forecasts(program, calibration, horizon, 2000)
-    interval = intervals.half_widths(forecasts - truth)
-
-    forecasts, truth = metrics.fixed_point_forecasts(program, test, steps, 2000)
-    reach = {level: metrics.horizon(forecasts, truth, level) for level in (0.0, 0.9)}
-    error = math.sqrt(np.nanmean(scoring.relative_error(forecasts, truth)[0]))
-    coverage = intervals.coverage((forecasts - truth)[:, :horizon], interval)
-
-    def span(reached: float | None) -> str:
-        if reached is None:
-            return f"over {steps} steps"
-        return f"{reached:.1f} steps" + (
-            f", {reached / lyapunov_time:.1f} Lyapunov times" if lyapunov_time else ""
+    def __init__(self, system: System, name: str, options: Options, observed: tuple[str, ...]) -> None:
+        self._system, self._options = system, options
+        self.count = options.samples or system.training_samples
+        samples = Samples.draw(system, self.count, options.seed, options.noise)
+        attractor = lyapunov.attractor(system)
+        self.attractor = system.lags, attractor.dimension
+        self.signal = Signal(
+            system.channels,
+            options.horizon or HORIZON,
+            name,
+            system.dt,
+            options.bits,
+            observed=observed,
+            lyapunov_time=attractor.lyapunov_time,
+            private=False,
         )
+        starts = np.flatnonzero(np.isnan(samples.training[:, 0])) + 1
+        self.training = History(self.signal, samples.training, tuple(starts.tolist()))
+        self.training.assume_stationary()
 
-    facts = {
-        "Model": f"{winner.name}: {'-'.join(map(str, model.widths))}",
-        "Samples": f"{count:,}, of which 20% for validation",
-        "Lyapunov time": f"{lyapunov_time:.3g} steps" if lyapunov_time else "none: the system is not chaotic",
-        "One-step error": f"{error:.2g} standard deviations",
-        "R² above 0.9 for": span(reach[0.9]),
-        "R² above 0 for": span(reach[0.0]),
-        "90% interval holds": f"{coverage:.1%} of steps 1 to {horizon}",
-    } | contest.budget.facts(cost)
-    notes = {
-        "chosen": winner.name,
-        "seed": options.seed,
-        "samples": count,
-        "noise": options.noise,
-        "test": {
-            "one_step_error": error,
-            "horizon_steps": reach[0.0],
-            "horizon_steps_at_0.9": reach[0.9],
-            "horizon_lyapunov_times": reach[0.0] / lyapunov_time if reach[0.0] and lyapunov_time else None,
-            "coverage": coverage,
-        },
-        "candidates": [
-            {
-                "name": each.name,
-                "cycles": each.compiled.cost.cycles,
-                "error": each.error,
-                "chosen": each is winner,
-            }
-            for each in contest.candidates
-        ],
-    }
-    by_step = scoring.relative_error(forecasts, truth)
-    rms = np.sqrt(np.mean((forecasts - truth)[:, :horizon] ** 2, axis=(0, 1))).tolist()
-    by_target = dict(zip(model.channels, rms, strict=True))
-    scores = Scores(float(by_step[:horizon].mean()), by_step, by_target, {}, coverage, reach[0.0], reach[0.9])
-    origins = scoring.origins(test, program.depth, steps, 2000)
-    model = replace(model, interval=interval, notes=model.notes | notes)
-    return Result(model, scores, test, origins, forecasts, facts)
+        depth = max(system.lags) + 1
+        self.embeddings = [system.lags]
+        more = min(NOISY_LAGS, NOISY_READS // len(system.channels) - len(system.lags))
+        if options.noise and more > 0:
+            self.embeddings.append((*system.lags, *range(depth, depth + more)))
+        deepest = max(depth + more, NOISY_DEPTH) if options.noise else depth
+        self.depths = [each for each in DEPTHS if each < deepest] + [deepest]
+
+        rows, steps = range(len(samples.validation)), judged_steps(attractor.lyapunov_time)
+        self.validation = Part.of(samples.validation, rows, deepest, steps, CHOOSING)
+        # Without noise errors grow exponentially, and their typical size says how far a forecast will hold.
+        blocks = Score.blocks if options.noise else len(self.validation.origins)
+        targets, deviation = self.signal.target_columns, self.training.deviation
+        self.score = Score(self.validation, targets, deviation, blocks, COST_EXPONENT, EXACT)
+
+    def held_out(self, depth: int, steps: int) -> Part:
+        return self._fresh(CALIBRATION, STRETCHES // 2, depth, steps, 2 * FORECASTS)
+
+    def test(self, depth: int, error: float) -> Part:
+        """Far enough for the validation `error` to have grown to the size of the signal, and some way on."""
+        lyapunov_time, far = self.signal.lyapunov_time, 100.0
+        if lyapunov_time:
+            far = self.validation.steps + lyapunov_time * (3 - math.log(error) / 2)
+        steps = min(max(math.ceil(far), self.signal.horizon), limits.HORIZON)
+        return self._fresh(TEST, STRETCHES, depth, steps, FORECASTS)
+
+    def describe(self, test: Part) -> dict[str, str]:
+        time = self.signal.lyapunov_time
+        return {
+            "Samples": f"{self.count:,}, of which 20% for validation",
+            "Lyapunov time": f"{time:.3g} steps" if time else "none: the system is not chaotic",
+            "Scored on": f"new starts, at steps 1 to {self.signal.horizon}",
+        }
+
+    def _fresh(self, purpose: int, count: int, depth: int, steps: int, most: int) -> Part:
+        seed, length = (self._options.seed, purpose), depth + steps + STRETCH_ORIGINS
+        values = joined(measured(self._system, count, length, seed, self._options.noise))
+        return Part.of(values, range(len(values)), depth, steps, most)

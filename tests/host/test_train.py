@@ -26,7 +26,7 @@ def test_training_with_export_writes_a_working_folder_and_one_json_object(tmp_pa
     printed = capsys.readouterr()
     summary, folder = json.loads(printed.out), tmp_path / "out" / "henon"
     assert (summary["channels"], summary["horizon"], summary["export"]["bits"]) == (["x1", "x2"], 4, 32)
-    assert "polynomials" in printed.err
+    assert "polynomial" in printed.err
     assert "henon" in (folder / "training.html").read_text("utf-8")
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     (window,) = session.get_inputs()
@@ -35,14 +35,14 @@ def test_training_with_export_writes_a_working_folder_and_one_json_object(tmp_pa
     assert session.run(None, {window.name: rows})[0].ravel()[:2] == pytest.approx([0.75, 0.15], abs=1e-5)
 
 
-def test_a_different_model_is_kept_and_said_to_be(tmp_path, capsys):
+def test_a_different_model_is_kept_and_said_to_be(tmp_path, caplog):
     arguments = [*QUICK, "--out", str(tmp_path / "mon modèle")]
     main(arguments)
     first = modelfile.fingerprint(modelfile.load(tmp_path / "mon modèle"))
     main([*arguments, "--model", "linear"])
     (kept,) = (tmp_path / "mon modèle" / "earlier").iterdir()
     assert modelfile.fingerprint(modelfile.load(kept)) == first
-    assert "is kept as" in capsys.readouterr().err
+    assert "is kept as" in caplog.text
 
 
 def test_a_recording_is_named_after_its_file(tmp_path, monkeypatch):
@@ -74,7 +74,7 @@ def test_a_file_whose_name_is_not_utf_8_gets_a_report(tmp_path):
         ("--hidden 2000,2000", "number of weights"),
         ("--hidden 10 --model poly", "no hidden layers"),
         ("--horizon 0", "whole number"),
-        ("--noise nan", "from 0 to 1"),
+        ("--noise 2", "from 0 to 1"),
         ("--max-cycles 900 --board micropython", "cannot be counted"),
         ("--out file/folder", "cannot write"),
     ],
@@ -112,7 +112,7 @@ def test_an_interrupt_in_mid_training_leaves_the_folder_as_it_was(tmp_path, monk
 
     main([*QUICK, "--out", str(tmp_path)])
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr("host.training.perceptron.Perceptron.curvature", interrupt)
+    monkeypatch.setattr("host.training.fitting.perceptron.Perceptron.curvature", interrupt)
     assert main([*QUICK, "--out", str(tmp_path), "--hidden", "4"]) == 130
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 

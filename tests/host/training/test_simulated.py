@@ -140,10 +140,8 @@ def test_a_model_sized_for_an_uno_fits_its_firmware_beside_a_learner():
     [(Options(max_cycles=10), "cycles a pass"), (Options(hidden=(200, 200), board="uno"), "bytes of flash")],
 )
 def test_a_budget_that_nothing_fits_is_refused(options, cause):
-    stages = []
     with pytest.raises(UserError, match=cause):
-        train(SYSTEMS["henon"], options, lambda doing, done: stages.append(doing))
-    assert stages == []
+        train(SYSTEMS["henon"], options)
 
 
 def test_a_refusal_names_about_the_limit_that_is_enough():

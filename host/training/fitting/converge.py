@@ -1,18 +1,15 @@
 """Training a network to convergence, with a second-order method."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-import torch
 from scipy import linalg, optimize
 
-from export.model import Dense, Floats, Layer
-from host.training.perceptron import Perceptron
+from export.model import Dense, Floats
+from host.training.fitting.perceptron import Perceptron
 
-Curve = dict[str, list[list[float]]]  # [round, mean squared error], for training and validation
+Curve = list[list[float]]  # [round, mean squared error over the variance]
 
-RESOLUTION = 10  # the paper's r
 RIDGE = {16: 1e-9, 32: 1e-14}  # large weights that cancel would amplify the rounding of such words
 FLOOR = 2.0**-38  # of the squared error over the variance: gains below it are lost in 32-bit rounding
 MOST_FREE = 2400  # weights that one round moves: the time for their curvature grows with the cube
@@ -20,12 +17,9 @@ DAMPING = 3.0  # times the loss
 # L-BFGS iterations on one curvature. A round that moves only some of the weights has less to find.
 SEARCHES, PARTIAL_SEARCHES = 80, 12
 WORK = 4e11  # operations, at an effort of 1
-PATIENCE = 3  # rounds
-
-
-def paper_hidden(inputs: int, dimension: float) -> tuple[int, ...]:
-    """The paper's rule: n·r neurons a layer, and a layer for each dimension of the attractor, rounded up."""
-    return (inputs * RESOLUTION,) * max(1, math.ceil(dimension))
+ROUNDS = (10, 50)  # the fewest and the most, at an effort of 1
+PATIENCE, STALLED = 3, 0.9  # training ends when so many rounds leave this share of the error
+PRIOR = 0.01  # the ridge of a Gaussian prior on the weights, were the residual all noise
 
 
 def fit(
@@ -36,43 +30,31 @@ def fit(
     bits: int = 32,
     seed: int = 0,
     effort: float = 1.0,
-    validation: tuple[Floats, Floats] | None = None,
-    progress: Callable[[float], None] = lambda done: None,
     jitter: float = 0.0,
-) -> tuple[tuple[Layer, ...], Curve]:
-    """The layers of the round with the least error, on `validation` if it is given; and the learning curve.
+    linear_path: bool = False,
+) -> tuple[tuple[Dense, ...], Floats | None, Curve]:
+    """The layers, the linear path and the learning curve.
 
-    Training ends when that error stops falling or reaches the floor, or after a number of rounds that
-    `effort` and the network's size decide. It never looks at the clock.
+    Training ends when the error stops falling or reaches the floor, or after a number of rounds that `effort`
+    and the network's size decide. It never looks at the clock.
 
     A fit that is exact on an attractor can be wild beside it, where fed-back errors take it. With `jitter`,
     inputs that are moved by that share of their spread are to give the same targets.
     """
     rng = np.random.default_rng(seed)
-    network = Perceptron(*_jittered(inputs, targets, jitter, rng), hidden, activation, rng, bits)
+    network = Perceptron(*_jittered(inputs, targets, jitter, rng), hidden, activation, rng, bits, linear_path)
     free = min(len(network.weights), MOST_FREE)
     searches = SEARCHES if free == len(network.weights) else PARTIAL_SEARCHES
     work = 3 * free**3 + searches * len(network.inputs) * (6 * len(network.weights) + 500 * sum(hidden))
-    rounds = math.ceil(effort * np.clip(WORK / work, 10, 50))
+    rounds = math.ceil(effort * np.clip(WORK / work, *ROUNDS))
 
-    sets = {"training": (inputs, targets)} | ({"validation": validation} if validation else {})
-    curve: Curve = {label: [] for label in sets}
-    residual, least = network.loss(network.weights, 1e-6)[0], [math.inf]
+    errors = [network.loss(network.weights, 1e-6)[0]]
     for number in range(1, rounds + 1):
-        # The second term is the ridge of a Gaussian prior on the weights, were the residual all noise.
-        ridge = RIDGE[bits] + 0.01 * residual / len(inputs)
-        residual = _descend(network, ridge, searches, rng)
-        layers = network.layers(ridge)
-        for label, (x, y) in sets.items():
-            error = _error(layers, x, y)
-            curve[label].append([number, error])
-        if error < least[-1]:
-            best = layers
-        least.append(min(error, least[-1]))
-        progress(number / rounds)
-        if residual < FLOOR or (number > PATIENCE and least[-1] > 0.95 * least[-1 - PATIENCE]):
+        ridge = RIDGE[bits] + PRIOR * errors[-1] / len(inputs)
+        errors.append(_descend(network, ridge, searches, rng))
+        if errors[-1] < FLOOR or (number > PATIENCE and errors[-1] > STALLED * errors[-1 - PATIENCE]):
             break
-    return best, curve
+    return *network.layers(ridge), [[number, error] for number, error in enumerate(errors[1:], 1)]
 
 
 def _jittered(
@@ -93,8 +75,8 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     """
     start, sizes = network.weights, [units * width for units, width in network.shapes]
     each = max(most for most in range(MOST_FREE + 1) if sum(min(size, most) for size in sizes) <= MOST_FREE)
-    free = [torch.tensor(np.sort(rng.permutation(size)[:each])) for size in sizes]
-    places = torch.cat([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
+    free = [np.sort(rng.permutation(size)[:each]) for size in sizes]
+    places = np.concatenate([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
 
     before = network.loss(start, ridge)[1]
     curvature = network.curvature(free, ridge, rng)
@@ -109,13 +91,15 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
         if errors[-1] < FLOOR:
             raise StopIteration
 
-    def moved(step: Floats) -> torch.Tensor:
-        return start.index_add(0, places, torch.tensor(linalg.blas.strsv(factor, step)).double())
+    def moved(step: Floats) -> Floats:
+        weights = start.copy()
+        weights[places] += linalg.blas.strsv(factor, step)
+        return weights
 
     def relative_loss(step: Floats) -> tuple[float, Floats]:
         error, loss, gradient = network.loss(moved(step), ridge)
         errors.append(error)
-        slope = linalg.blas.strsv(factor, gradient[places].numpy() / before, trans=1)
+        slope = linalg.blas.strsv(factor, gradient[places] / before, trans=1)
         return loss / before, slope.astype(float)
 
     options = {"maxiter": searches, "maxcor": searches, "ftol": 0, "gtol": 0}
@@ -129,9 +113,3 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     )
     network.weights = moved(found.x)
     return errors[-1]
-
-
-def _error(layers: tuple[Dense, ...], inputs: Floats, targets: Floats) -> float:
-    for layer in layers:
-        inputs = layer(inputs)
-    return float(np.mean((inputs - targets) ** 2))

@@ -10,12 +10,12 @@ from export.errors import UserError
 from export.model import Monomials
 from host.train import main
 from host.training import Options, train
-from host.training.recorded import noisy
-from host.training.recorded.history import History
-from host.training.recorded.linear import autoregression
-from tests.host.training.recorded.signals import (
+from host.training.families import regularised
+from host.training.families.linear import autoregression
+from tests.host.training.signals import (
     errors,
     folded,
+    history,
     logistic,
     mean_square,
     noise,
@@ -32,7 +32,7 @@ def trained(values, **options):
 @pytest.fixture
 def hurried(monkeypatch):
     """For tests of the search, in which it does not matter how well each network is trained."""
-    monkeypatch.setattr(noisy, "REGIMES", [(decay, 50, batch) for decay, _, batch in noisy.REGIMES])
+    monkeypatch.setattr(regularised, "REGIMES", [(decay, 50) for decay, _ in regularised.REGIMES])
 
 
 def test_auto_takes_a_network_where_the_signal_is_nonlinear_and_noisy():
@@ -58,12 +58,13 @@ def test_auto_finds_the_exact_polynomial_of_a_noise_free_map():
 
 def test_the_last_part_has_no_say_in_the_model_that_is_scored_on_it():
     values, changed = resonance(1000), resonance(1000)
-    changed[-140:] = 30 * noise(140)
+    changed[-140:] = 3 * resonance(140, seed=1)
     first, second = (trained(each, model="linear", horizon=4) for each in (values, changed))
     assert np.array_equal(first.scored.layers[0].weight, second.scored.layers[0].weight)
     assert np.array_equal(first.scored.interval, second.scored.interval)
-    assert first.model.notes["candidates"] == second.model.notes["candidates"]
-    assert second.model.notes["test"]["error"]["model"] > 1
+    errors_of = [[each["error"] for each in result.model.notes["candidates"]] for result in (first, second)]
+    assert errors_of[0] == errors_of[1]
+    assert second.model.notes["test"]["rms"]["a"] > 2 * first.scores.rms["a"]
     assert not np.array_equal(first.model.layers[0].weight, first.scored.layers[0].weight)
 
 
@@ -110,18 +111,17 @@ def test_a_short_seasonal_recording_beats_the_plain_autoregression():
     ratios = []
     for seed in range(5):
         values = np.sin(np.arange(1200) / 4) + 0.5 * noise(1200, seed=seed)
-        history = History(recording(values[:180]), horizon=4)
-        ours, plain = trained(values[:180], model="linear", horizon=4).model, autoregression(history, 32)
-        ratios.append(mean_square(ours, values[180:], 4) / mean_square(plain.fit(history), values[180:], 4))
+        rows = history(values[:180], horizon=4)
+        ours, plain = trained(values[:180], model="linear", horizon=4).model, autoregression(rows, 32)
+        ratios.append(mean_square(ours, values[180:], 4) / mean_square(plain.fit(rows), values[180:], 4))
     assert np.mean(ratios) < 0.95
 
 
-def test_remarks_name_the_channel_and_the_step_where_forecasts_end():
+def test_a_remark_names_the_channel_that_cannot_be_forecast():
     shocks = noise(4001, seed=1)
     values = np.stack([shocks[1:] + 0.9 * shocks[:-1], noise(4000)], axis=1)
-    hopeless, reach = trained(values, model="linear", horizon=4).remarks
+    (hopeless,) = trained(values, model="linear", horizon=4).remarks
     assert hopeless.startswith("Channel 'b' cannot be forecast")
-    assert reach.startswith("Beyond step 1 ")
 
 
 @pytest.mark.parametrize("still", [slice(None), slice(None, 450), slice(300, None)])
@@ -159,7 +159,7 @@ def test_a_recording_that_idles_through_the_first_fits_is_still_trained_on():
 
 def test_a_polynomial_with_more_terms_than_the_rows_can_settle_is_refused():
     with pytest.raises(UserError, match="too many channels, or too few rows"):
-        trained(noise(100, 8), model="poly")
+        trained(noise(60, 8), model="poly")
 
 
 def test_the_papers_network_is_sized_from_the_embedding_and_trained_to_convergence():

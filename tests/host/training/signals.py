@@ -4,12 +4,18 @@ import numpy as np
 from scipy.signal import lfilter
 
 from export.recording import Recording
-from export.scoring import futures, origins, windows
+from export.scoring import forecasts, futures, origins
+from host.training.history import History, Signal
 
 
 def recording(values):
     values = np.reshape(values, (len(values), -1)).astype(float)
     return Recording(tuple("abcdefgh"[: values.shape[1]]), values, 0.5, ())
+
+
+def history(values, horizon=1, inputs=()):
+    signal = recording(values)
+    return History(Signal(signal.channels, horizon, inputs=inputs), signal.values)
 
 
 def noise(*shape, seed=0):
@@ -38,8 +44,8 @@ def logistic(rows, start=0.3):
 
 def errors(model, values, horizon=1):
     values = recording(values).values
-    rows = origins(values, model.depth, horizon)
-    return model.forecast(windows(values, rows, model.depth), horizon) - futures(values, rows, horizon)
+    rows = origins(values, model.context, horizon)
+    return forecasts(model.forecast, model, values, rows, horizon) - futures(values, rows, horizon)
 
 
 def mean_square(model, values, horizon=1):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from export.model import Floats, lagged
+from export.model import Floats, Ints
 from export.scoring import origins, windows
 
-LAGS = 8
+LAGS, MOST_ROWS = 8, 10_000  # of the autoregression whose errors are the surprises
 BLOCKS, FEWEST = 12, 8  # stretches of the recording, and the forecasts in each
 SIGNIFICANT = 4.0  # standard errors
 STEEPEST = 8.0  # factors of e over a whole recording
@@ -13,19 +13,26 @@ STEEPEST = 8.0  # factors of e over a whole recording
 
 def growth(rows: Floats) -> Floats:
     """Per channel, the rise per row in the logarithm of its one-step errors; 0 unless that is steady."""
-    clear = origins(rows, LAGS, 1, most=10_000)
+    clear = origins(rows, LAGS, 1, most=MOST_ROWS)
     if len(clear) < BLOCKS * FEWEST:
         return np.zeros(rows.shape[1])
     times = np.array([block.mean() for block in np.array_split(clear, BLOCKS)])
     rates = []
     for channel in rows.T:
-        inputs = np.c_[
-            lagged(windows(channel[:, None], clear, LAGS), tuple(range(LAGS))), np.ones(len(clear))
-        ]
-        errors = np.abs(channel[clear + 1] - inputs @ np.linalg.lstsq(inputs, channel[clear + 1])[0])
+        errors = surprises(channel, clear, clear)
         sizes = np.log([block.mean() + 1e-12 for block in np.array_split(errors, BLOCKS)])
         rates.append(_steady_rise(times, sizes))
     return np.minimum(rates, STEEPEST / len(rows))
+
+
+def surprises(channel: Floats, fitted: Ints, rows: Ints) -> Floats:
+    """The size of the error after each of `rows`, of a short autoregression that is fitted at other rows."""
+
+    def inputs(at: Ints) -> Floats:
+        return np.column_stack([windows(channel, at, LAGS), np.ones(len(at))])
+
+    weights = np.linalg.lstsq(inputs(fitted), channel[fitted + 1])[0]
+    return np.abs(channel[rows + 1] - inputs(rows) @ weights)
 
 
 def _steady_rise(times: Floats, sizes: Floats) -> float:

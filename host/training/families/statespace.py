@@ -1,0 +1,41 @@
+"""The models of `host.training.state`, as candidates."""
+
+from dataclasses import dataclass, field, replace
+
+from export.model import Model
+from host.training import state
+from host.training.design import Design, Window
+from host.training.history import History
+from host.training.job import within
+from host.training.selection import Candidate, Selection, leading
+
+
+@dataclass(frozen=True)
+class StateSpace(Design):
+    found: state.Candidate
+    searched: History = field(compare=False)  # the rows that it was found on
+
+    @property
+    def kind(self) -> str:
+        return self.found.label
+
+    def fit(self, history: History) -> Model:
+        model = self.found.model if history is self.searched else self.found.refit(history.pieces)
+        fields = history.signal.fields()
+        return replace(model, **fields | {"bits": fields["bits"] or model.bits})
+
+    def __str__(self) -> str:
+        return self.kind
+
+
+def search(selection: Selection, linear: bool = False) -> Candidate | None:
+    """Their own search has chosen on held-out runs, so its choice stands unless it is over the budget."""
+    history = selection.history
+    progress = within(selection.progress, selection.done, 0.7)
+    found = state.search(selection.task, history.pieces, progress)
+    designs = [StateSpace(Window((0,)), each, history) for each in found if each.linear or not linear]
+    first, *smaller = [selection.enter(design) for design in designs] or [None]
+    other = leading(*smaller)
+    if other and (not first or selection.beats(other, first)):
+        first = other
+    return selection.confirmed(first, StateSpace)

@@ -1,0 +1,1 @@
+"""The numerical methods: arrays of examples in, weights out."""

@@ -1,1 +1,0 @@
-"""From a recording to a forecaster, with no settings. `training` is the way in."""
