@@ -20,6 +20,7 @@ from host.training.state.task import Task
 __all__ = ["Candidate", "Task", "search", "under_feedback"]
 
 FEWEST_ROWS = 60
+MOST_LINEAR_WEIGHTS = 300  # of the smallest model; a search's time grows as the cube of that
 SHORT_RECORD = 5000  # rows; below this, more rows may change which model is best, and a search takes seconds
 
 
@@ -38,7 +39,7 @@ def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) ->
     """The best model for `pieces`, then ever smaller ones down to a linear one.
 
     Each piece is `(rows, channels)` in its own units, and unbroken in time. NaN is a missing value.
-    There are none if the rows are too few, or if a signal with no input is not one for a polynomial filter.
+    There are none for too few rows or too many channels, or for a signal with no input that is linear.
     """
     record = task.record(pieces)
     if len(record) < FEWEST_ROWS:
@@ -50,6 +51,9 @@ def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) ->
         model = to_model(network, task, record)
         return [Candidate(model, "polynomial filter", partial(_searched_again, task, model))]
 
+    count = record.targets.shape[1]
+    if 2 * count * len(task.channels) > MOST_LINEAR_WEIGHTS:
+        return []
     outcome = best_outcome(task, record, progress)
     candidates = []
     for network in outcome.networks:

@@ -14,6 +14,7 @@ from host.training.state.simulation import Simulation
 TRIED = 24  # random units to choose from: more find better ones, at the square of the cost
 SLOPES = (0.4, 4.0)  # the range of a new unit's slope, per standard deviation of what it reads
 SWITCHES, SWITCH_SLOPE = 4, 30.0  # so many of them are nearly the sign of one value
+LEAST_DEVIATION = 0.05  # of what a new unit reads; it would be too steep along a value that hardly moves
 INNER_SPREAD = 1.0  # the prior of a unit's own weights: larger allows sharper bends
 OUTER_SPREAD = {"tanh": 0.5, "cubic": 0.1}  # that of its effect, as a share of a linear weight's
 
@@ -74,7 +75,7 @@ def _random_units(network: Network, kind: str, read: Floats, random: np.random.G
             row[usable] += 0.1 * np.abs(row).max() * random.normal(size=len(usable)) * (kind == "cubic")
         else:
             row[usable] = random.normal(size=len(usable))
-    weight /= (read @ weight.T).std(axis=0)[:, None] + 1e-6
+    weight /= (read @ weight.T).std(axis=0).clip(min=LEAST_DEVIATION)[:, None]
     if kind == "tanh":
         weight *= np.exp(random.uniform(np.log(SLOPES[0]), np.log(SLOPES[1]), (TRIED, 1)))
         weight[:, 0] = -(weight * random.choice(read, TRIED)).sum(axis=1)

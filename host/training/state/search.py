@@ -24,9 +24,10 @@ ROUNDS = ((1, 14), (1, 9), (2, 6), (2, 4), (3, 3), (3, 2), (4, 1))  # the units 
 HOPELESS = 20.0  # a model with this many times the best one's squared error stops growing
 PROGRESS = 0.03  # the fall in its score without which a round counts as a setback; two end its growth
 DELAY_MARGIN = 0.2  # in score; a wider one lets more doubtful dead times into the race
-MOST_WEIGHTS = 220  # what keeps a whole sample within 1,000 instructions of a Cortex-M4
+MOST_WEIGHTS = 220  # keep a sample within 1,000 instructions of a Cortex-M4; several targets get twice that
 SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
 RINGING_PENALTY = 0.5  # likewise one that rings twice as much
+INTEGRATING_PENALTY = 0.2  # in score: of two that fit alike, the one that cannot drift is safer
 FEW_MOVES = 14  # inputs that take so few independent values make a bend hard to tell from a slow mode
 FINALISTS = 9  # more make a steadier committee, and take longer
 FINALIST_MARGIN = 0.15, 6.0  # a finalist's score is within a + b / sqrt(independent errors) of the best
@@ -57,7 +58,7 @@ class Trial:
     """An excerpt of a record, and the forecasts over it by which networks are fitted and judged."""
 
     def __init__(self, record: Record, steps: int, errors: int, extra: Record | None = None):
-        rows = errors // record.targets.shape[1]
+        rows = int(errors / np.sqrt(record.targets.shape[1]))  # more targets need more rows, and take longer
         self.record = record.excerpt(rows, max(FREE_STEPS, min(steps, rows // 2)))
         if extra:
             self.record += extra
@@ -83,6 +84,8 @@ class Trial:
         rings = ringing(network, self.record)
         error **= self.contrast
         penalty = SIZE_PENALTY * np.log(len(network.parameters)) + RINGING_PENALTY * np.log(rings)
+        if network.integrating:
+            penalty += INTEGRATING_PENALTY
         if units(network):
             penalty += (FEW_MOVES / self._moves) ** 2
         return Entry(network, float(np.nan_to_num(np.log(error) + penalty, nan=np.inf)))
@@ -147,7 +150,7 @@ class Search:
         entries = self._starts(undelayed, False, STATES) + self._starts(undelayed, True, STATES[:2])
         integrating = _ranked(entries)[0].network.integrating
         delays, score = self._dead_times(integrating)
-        # Until it has units, a model's error may hide what a long dead time gains, so that need only not lose.
+        # A linear model's error may hide what a long dead time gains, so that need only not lose.
         margin = DELAY_MARGIN if max(delays) > STATES[-1] else -PROGRESS
         if any(delays) and score < entries[len(STATES) * integrating + 1].score + margin:
             entries += self._starts(delays, integrating, STATES[: 2 if integrating else 4])
@@ -185,9 +188,9 @@ class Search:
         """How many more units it may have."""
         network = entry.network
         each = network.reads + network.order * (1 if entry.kind == "tanh" else 3)
-        return ((self.task.max_weights or MOST_WEIGHTS) - network.reads * network.order) // each - units(
-            network
-        )
+        return (
+            (self.task.max_weights or MOST_WEIGHTS * min(network.targets, 2)) - network.reads * network.order
+        ) // each - units(network)
 
 
 def best_outcome(task: Task, record: Record, progress: Progress) -> Outcome:
