@@ -1,10 +1,10 @@
 /* Runs a network with state over a record, and differentiates its errors by its weights.
  *
- * This is training's inner loop, for the host. simulation.py describes the arguments.
+ * This is training's inner loop, for the host. simulation.py fills in the structures.
  *
- * The values of a pass are, in order: the constant 1, the inputs, the state, the errors, and one for each node.
- * The last nodes are the next state, whose first values are the forecasts. The derivatives of the state by the
- * weights, its sensitivities, are carried forward from pass to pass.
+ * The values of a pass are, in order: the constant 1, the inputs, the state, the errors, and one for each
+ * node. The last nodes are the next state, whose first values are the forecasts. The derivatives of the state
+ * by the weights, its sensitivities, are carried forward from pass to pass.
  */
 #include <math.h>
 #include <stdint.h>
@@ -42,7 +42,7 @@ typedef struct {
 } filter;
 
 static double activate(double x) {
-    return 1 - 2 / (exp(2 * x) + 1); /* tanh, in a third of the time */
+    return 1 - 2 / (exp(2 * x) + 1); /* tanh, by the quicker call */
 }
 
 static void evaluate(const network *n, double *values) {
@@ -82,7 +82,8 @@ static void differentiate(const network *n, const double *restrict values, int64
 }
 
 /* row += slopes @ rows */
-static void accumulate(const network *n, const double *slopes, const double *restrict rows, double *restrict row) {
+static void accumulate(const network *n, const double *slopes, const double *restrict rows,
+                       double *restrict row) {
     for (int64_t w = 0; w < n->width; w += BLOCK) {
         double sums[BLOCK];
         for (int i = 0; i < BLOCK; i++) sums[i] = row[w + i];
@@ -138,7 +139,8 @@ typedef struct {
     double *trace;          /* [scored rows][values of a pass], or NULL */
 } results;
 
-static void score(const network *n, const filter *f, const double *measured, const double *values, results *r) {
+static void score(const network *n, const filter *f, const double *measured, const double *values,
+                  results *r) {
     for (int64_t j = 0; j < n->targets; j++) {
         double emphasis = *r->emphasis++;
         *r->errors++ = isnan(measured[j]) ? 0 : emphasis * (f->state[j] - measured[j]);
@@ -154,8 +156,8 @@ static void score(const network *n, const filter *f, const double *measured, con
 }
 
 /* `scratch` holds 4 * order * width values. */
-void simulate(const network *n, const double *inputs, const double *measured, const run *runs, int64_t run_count,
-              results *r, double *scratch) {
+void simulate(const network *n, const double *inputs, const double *measured, const run *runs,
+              int64_t run_count, results *r, double *scratch) {
     int64_t size = n->order * n->width, row = 0;
     double values[1 + n->inputs + n->order + n->targets + n->node_count];
     double states[2][n->order + 2 * n->targets];
