@@ -18,7 +18,7 @@ from host.report.page import Section
 from host.report.run import PLOTTED_CHANNELS, WORK, Run, Signal, affordable, closing_stretch
 from host.training.budget import Budget
 from host.training.history import thinned
-from host.training.job import BOARDS, DEFAULT_BOARD, Options, Scores
+from host.training.job import DEFAULT_BOARD, Options, Scores
 
 POINTS = 1200  # in each cloud of the attractor
 LISTED = 5  # candidates, the nearest to the chosen one
@@ -185,7 +185,7 @@ def candidates(model: Model) -> Section | None:
 
 def boards(program: Program) -> Section:
     table = [["board", "core", "flash", "RAM", "instructions", "cycles", "time", "fits"]]
-    for name in filter(BOARDS.__contains__, BUDGETS):
+    for name in BUDGETS:
         budget = Budget(Options(board=name))
         board, cost = budget.board, budget.cost(program)
         table.append(
