@@ -110,8 +110,8 @@ def write_bench_report(
         parts.append(sections.forecast(run, "the stream", picture))
         run = run.at(fitting.thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
         parts += [
-            sections.error_by_step(run, "device", _hindsight(run), run.horizon),
             sections.error_by_target(run, run.horizon),
+            sections.error_by_step(run, "device", _hindsight(run), run.horizon),
             None if model and model.inputs else sections.attractor(run),
             sections.error_over_time(run),
         ]
@@ -144,8 +144,8 @@ def _training(
     if len(run.origins):
         parts += [
             sections.forecast(run, "the held-out part", model=model),
-            sections.error_by_step(run, "model", baselines, horizon, scores),
             sections.error_by_target(run, horizon, scores),
+            sections.error_by_step(run, "model", baselines, horizon, scores),
             None if model.inputs else sections.attractor(run),
         ]
     else:

@@ -77,7 +77,7 @@ def error_by_target(run: Run, horizon: int, scores: Scores | None = None) -> Sec
         if horizon == 1:
             del row[2]
     caption = f"RMS error in each target's own units. The last value's is over {_span(horizon)}."
-    return Section("Error by target", caption, table=table)
+    return Section("Error by target", caption, table=table, wide=True)
 
 
 def alarms(signal: Signal, scores: ArrayLike, raised: ArrayLike, labels: ArrayLike | None) -> Section:

@@ -80,8 +80,8 @@ def test_the_training_report_has_every_section(report):
     page = Page(report.read_text("utf-8"))
     assert page.text["h2"] == [
         "Forecast against truth",
-        "Error by horizon",
         "Error by target",
+        "Error by horizon",
         "Attractor",
         "Float against fixed point",
         "Learning curve",

@@ -12,8 +12,6 @@ from host.training.selection import Candidate, Selection, leading
 LOW_NOISE = 3e-3  # a one-step error below which second-order training can pay
 NOISY = 3e-5  # and one above which a polynomial's inputs may be worth filtering
 ACCURATE = 3e-3  # an error over the horizon that a network with weight decay does not reach
-# A model with state extrapolates best to commands that were not logged, which validation cannot show.
-STATE_PREFERENCE = 0.5  # another has to get the squared error down to this share
 FAMILY_MARGIN = 0.5  # standard errors by which a nonlinear model has to beat the linear one
 LATE = 0.1  # after a network with weight decay, a converged one has to promise this share of the error
 
@@ -101,9 +99,7 @@ def choose(selection: Selection) -> Candidate:
 def _replaces(selection: Selection, challenger: Candidate, leader: Candidate) -> bool:
     driven = bool(leader.model.inputs)
     if driven and isinstance(challenger.design, statespace.StateSpace):
-        return not (
-            leader.error < STATE_PREFERENCE * challenger.error and selection.beats(leader, challenger)
-        )
+        return not statespace.outdoes(selection, leader, challenger)
     if isinstance(leader.design, linear.Linear) and not isinstance(challenger.design, baselines.Repetition):
         return selection.beats(challenger, leader, FAMILY_MARGIN)
     if isinstance(challenger.design, baselines.Repetition):  # which is no model to lose to, even by luck

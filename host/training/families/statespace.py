@@ -9,6 +9,10 @@ from host.training.history import History
 from host.training.job import within
 from host.training.selection import Candidate, Selection, leading
 
+# A model with state extrapolates best to commands that were not logged, which validation cannot show. Another
+# has to get the squared error down to this share; of a few long runs, the best of many models often halves it.
+PREFERENCE, FREE_RUN_PREFERENCE = 0.5, 0.1
+
 
 @dataclass(frozen=True)
 class StateSpace(Design):
@@ -36,6 +40,12 @@ def search(selection: Selection, linear: bool = False) -> Candidate | None:
     designs = [StateSpace(Window((0,)), each, history) for each in found if each.linear or not linear]
     first, *smaller = [selection.enter(design) for design in designs] or [None]
     other = leading(*smaller)
-    if other and (not first or selection.beats(other, first)):
+    if other and (not first or outdoes(selection, other, first)):
         first = other
     return selection.confirmed(first, StateSpace)
+
+
+def outdoes(selection: Selection, other: Candidate, own: Candidate) -> bool:
+    """Whether `other` is so much better on validation as to overrule the state search's `own` choice."""
+    share = FREE_RUN_PREFERENCE if own.model.free_run else PREFERENCE
+    return other.error < share * own.error and selection.beats(other, own)

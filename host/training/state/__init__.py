@@ -12,7 +12,6 @@ from host.training.job import Progress, silent
 from host.training.state import subspace
 from host.training.state.conversion import to_model
 from host.training.state.dynamics import filter_for
-from host.training.state.growth import units
 from host.training.state.network import Network
 from host.training.state.search import Outcome, best_outcome, refined
 from host.training.state.task import Task
@@ -27,8 +26,11 @@ SHORT_RECORD = 5000  # rows; below this, more rows may change which model is bes
 @dataclass(frozen=True, eq=False)
 class Candidate:
     model: Model
-    label: str
     refit: Callable[[Sequence[Floats]], Model]  # on more rows
+
+    @property
+    def label(self) -> str:
+        return str(self.model.notes["kind"])
 
     @property
     def linear(self) -> bool:
@@ -49,7 +51,7 @@ def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) ->
         if network is None:
             return []
         model = to_model(network, task, record)
-        return [Candidate(model, "polynomial filter", partial(_searched_again, task, model))]
+        return [Candidate(model, partial(_searched_again, task, model))]
 
     count = record.targets.shape[1]
     if 2 * count * len(task.channels) > MOST_LINEAR_WEIGHTS:
@@ -62,7 +64,7 @@ def search(task: Task, pieces: Sequence[Floats], progress: Progress = silent) ->
             refit = partial(_searched_again, task, model)
         else:
             refit = partial(_refitted, task, network, outcome)
-        candidates.append(Candidate(model, _label(network), refit))
+        candidates.append(Candidate(model, refit))
     return candidates
 
 
@@ -81,9 +83,3 @@ def _refitted(task: Task, network: Network, outcome: Outcome, pieces: Sequence[F
     dead_time = max(lag for lag, _ in network.taps)
     record = task.record(pieces, outcome.record.scaling).after_dead_time(dead_time)
     return to_model(refined(network, record, outcome.steps, outcome.made), task, record)
-
-
-def _label(network: Network) -> str:
-    label = f"{'integrating ' if network.integrating else ''}state space of order {network.order}"
-    count, kind = units(network), network.sums[0].activation or "cubic"
-    return f"{label}, {count} {kind} unit{'s' if count > 1 else ''}" if count else f"linear {label}"

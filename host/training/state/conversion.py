@@ -3,13 +3,15 @@
 import numpy as np
 
 from export.model import Dense, Floats, Layer, Model
+from host.training.state.growth import units
 from host.training.state.network import Network, Sums
 from host.training.state.record import RANGE_MARGIN, Record
-from host.training.state.simulation import Simulation
+from host.training.state.simulation import STATE_LIMIT, Simulation
 from host.training.state.task import Task
 
 EXAMPLE_ROWS = 4000  # that quantisation is fitted on: more take longer to export
-WARMUPS = (10, 20, 50, 100, 200)
+LEAST_REACH = 1e-6  # the range of a state that never moves
+WARMUPS = (10, 20, 50, 100, 200)  # rows, that are tried
 SETTLED = 1.2  # a warm-up is long enough if its squared error is within this factor of the best
 
 
@@ -18,7 +20,9 @@ def to_model(network: Network, task: Task, record: Record) -> Model:
     low, high = scaling.standardised(np.array([scaling.low, scaling.high]))
     centre, half = (high + low) / 2, (high - low) / 2
     states = Simulation(network, record, record.filtered()).trace()[:, -network.order :]
-    state_half = np.append(half[inputs:], RANGE_MARGIN * np.abs(states[:, count:]).max(axis=0).clip(min=1e-6))
+    # A network may have learned to use the limit on its states as a saturation, so the model keeps that.
+    reach = np.clip(RANGE_MARGIN * np.abs(states[:, count:]).max(axis=0), LEAST_REACH, STATE_LIMIT)
+    state_half = np.append(half[inputs:], reach)
     state_centre = np.append(centre[inputs:], np.zeros(network.order - count))
 
     # The network's values from the model's. The last forecast is the window's newest row less its error.
@@ -60,7 +64,16 @@ def to_model(network: Network, task: Task, record: Record) -> Model:
         warmup=depth - 1 + _warmup(network, record),
         taps=np.array(taps, np.int64),
         free_run=task.free_run,
+        notes={"kind": _kind(network)},
     )
+
+
+def _kind(network: Network) -> str:
+    if not network.taps:
+        return "polynomial filter"
+    label = f"{'integrating ' if network.integrating else ''}state space of order {network.order}"
+    count, kind = units(network), network.sums[0].activation or "cubic"
+    return f"{label}, {count} {kind} unit{'s' if count > 1 else ''}" if count else f"linear {label}"
 
 
 def _warmup(network: Network, record: Record) -> int:

@@ -13,7 +13,7 @@ from host.training.state.record import Record, Runs
 
 SUM, TANH, PRODUCT = range(3)
 BLOCK = 16  # as in simulate.c
-STATE_LIMIT = 100.0  # in standard deviations: it only keeps a run that diverges finite
+STATE_LIMIT = 100.0  # in standard deviations: it keeps a run that diverges finite
 
 
 @cache

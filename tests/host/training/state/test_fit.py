@@ -12,7 +12,7 @@ from host.training.state.fit import fit
 from host.training.state.growth import grown
 from host.training.state.network import Network, Sums
 from host.training.state.record import Record, Runs
-from host.training.state.simulation import Simulation
+from host.training.state.simulation import STATE_LIMIT, Simulation
 from host.training.state.stability import RUNAWAY, ringing
 from host.training.state.subspace import Subspace, dead_times
 
@@ -114,3 +114,14 @@ def test_noise_on_the_target_does_not_shorten_the_time_constant():
     start = Subspace(record, (0,), direct=False, integrating=False).network(0)
     network = fit(start, record, record.forecasts(500, 6000), iterations=20)
     assert -1 / np.log1p(network.last.weight[0, 2]) == pytest.approx(30, rel=0.05)
+
+
+def test_the_model_saturates_a_state_where_training_did():
+    u = steps(400, 40, np.random.default_rng(0))
+    record = Record.of([np.hstack([u + 1, lag(u, 5)])], 1)
+    network = Network(((0, 0),), 1, (Sums.fixed(np.array([[0, 0, -1, 0.01, 0], [0, 30, 0, -0.1, 0]])),))
+    simulation = Simulation(network, record, Runs(np.array([[0, 1, 0, 399]])))
+    model = to_model(network, Task("tank", ("u", "y"), ("u",)), record)
+    run = model.forecast(model.examples[None, :1], 399, model.examples[None, 1:, :1])[0] - model.examples[1:]
+    assert np.abs(simulation.trace()[:, -1]).max() > STATE_LIMIT
+    assert run[:, 1:] / record.scaling.deviation[1] == pytest.approx(simulation.errors(network.parameters))
