@@ -10,7 +10,7 @@ from host.training.job import within
 from host.training.selection import Candidate, Selection, leading
 
 # A model with state extrapolates best to commands that were not logged, which validation cannot show. Another
-# has to get the squared error down to this share; of a few long runs, the best of many models often halves it.
+# has to get the squared error down to this share; on a few long runs, luck alone may halve it.
 PREFERENCE, FREE_RUN_PREFERENCE = 0.5, 0.1
 
 
