@@ -2,6 +2,7 @@
 
 import argparse
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -26,6 +27,8 @@ from hil.link.ports import BAUD
 from hil.target import Target
 from host.systems import SYSTEMS
 
+_BODY = struct.Struct("<Hiii")  # of a record: the report, the reading, the forecast and its interval
+
 
 def samples(rows: int) -> Ints:
     series = SYSTEMS["mackey-glass"].trajectory(rows)
@@ -39,7 +42,7 @@ def wire() -> None:
 
 
 def _traffic(name: str) -> list[object]:
-    watched = "server_feed", "ftk_forecaster_push", "ftk_forecaster_next"
+    watched = "ftk_server_poll", "ftk_forecaster_push", "ftk_forecaster_step"
     image, data = Firmware(name, 1, None, choose("rlms", 1)).build(), samples(2000)
     with emulators.start(image, watch=watched) as board:
         device = Device(board.port, timeout=60)
@@ -81,8 +84,8 @@ def monitor() -> None:
 
 def _watch(records: int) -> Iterator[list[object]]:
     data = samples(1000)
-    description = Description(("x1",), bench.units_for(data.astype(float)), 100, 1)
-    stream = Stream(description.pack(), *description.pace())
+    description = Description(("x1",), bench.units_for(data.astype(float)), 100, 1, (0,))
+    stream = Stream(description.pack(), description.rate, description.horizon)
     with socket.create_server(("127.0.0.1", 0)) as server, tempfile.TemporaryDirectory() as scratch:
         options = f"--port socket://127.0.0.1:{server.getsockname()[1]} --save f.csv --record r.csv"
         command = [sys.executable, "-m", "hil.monitor", *options.split()]
@@ -94,7 +97,9 @@ def _watch(records: int) -> Iterator[list[object]]:
             line.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 2**16)
             for start in range(0, records, len(data)):
                 values = enumerate(data[:, 0].tolist(), start)
-                line.sendall(b"".join(stream.frames(index, 0, 0, 16, [x, x]) for index, x in values))
+                line.sendall(
+                    b"".join(stream.frames(index, 0, _BODY.pack(256, x, x, 99)) for index, x in values)
+                )
                 if (sent := start + len(data)) in (100_000, 1_000_000, records):
                     yield [
                         sent,

@@ -12,8 +12,8 @@ ROOT = Path(__file__).parents[1]
 
 
 def fuzz(folder: Path, runs: int) -> "subprocess.CompletedProcess[str]":
-    """An Uno's firmware, whose buffers are the smallest. An input that fails is left in `folder`."""
-    sources = Firmware("uno", 2, None, choose("rlms", 2, centers=2, lags=1)).sources()
+    """An Uno's firmware, whose buffers are the smallest. A case that fails is left in `folder`."""
+    sources = Firmware("uno", 2, None, choose("rlms", 2, centers=2, lags=1, inputs=2)).sources()
     del sources["bench.c"]
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in sources.items():

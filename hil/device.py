@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,12 @@ _REFUSALS = {
     3: "was saved by a newer version of Foretick",
     4: "was saved with another model, learner or settings",
 }
+_MOST_OPERATIONS = 255  # in one request
+# Two requests should fit the window, with a tenth to spare for escapes.
+_WINDOW_SHARE = 0.45
+# Replies grow while they take less than the first share of the time-out, and shrink beyond the second. Larger
+# shares spend fewer frames on a slow board, and come nearer to taking it for a silent one.
+_QUICK, _SLOW = 0.1, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +65,9 @@ class Device:
         self._room = 0
 
     def require(self, expected: Identity) -> None:
-        """Raise unless the board runs the firmware that `expected` describes."""
+        """Raise unless the board runs the firmware that `expected` describes. A user's own has no board."""
+        if not self.identity.board:
+            expected = replace(expected, board="")
         if str(self.identity) != str(expected):
             raise LinkError(
                 f"wrong firmware. Flash the board with hil.flash.\n  it runs   {self.identity}\n"
@@ -73,36 +81,61 @@ class Device:
         every: int = 1,
         first: int = 0,
         advance: Callable[[int], object] = id,
+        *,
+        intervals: bool = False,
+        ahead: Ints | None = None,
     ) -> Outputs:
         """Push `(rows, channels)` samples, and forecast after rows `first`, `first + every` and so on.
 
-        `advance` is told how many bytes of results each reply brought.
+        A forecast's inputs are those of the later rows, then of the rows `ahead`, and then hold their last
+        values. `advance` is told how many bytes of results each reply brought.
         """
         rows, channels = len(samples), self.identity.channels
-        if samples.shape != (rows, channels):
-            raise UserError(f"the board takes samples of shape (rows, {channels}), not {samples.shape}.")
-        if not np.array_equal(samples, np.trunc(samples).clip(NO_SAMPLE, LARGEST)):
-            raise UserError("the board takes whole numbers of 32 bits. Convert a signal with Units.encode.")
         limits.require("the horizon", horizon, limits.HORIZON)
         limits.require("the spacing of forecasts", every, limits.ROWS)
-        origins = np.arange(first, rows, every)
+        if not 0 <= first <= limits.ROWS:
+            raise UserError(f"the first forecast must follow a row from 0 to {limits.ROWS:,}, not {first:,}.")
+        self._require_samples(samples)
+        later = samples[:0] if ahead is None else self._require_samples(ahead[:horizon])
+        inputs = np.concatenate([part[:, self.identity.input_columns] for part in (samples, later)])
+        inputs = np.concatenate([inputs, inputs[-1:].repeat(horizon, axis=0)])
+        origins = range(first, rows, every)
         stream = bytearray()
-        for reply in self.link.exchange(self._requests(samples, horizon, range(first, rows, every))):
+        for reply in self.link.exchange(self._requests(samples, inputs, origins, horizon, intervals)):
             stream += reply
             advance(len(reply))
-
-        # Replies join into one stream of 16-bit halves: a report for each sample, then its forecast if due.
-        halves, size = np.frombuffer(stream[: len(stream) & ~1], "<u2"), 2 * horizon * channels
-        if len(stream) != 2 * (rows + size * len(origins)):
+        if len(stream) != self.reply_bytes(rows, len(origins), horizon, intervals):
             raise LinkError("wrong firmware: the board's replies do not have the length that was asked for.")
-        places = np.arange(rows) + size * np.searchsorted(origins, np.arange(rows))
-        reports = halves[places].astype(np.int64)
-        forecasts = np.delete(halves, places).view("<i4").astype(np.int64)
-        return Outputs(reports & 15, reports >> 4, forecasts.reshape(len(origins), horizon, channels))
+
+        # The replies join into one stream: a report for each sample, then its forecast if one is due.
+        data, earlier = np.frombuffer(stream, np.uint8), np.searchsorted(np.array(origins), np.arange(rows))
+        starts = self.reply_bytes(np.arange(rows), earlier, horizon, intervals)
+        places = starts[:, None] + np.arange(protocol.report_bytes(channels))
+        reports = data[places].astype(np.int64)
+        steps = np.delete(data, places.ravel()).view("<i4").astype(np.int64)
+        steps = steps.reshape(len(origins), horizon, 2 if intervals else 1, channels)
+        return Outputs(
+            status=reports[:, 0] & 15,
+            scores=reports[:, 0] >> 4 | reports[:, 1] << 4,
+            forecasts=steps[:, :, 0],
+            blame=reports[:, 2] if channels > 1 else np.zeros(rows, np.int64),
+            widths=steps[:, :, 1] if intervals else None,
+        )
+
+    def reply_bytes(self, rows: Any, forecasts: Any, horizon: int, intervals: bool = False) -> Any:
+        """The size of the results of so many rows and forecasts, which may be arrays."""
+        channels = self.identity.channels
+        return rows * protocol.report_bytes(channels) + forecasts * horizon * channels * (
+            8 if intervals else 4
+        )
 
     def reset(self) -> None:
         """Forget every sample and all that was learned, and thaw."""
         self.link.ask(protocol.RESET)
+
+    def accept(self) -> None:
+        """Take the signal as it is now for normal, which ends an alarm."""
+        self.link.ask(protocol.ACCEPT)
 
     def freeze(self, frozen: bool = True) -> None:
         """Stop learning, or resume it. Forecasts and anomaly scores go on."""
@@ -141,37 +174,60 @@ class Device:
             )
         return outcome
 
+    def _require_samples(self, samples: Ints) -> Ints:
+        channels = self.identity.channels
+        if samples.shape != (len(samples), channels):
+            raise UserError(f"the board takes samples of shape (rows, {channels}), not {samples.shape}.")
+        if not np.array_equal(samples, np.trunc(samples).clip(NO_SAMPLE, LARGEST)):
+            raise UserError("the board takes whole numbers of 32 bits. Convert a signal with Units.encode.")
+        return samples
+
     def _pace(self) -> int:
         """The bytes of results to ask for next. They start few, and stay few on a board that is slow."""
         share = self.link.waited / self.link.timeout
-        self._room = int(self._room * (1.5 if share < 0.1 else 1 if share < 0.3 else 0.5))
-        self._room = min(max(self._room, 2 + 4 * self.identity.channels), self.identity.capacity)
+        if share < _QUICK:
+            self._room = self._room * 3 // 2
+        elif share > _SLOW:
+            self._room //= 2
+        self._room = min(max(self._room, self.reply_bytes(1, 1, 1)), self.identity.capacity)
         return self._room
 
-    def _requests(self, samples: Ints, horizon: int, due: range) -> Iterator[Request]:
-        """Fill each frame as far as its reply allows. A longer forecast goes on in NEXT frames."""
-        width = 4 * self.identity.channels
-        # Two requests should fit the window, with a tenth to spare for escapes.
-        most = max(
-            1,
-            (min(self.identity.capacity, int(0.45 * self.identity.window) - protocol.OVERHEAD) - 3) // width,
+    def _requests(
+        self, samples: Ints, inputs: Ints, origins: range, horizon: int, intervals: bool
+    ) -> Iterator[Request]:
+        """The schedule, and then the operations, as many in each frame as it and its reply can hold."""
+        yield Request(
+            protocol.SCHEDULE, struct.pack("<IIHB", origins.start, origins.step, horizon, intervals)
         )
-        data, start = samples.astype("<i4").tobytes(), 0
-        while start < len(samples):
-            stop, size, steps, first, capacity = start, 0, horizon, None, self._pace()
-            while stop < min(start + most, len(samples)) and size + 2 <= capacity and steps == horizon:
-                if stop in due:
-                    fitting = min(horizon, (capacity - size - 2) // width)
-                    if first is None:
-                        first, steps = stop - start, fitting
-                    elif fitting < horizon:
-                        break
-                    size += steps * width
-                size, stop = size + 2, stop + 1
-            head = bytes([255, 1, 0] if first is None else [first, min(due.step, 255), steps])
-            yield Request(protocol.RUN, head + data[start * width : stop * width], size)
-            while steps < horizon:
-                more = min(self._pace() // width, horizon - steps)
-                yield Request(protocol.NEXT, bytes([more]), more * width)
-                steps += more
-            start = stop
+        identity = self.identity
+        longest = min(identity.capacity, int(_WINDOW_SHARE * identity.window) - protocol.OVERHEAD) - 1
+        count, data, size, room = 0, b"", 0, self._pace()
+        for rows, is_forecast in _operations(samples, inputs, origins, horizon):
+            takes = 4 * rows.shape[1]
+            gives = self.reply_bytes(0, 1, 1, intervals) if is_forecast else self.reply_bytes(1, 0, 0)
+            while len(rows):
+                fitting = min(len(rows), _MOST_OPERATIONS - count, (room - size) // gives)
+                if takes:
+                    fitting = min(fitting, (longest - len(data)) // takes)
+                if fitting < 1 and count:
+                    yield Request(protocol.RUN, bytes([count]) + data, size)
+                    count, data, size, room = 0, b"", 0, self._pace()
+                    continue
+                fitting = max(fitting, 1)  # a frame always has room for one
+                count, size = count + fitting, size + fitting * gives
+                data += rows[:fitting].tobytes()
+                rows = rows[fitting:]
+        if count:
+            yield Request(protocol.RUN, bytes([count]) + data, size)
+
+
+def _operations(
+    samples: Ints, inputs: Ints, origins: range, horizon: int
+) -> Iterator[tuple[np.ndarray, bool]]:
+    """In turn, the rows to push up to an origin, and the inputs of its forecast's steps."""
+    packed_samples, packed_inputs, start = samples.astype("<i4"), inputs.astype("<i4"), 0
+    for origin in origins:
+        yield packed_samples[start : origin + 1], False
+        start = origin + 1
+        yield packed_inputs[start : start + horizon], True
+    yield packed_samples[start:], False

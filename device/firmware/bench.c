@@ -1,20 +1,13 @@
 /* Firmware that takes its samples from a host. */
 #include "board.h"
-#include "server.h"
 #include "setup.h"
 
 int main(void)
 {
-    static server line;
+    ftk_server *server = setup_server();
 
     board_init();
-    line.forecaster = setup_forecaster();
-    for (;;) {
-        const int byte = board_read();
-
-        if (byte < 0)
+    for (;;)
+        if (!ftk_server_poll(server))
             board_sleep();
-        else
-            server_feed(&line, (uint8_t)byte);
-    }
 }

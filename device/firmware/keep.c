@@ -1,8 +1,6 @@
 #include "keep.h"
 
-#include "config.h"
-
-#if BOARD_STORE_BYTES && defined(CONFIG_LEARNER)
+#if BOARD_STORE_BYTES
 
 #include "board.h"
 #include "ftk_checkpoint.h"

@@ -9,4 +9,8 @@
  * called once a period, from the main loop. */
 void source_read(int32_t *sample);
 
+/* Optional, for a model with inputs: those of the next CONFIG_HORIZON steps, one row of CONFIG_INPUTS values a
+ * step. It is called after source_read. Without it, or if it returns NULL, the inputs hold their last values. */
+const int32_t *source_plan(void);
+
 #endif

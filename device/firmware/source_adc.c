@@ -1,8 +1,8 @@
-/* The board's first analogue pin, in counts. Copy this file to sample a sensor of your own. */
+/* The board's first analogue pin. Unlike other sources it gives counts, which the main loop scales. */
 #include "board.h"
 #include "source.h"
 
 void source_read(int32_t *sample)
 {
-    sample[0] = model_from_whole(0, board_adc());
+    sample[0] = board_adc();
 }

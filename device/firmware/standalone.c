@@ -1,87 +1,90 @@
 /* Firmware that samples a source at a fixed rate. Between samples it answers a host, if there is one. */
 #include "board.h"
+#include "ftk_stream.h"
 #include "keep.h"
-#include "output.h"
-#include "server.h"
 #include "setup.h"
 #include "source.h"
-
-/* Microseconds for which sampling waits on a host that stopped part of the way through a checkpoint. */
-#define PATIENCE 2000000UL
+#include "text.h"
 
 typedef struct {
-    uint32_t deadline; /* of the next sample, in microseconds */
-    uint16_t fraction; /* and in 65,536ths of one */
-    uint32_t index, overruns;
-} schedule;
+    uint32_t micros;
+    uint16_t fraction; /* in 65,536ths of a microsecond */
+} moment;
 
-static void advance(schedule *plan)
+static void add_period(moment *deadline)
 {
-    const uint32_t fraction = (uint32_t)plan->fraction + CONFIG_PERIOD_FRACTION;
+    const uint32_t fraction = (uint32_t)deadline->fraction + CONFIG_PERIOD_FRACTION;
 
-    plan->deadline += CONFIG_PERIOD + (fraction >> 16);
-    plan->fraction = (uint16_t)fraction;
-    plan->index++;
+    deadline->micros += CONFIG_PERIOD + (fraction >> 16);
+    deadline->fraction = (uint16_t)fraction;
 }
 
-static int32_t lateness(const schedule *plan)
+static int32_t lateness(const moment *deadline)
 {
-    return (int32_t)(board_micros() - plan->deadline);
+    return (int32_t)(board_micros() - deadline->micros);
 }
 
 /* Serve the line until the next sample is due. Even a board that is behind reads what has arrived. */
-static void wait(const schedule *plan, server *line)
+static void wait(const moment *deadline, ftk_stream *stream)
 {
-    uint32_t heard = board_micros();
-    unsigned waiting = BOARD_RECEIVE_BYTES;
-
-    while (line->holding || waiting || lateness(plan) < 0) {
-        const int byte = board_read();
-
-        if (byte >= 0) {
-            server_feed(line, (uint8_t)byte);
-            heard = board_micros();
-            waiting -= waiting > 0;
-        } else if (line->holding) {
-            board_sleep_until(heard + PATIENCE);
-            line->holding = board_micros() - heard < PATIENCE;
-        } else {
-            board_sleep_until(plan->deadline);
-            waiting = 0;
-        }
+    for (;;) {
+        if (ftk_stream_poll(stream))
+            board_sleep_until(stream->heard + FTK_TRANSFER_TIMEOUT);
+        else if (lateness(deadline) < 0)
+            board_sleep_until(deadline->micros);
+        else
+            return;
     }
 }
 
-static void mark_gap(ftk_forecaster *forecaster)
+__attribute__((weak)) const int32_t *source_plan(void)
 {
-    int32_t nothing[CONFIG_CHANNELS];
+    return NULL;
+}
 
-    for (int channel = 0; channel < CONFIG_CHANNELS; channel++)
-        nothing[channel] = FTK_NO_SAMPLE;
-    ftk_forecaster_push(forecaster, nothing);
+/* The ADC's readings are counts, which its records carry as they are. Those of other sources are samples. */
+static void push(ftk_forecaster *forecaster, const int32_t *readings, int32_t *sample)
+{
+    for (int c = 0; c < CONFIG_CHANNELS; c++)
+        sample[c] = readings[c];
+#ifdef CONFIG_COUNT_GAIN
+    /* Counts have 16 bits, the gain 45 and the offset 61. */
+    const int64_t scaled = (readings[0] * CONFIG_COUNT_GAIN + CONFIG_COUNT_OFFSET) >> CONFIG_COUNT_SHIFT;
+
+    sample[0] = scaled > INT32_MAX ? INT32_MAX : scaled < -INT32_MAX ? -INT32_MAX : (int32_t)scaled;
+#endif
+    ftk_forecaster_push(forecaster, sample);
 }
 
 int main(void)
 {
-    static server line;
-    schedule plan = {0, 0, 0, 0};
+    static const char description[] FTK_ROM = CONFIG_DESCRIPTION;
+    static ftk_stream stream;
+    ftk_server *server = setup_server();
+    moment deadline = {0, 0};
 
     board_init();
-    line.forecaster = setup_forecaster();
-    if (keep_restore(line.forecaster))
-        mark_gap(line.forecaster);
-    for (plan.deadline = board_micros();; advance(&plan)) {
-        const uint32_t overruns = plan.overruns;
-        int32_t sample[CONFIG_CHANNELS];
+    ftk_stream_init(&stream, server, description, sizeof description - 1, CONFIG_HORIZON, CONFIG_SAMPLES,
+                    CONFIG_SECONDS);
+    stream.interval_spacing = CONFIG_INTERVAL_SPACING;
+    if (keep_restore(server->forecaster))
+        ftk_stream_skip(&stream, 0); /* the time without power is a gap, but no overrun */
+    for (deadline.micros = board_micros();; add_period(&deadline)) {
+        int32_t readings[CONFIG_CHANNELS], sample[CONFIG_CHANNELS];
+        uint32_t missed = 0;
 
-        wait(&plan, &line);
-        for (; lateness(&plan) >= (int32_t)CONFIG_PERIOD; advance(&plan))
-            plan.overruns++;
-        source_read(sample);
-        if (plan.overruns != overruns)
-            mark_gap(line.forecaster);
-        ftk_forecaster_push(line.forecaster, sample);
-        output(line.forecaster, sample, plan.index, plan.overruns);
-        keep_up(line.forecaster);
+        wait(&deadline, &stream);
+        for (; lateness(&deadline) >= (int32_t)CONFIG_PERIOD; add_period(&deadline))
+            missed++;
+        source_read(readings);
+        if (missed)
+            ftk_stream_skip(&stream, missed);
+        push(server->forecaster, readings, sample);
+#ifdef CONFIG_COLUMNS
+        text_send(&stream, sample, source_plan());
+#else
+        ftk_stream_send(&stream, readings, source_plan());
+#endif
+        keep_up(server->forecaster);
     }
 }

@@ -1,15 +1,15 @@
-/* One line a sample, of label:value pairs in the signal's own units, as the Arduino Serial Plotter reads. */
+#include "text.h"
+
 #include "board.h"
 #include "config.h"
-#include "output.h"
 
 typedef struct {
     const char *label;
     int64_t offset; /* value * 10^decimals = offset + sample * gain / 2^shift */
     int32_t gain;
-    int32_t interval; /* half its width, as a sample; 0 where there is none */
     int16_t decimals;
     uint8_t shift;
+    uint8_t target;
 } column;
 
 static void put(const char *text)
@@ -49,24 +49,38 @@ static void put_value(const column *channel, const char *suffix, int64_t sample)
     put(",");
 }
 
-void output(ftk_forecaster *forecaster, const int32_t *sample, uint32_t index, uint32_t overruns)
+static void put_field(const char *label, uint32_t number, int decimals)
+{
+    put(label);
+    put_number(number, decimals);
+}
+
+void text_send(const ftk_stream *stream, const int32_t *sample, const int32_t *plan)
 {
     static const column columns[CONFIG_CHANNELS] = CONFIG_COLUMNS;
+    ftk_forecaster *forecaster = stream->server->forecaster;
     int32_t row[CONFIG_CHANNELS];
 
-    (void)index;
     for (int step = 0; step < CONFIG_HORIZON; step++)
-        ftk_forecaster_next(forecaster, row);
-    for (int c = 0; c < CONFIG_CHANNELS; c++) {
+        ftk_forecaster_step(forecaster, plan ? plan + step * CONFIG_INPUTS : NULL, row);
+    for (uint8_t c = 0; c < CONFIG_CHANNELS; c++) {
+        const int32_t width = ftk_forecaster_interval(forecaster, CONFIG_HORIZON, c);
+
         if (sample[c] != FTK_NO_SAMPLE)
             put_value(&columns[c], ":", sample[c]);
+        if (!columns[c].target)
+            continue;
         put_value(&columns[c], "_ahead:", row[c]);
-        if (columns[c].interval) {
-            put_value(&columns[c], "_low:", (int64_t)row[c] - columns[c].interval);
-            put_value(&columns[c], "_high:", (int64_t)row[c] + columns[c].interval);
+        if (width != FTK_NO_SAMPLE) {
+            put_value(&columns[c], "_low:", (int64_t)row[c] - width);
+            put_value(&columns[c], "_high:", (int64_t)row[c] + width);
         }
     }
-    put(forecaster->status & FTK_ANOMALY ? "anomaly:1,overruns:" : "anomaly:0,overruns:");
-    put_number(overruns, 0);
+    put_field("anomaly:", (forecaster->status & FTK_ANOMALY) != 0, 0);
+    put_field(",overruns:", stream->overruns, 0);
+    put_field(",saturated:", (forecaster->status & FTK_SATURATED) != 0, 0);
+    put_field(",score:", UINT32_C(100) * forecaster->anomaly / FTK_USUAL_ERROR, 2);
+    if (CONFIG_CHANNELS > 1)
+        put_field(",blame:", forecaster->blame, 0);
     put("\r\n");
 }

@@ -7,6 +7,8 @@
 A module is imported only when it is needed, since it takes heap.
 """
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -19,20 +21,50 @@ def load(learner: "str | None" = None, limit: "float | None" = None, engine: "st
 
     Without a trained model, `limit` is the largest magnitude that the signal can reach.
     """
-    from .measured import Measured
+    from .measured import Measured, units_for
+    from .settings import CHANNELS, TARGETS, UNITS
 
-    return Measured(core(learner, engine), limit)
+    if UNITS and limit is not None:
+        raise ValueError("the model sets the range, so give no limit")
+    return Measured(core(learner, engine), UNITS or units_for(limit, CHANNELS), TARGETS)
 
 
 def core(learner: "str | None" = None, engine: "str | None" = None) -> "Any":
     """A forecaster of integers, with the calls of `ftk_forecaster`.
 
     `learner` is "adaptive", "rlms" or "off", and by default the one that was exported. `engine` is "thumb",
-    "viper" or "portable", and by default the first of those that this port can run.
+    "viper" or "portable", and by default the first of those that this port can run. Machine code is checked
+    against the host's results as it loads, since some releases of MicroPython have miscompiled viper.
     """
-    from .settings import ENGINE, LEARNERS
+    from .settings import ENGINE
 
-    learner, engine = learner or LEARNERS[0], engine or ENGINE
+    if (engine or ENGINE) == "portable":
+        return _assemble(learner, "portable")
+    try:
+        forecaster = _assemble(learner, engine or ENGINE)
+        if _differs(forecaster, False):
+            raise RuntimeError("the " + forecaster.engine + " engine gives wrong results on this MicroPython")
+        return forecaster
+    except (RuntimeError, MemoryError) as error:  # an ESP8266 has very little memory for machine code
+        if engine or sys.platform == "microbit":
+            raise
+        print("foretick: using the portable engine, after", repr(error))
+    return _assemble(learner, "portable")
+
+
+def self_test(learner: "str | None" = None, engine: "str | None" = None) -> int:
+    """Replay a synthetic signal through model, learner and detector: 0 if this port gives the host's bits."""
+    from .settings import CHECKSUMS
+
+    if not CHECKSUMS:
+        raise OSError("this micro:bit had no room for the self-test")
+    return int(_differs(core(learner, engine), True))
+
+
+def _assemble(learner: "str | None", engine: str) -> "Any":
+    from .settings import LEARNERS
+
+    learner = learner or LEARNERS[0]
     if learner not in LEARNERS:
         raise ValueError("learner: one of " + str(LEARNERS))
     if engine == "thumb":
@@ -45,6 +77,21 @@ def core(learner: "str | None" = None, engine: "str | None" = None) -> "Any":
         forecaster = assemble(learner, engine)
     forecaster.method, forecaster.engine = learner, engine
     return forecaster
+
+
+def _differs(forecaster: "Any", whole: bool) -> bool:
+    """From the host, on the `whole` of the self-test or on its start."""
+    from .settings import CHECKSUMS, RANGES
+
+    if not CHECKSUMS:
+        return False
+    from .selftest import finish, replay
+    from .store import checkpoints
+
+    samples, checksum = CHECKSUMS[forecaster.method][whole]
+    found = finish(replay(forecaster, RANGES, range(samples)), checkpoints(forecaster).save(forecaster))
+    forecaster.reset()
+    return found != checksum
 
 
 def serve(learner: "str | None" = None, engine: "str | None" = None, uart: "Any" = None) -> None:
@@ -63,12 +110,13 @@ def stream(
     checkpoint: "str | None" = None,
     seconds: float = 3600,
     uart: "Any" = None,
+    plan: "Any" = None,
 ) -> None:
     """Push `sensor()` to a forecaster from `load`, `rate` times a second, and send each sample's forecast.
 
     The output is frames for the monitor, or `text` for a plotter. With the name of a `checkpoint`, it
-    carries on from there, and saves every so many `seconds`.
+    carries on from there, and saves every so many `seconds`. `plan()` gives the inputs for the steps ahead.
     """
     from .sampling import Sampler
 
-    Sampler(forecaster, rate, horizon, text).run(sensor, checkpoint, seconds, uart)
+    Sampler(forecaster, rate, horizon, text).run(sensor, plan, checkpoint, seconds, uart)

@@ -1,4 +1,4 @@
-"""The serial protocol's constants and frames: the twin of `device/firmware/frame.c`.
+"""The serial protocol's constants and frames: as `device/link/ftk_frame.c` has them.
 
 The host and MicroPython share this file. docs/reference/protocol.md gives every payload.
 """
@@ -7,9 +7,13 @@ import struct
 
 from .crc import crc32
 
-VERSION = 1
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-HELLO, RUN, NEXT, RESET, FREEZE, SAVE, RESTORE, TIMES = 1, 2, 3, 4, 5, 6, 7, 8
+VERSION = 2
+
+HELLO, RUN, SCHEDULE, RESET, FREEZE, SAVE, RESTORE, TIMES, ACCEPT = range(1, 10)
 REPLY = 0x80  # added to the kind of the request
 RECORD, DESCRIPTION, REFUSED = 0xC0, 0xC1, 0xFF
 NOT_GREETED, MALFORMED, NOT_NOW = 1, 2, 3  # why a request was refused
@@ -32,9 +36,26 @@ def encode(kind: int, sequence: int, payload: bytes = b"") -> bytes:
     return FLAG + body + FLAG
 
 
-def report(status: int, score: int) -> bytes:
-    """A sample's status in the low 4 bits, under its anomaly score, which saturates."""
-    return struct.pack("<H", min(score, LARGEST_SCORE) << 4 | status)
+def report(status: int, forecaster: "Any") -> bytes:
+    """A sample's status in the low 4 bits, under its anomaly score, which saturates. Then the blame."""
+    word = struct.pack("<H", min(forecaster.anomaly, LARGEST_SCORE) << 4 | status)
+    return word + bytes([forecaster.blame]) if forecaster.channels > 1 else word
+
+
+def report_bytes(channels: int) -> int:
+    return 3 if channels > 1 else 2
+
+
+def pack_row(values: "Any") -> bytes:
+    return struct.pack("<" + "i" * len(values), *values)
+
+
+def pack_step(forecaster: "Any", step: int, inputs: "Any", row: "Any", intervals: bool) -> bytes:
+    """Forecast the next step, which is number `step`. Its intervals follow its row."""
+    forecaster.next(row, inputs)
+    if not intervals:
+        return pack_row(row)
+    return pack_row(row) + pack_row([forecaster.interval(step, channel) for channel in range(len(row))])
 
 
 class Decoder:

@@ -1,10 +1,13 @@
-"""Sampling a sensor at a fixed rate with no host in charge: the twin of `device/firmware/standalone.c`."""
+"""Sampling a sensor at a fixed rate with no host in charge: as `device/firmware/standalone.c` does."""
 
+import struct
 import time
 
 from . import settings
 from .console import Console
-from .records import Stream, pace
+from .measured import NO_SAMPLE, SATURATED, as_row
+from .protocol import pack_step, report
+from .records import Stream
 from .service import server_for
 
 TYPE_CHECKING = False
@@ -25,16 +28,16 @@ class Sampler:
             raise ValueError("rate must be above 0 and up to 10000, and horizon from 1 to 1000")
         self.forecaster, self.horizon, self.period = forecaster, horizon, round(TICKS * 1e6 / rate)
         self.index = self.overruns = 0
-        self.widths = forecaster.interval(horizon)
         self.stream = None
         if not text:
-            description = self._description(rate)
-            if len(description) > 0xFFFF:
-                raise ValueError("the intervals are too long to send: lower the horizon")
-            self.stream = Stream(description, *pace(len(description), rate))
+            bits = str([unit[2] for unit in forecaster.units])  # a list of numbers is the same in JSON
+            description = "{" + settings.DESCRIPTION + ',"fraction_bits":' + bits + ',"doubles":true}'
+            self.stream = Stream(bytes(description, "utf8"), rate, horizon)
 
-    def run(self, sensor: "Callable[[], Any]", checkpoint: "str | None", seconds: float, uart: "Any") -> None:
-        forecaster = self.forecaster
+    def run(
+        self, sensor: "Callable[[], Any]", plan: "Any", checkpoint: "str | None", seconds: float, uart: "Any"
+    ) -> None:
+        forecaster, output = self.forecaster, self._frames if self.stream else self._line
         if checkpoint and forecaster.restore(checkpoint):
             forecaster.push(None)
         with Console(uart) as console:
@@ -54,44 +57,40 @@ class Sampler:
                 if missed:
                     forecaster.push(None)
                 status = forecaster.push(values)
-                console.write(self._frames(status) if self.stream else self._line(status))
+                console.write(output(values, status, plan() if plan else None))
                 self.index += 1
                 if checkpoint and (self.index - saved) * self.period >= seconds * 1e6 * TICKS:
                     forecaster.save(checkpoint)
                     saved = self.index
 
-    def _frames(self, status: int) -> bytes:
-        core, values = self.forecaster.core, list(self.forecaster.sample)
-        for _ in range(self.horizon):
-            core.next(core.row)
-            values.extend(core.row)
+    def _frames(self, values: "Any", status: int, inputs: "Any") -> bytes:
+        """The readings go as they are, so that a log has them even where they saturate."""
+        core, plan = self.forecaster.core, self.forecaster.encode_plan(self.horizon, inputs)
+        body = report(status, core)
+        for value in as_row(values, core.channels, "a sample"):
+            body += struct.pack("<d", float("nan") if value is None else value)
+        for step in range(self.horizon):
+            body += pack_step(core, step + 1, plan[step] if plan else None, core.row, True)
         assert self.stream
-        return self.stream.frames(self.index, self.overruns, status, core.anomaly, values)
+        return self.stream.frames(self.index, self.overruns, body)
 
-    def _line(self, status: int) -> bytes:
+    def _line(self, values: "Any", status: int, inputs: "Any") -> bytes:
         """Pairs of label:value, as the Arduino Serial Plotter reads."""
-        forecaster, line = self.forecaster, ""
-        now, ahead = _row(forecaster.decode(forecaster.sample)), _row(forecaster.forecast(self.horizon)[-1])
-        for at, label in enumerate(settings.LABELS):
-            pairs = [("", now[at])] if forecaster.sample[at] > -0x80000000 else []
-            pairs.append(("_ahead", ahead[at]))
-            if self.widths is not None:
-                width = _row(self.widths)[at]
-                pairs += [("_low", ahead[at] - width), ("_high", ahead[at] + width)]
-            for suffix, value in pairs:
-                line += label + suffix + ":" + str(value) + ","
-        return bytes(
-            line + "anomaly:" + str(status >> 3) + ",overruns:" + str(self.overruns) + "\r\n", "utf8"
-        )
-
-    def _description(self, rate: float) -> bytes:
-        """The JSON of `export.protocol.description`. Lists of numbers are the same in Python."""
-        steps = range(1, min(self.horizon, settings.INTERVALS) + 1)
-        text = settings.DESCRIPTION + ',"fraction_bits":' + str([unit[2] for unit in self.forecaster.units])
-        text += ',"rate":' + str(rate) + ',"horizon":' + str(self.horizon)
-        text += ',"interval":' + str([_row(self.forecaster.interval(step)) for step in steps])
-        return bytes("{" + text + "}", "utf8")
-
-
-def _row(values: "Any") -> "list[float]":
-    return values if isinstance(values, list) else [values]
+        forecaster, targets = self.forecaster, self.forecaster.targets
+        ahead = as_row(forecaster.forecast(self.horizon, inputs)[-1], len(targets), "")
+        widths = as_row(forecaster.interval(self.horizon), len(targets), "")
+        pairs: list[tuple[str, Any]] = []
+        for channel, value in enumerate(as_row(values, len(settings.LABELS), "a sample")):
+            label = settings.LABELS[channel]
+            if forecaster.sample[channel] != NO_SAMPLE:
+                pairs.append((label, float(value)))
+            if channel in targets:
+                middle, width = ahead[targets.index(channel)], widths[targets.index(channel)]
+                pairs.append((label + "_ahead", middle))
+                if width is not None:
+                    pairs += [(label + "_low", middle - width), (label + "_high", middle + width)]
+        pairs += [("anomaly", int(forecaster.alarm)), ("overruns", self.overruns)]
+        pairs += [("saturated", status & SATURATED), ("score", forecaster.anomaly)]
+        if len(settings.LABELS) > 1:
+            pairs.append(("blame", forecaster.blame))
+        return bytes(",".join([label + ":" + str(value) for label, value in pairs]) + "\r\n", "utf8")

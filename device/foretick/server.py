@@ -1,12 +1,13 @@
-"""The device's side of the protocol: the twin of `device/firmware/server.c`."""
+"""The device's side of the protocol: as `device/link/ftk_server.c` has it."""
 
 import struct
 
+from .crc import RESIDUE, crc32
 from .protocol import (
+    ACCEPT,
     FREEZE,
     HELLO,
     MALFORMED,
-    NEXT,
     NOT_GREETED,
     NOT_NOW,
     REFUSED,
@@ -15,10 +16,13 @@ from .protocol import (
     RESTORE,
     RUN,
     SAVE,
+    SCHEDULE,
     TIMES,
     Decoder,
     encode,
+    pack_step,
     report,
+    report_bytes,
 )
 
 TYPE_CHECKING = False
@@ -47,10 +51,13 @@ class Server:
         self.capacity = identity[2] | identity[3] << 8
         self.decoder = Decoder(self.capacity)
         self.row = [0] * forecaster.channels
-        self.layout = "<" + "i" * forecaster.channels
+        self.inputs = bin(forecaster.inputs).count("1")
+        self.wait = self.every = self.horizon = self.steps_left = 0  # the schedule of forecasts
+        self.intervals = False
         self.expected = -1  # the next sequence number, once greeted
         self.replies = [(-1, b"")] * 2
-        self.moving = b""  # a checkpoint on its way in or out
+        self.in_transit = b""  # a checkpoint on its way in or out
+        self.crc = 0  # of the pieces that have come in
         self.timed = self.total = self.latest = self.worst = 0
 
     def feed(self, data: bytes) -> None:
@@ -64,7 +71,7 @@ class Server:
         if self.expected < 0:
             self.write(encode(REFUSED, sequence, bytes([NOT_GREETED])))
         elif sequence == self.expected:
-            sampling = self.identity[1] & 2 and kind in (RUN, NEXT)  # it has a source of its own
+            sampling = self.identity[1] & 2 and kind == RUN  # it has a source of its own
             reply = None if sampling else self._execute(kind, payload)
             if reply is None:
                 frame = encode(REFUSED, sequence, bytes([NOT_NOW if sampling else MALFORMED]))
@@ -79,64 +86,73 @@ class Server:
         size = len(payload)
         if kind == HELLO:
             return self.identity
-        if kind == RUN and size >= 3:
+        if kind == RUN and size >= 1:
             return self._run(payload)
-        if kind == NEXT and size == 1 and 4 * len(self.row) * payload[0] <= self.capacity:
-            return self._forecast(payload[0], self.micros())
-        if kind == RESET and size == 0:
-            self.forecaster.reset()
-            return b""
-        if kind == FREEZE and size == 1:
-            self.forecaster.freeze(payload[0] != 0)
-            return b""
         if kind == TIMES and size == 0:
             reply = struct.pack("<QII", self.total, self.timed, self.worst)
             self.timed = self.total = self.worst = 0
             return reply
         if (kind == SAVE and size == 4) or (kind == RESTORE and size > 4):
             return self._transfer(struct.unpack("<I", payload[:4])[0], payload[4:])
-        return None
+        if kind == SCHEDULE and size == 11:
+            self.wait, self.every, self.horizon, self.intervals = struct.unpack("<IIHB", payload)
+            self.steps_left = 0
+        elif kind == RESET and size == 0:
+            self.forecaster.reset()
+        elif kind == FREEZE and size == 1:
+            self.forecaster.freeze(payload[0] != 0)
+        elif kind == ACCEPT and size == 0:
+            self.forecaster.accept()
+        else:
+            return None
+        return b""
 
     def _run(self, payload: bytes) -> "bytes | None":
-        first, every, steps, width = payload[0], payload[1], payload[2], 4 * len(self.row)
-        count = (len(payload) - 3) // width
-        if not every or 3 + count * width != len(payload):
-            return None
-        due = range(first, count, every)
-        if 2 * count + len(due) * steps * width > self.capacity:
-            return None
-        reply = b""
-        for index in range(count):
-            start = self.micros()
-            status = self.forecaster.push(struct.unpack_from(self.layout, payload, 3 + index * width))
-            reply += report(status, self.forecaster.anomaly)
-            if index in due:
-                self.timed += 1
-                self.latest = 0
-                reply += self._forecast(steps, start)
-        return reply
+        """While a forecast has steps left, the next operation is a step, and otherwise a push."""
+        forecaster, channels = self.forecaster, len(self.row)
+        reply, at, start = b"", 1, self.micros()
+        for remaining in range(payload[0], 0, -1):
+            stepping = self.steps_left > 0
+            count = self.inputs if stepping else channels
+            gives = (8 if self.intervals else 4) * channels if stepping else report_bytes(channels)
+            if at + 4 * count > len(payload) or len(reply) + gives > self.capacity:
+                return None
+            values = struct.unpack_from("<" + "i" * count, payload, at)
+            at += 4 * count
+            timed = stepping or self.wait == 0
+            if stepping:
+                self.steps_left -= 1
+                step = self.horizon - self.steps_left
+                reply += pack_step(forecaster, step, values or None, self.row, self.intervals)
+            else:
+                if timed:
+                    self.wait, self.steps_left = self.every, self.horizon
+                    self.timed += 1
+                    self.latest, start = 0, self.micros()
+                self.wait -= 1
+                reply += report(forecaster.push(values), forecaster)
+            if timed and (remaining == 1 or not self.steps_left):
+                self._count_time(start)
+        return reply if at == len(payload) else None
 
-    def _forecast(self, steps: int, start: int) -> bytes:
-        rows = b""
-        for _ in range(steps):
-            self.forecaster.next(self.row)
-            rows += struct.pack(self.layout, *self.row)
+    def _count_time(self, start: int) -> None:
         elapsed = (self.micros() - start) & 0x3FFFFFFF
         self.total += elapsed
         self.latest += elapsed
         self.worst = max(self.worst, self.latest)
-        return rows
 
     def _transfer(self, offset: int, piece: bytes) -> bytes:
         if not piece:
             if not offset:
-                self.moving = self.checkpoint.save(self.forecaster)
-            return self.moving[offset : offset + self.capacity]
-        self.moving = self.moving[:offset] + piece
-        if len(self.moving) < self.checkpoint.size(self.forecaster):
+                self.in_transit = self.checkpoint.save(self.forecaster)
+            return self.in_transit[offset : offset + self.capacity]
+        self.in_transit = self.in_transit[:offset] + piece
+        self.crc = crc32(piece, self.crc if offset else 0)
+        # A checkpoint ends with its CRC, and one of an earlier version is shorter than those that we save.
+        if self.crc != RESIDUE and len(self.in_transit) < self.checkpoint.size(self.forecaster):
             return b"\x01"
         try:
-            self.checkpoint.restore(self.forecaster, self.moving)
+            self.checkpoint.restore(self.forecaster, self.in_transit)
         except ValueError as error:
             return bytes([error.code])  # type: ignore[attr-defined]
         return b"\x00"

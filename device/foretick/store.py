@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+NOT_FOUND = (2, "file not found")  # ENOENT, and the micro:bit's words for it
+
 
 def checkpoints(core: "Any") -> "Any":
     """The module whose `size`, `save` and `restore` suit this integer forecaster."""
@@ -24,9 +26,8 @@ def checkpoints(core: "Any") -> "Any":
     return checkpoint
 
 
-def save(core: "Any", path: str) -> None:
-    count = _newest(path)[0] + 1
-    checkpoint = checkpoints(core).save(core)
+def save(checkpoint: bytes, path: str) -> None:
+    count = newest(path)[0] + 1
     head = struct.pack("<II", count, len(checkpoint))
     with _rewrite(path + "." + str(count & 1)) as file:
         file.write(head)
@@ -34,14 +35,8 @@ def save(core: "Any", path: str) -> None:
         file.write(struct.pack("<I", crc32(checkpoint, crc32(head))))
 
 
-def restore(core: "Any", path: str) -> bool:
-    count, checkpoint = _newest(path)
-    if count:
-        checkpoints(core).restore(core, checkpoint)
-    return count > 0
-
-
-def _newest(path: str) -> "tuple[int, bytes]":
+def newest(path: str) -> "tuple[int, bytes]":
+    """The count of saves, which is 0 if there is no whole one, and the last checkpoint."""
     return max(_read(path + ".0"), _read(path + ".1"))
 
 
@@ -51,10 +46,7 @@ def _read(name: str) -> "tuple[int, bytes]":
         with open(name, "rb") as file:
             head, rest = file.read(8), file.read()
     except OSError as error:
-        if error.args and error.args[0] not in (
-            2,
-            "file not found",
-        ):  # ENOENT, and the micro:bit's words for it
+        if error.args and error.args[0] not in NOT_FOUND:
             raise
         return 0, b""
     if len(head) == 8:

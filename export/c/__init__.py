@@ -81,7 +81,7 @@ def units_sources(name: str, units: Units) -> dict[str, str]:
         f"{name}_units.h": render(
             "units.h", name, origins=origins, whole=whole, fraction_bits=units.fraction_bits.tolist()
         ),
-        f"{name}_real.h": render("real.h", name, resolutions=np.ldexp(1.0, -units.fraction_bits).tolist()),
+        f"{name}_real.h": render("real.h", name, units=units),
     }
 
 

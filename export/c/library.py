@@ -5,17 +5,22 @@ import io
 import re
 import zipfile
 import zlib
-from typing import Any
+from functools import partial
+from importlib import resources
+from typing import Any, NamedTuple
 
-from export import c
+import numpy as np
+
+from export import c, selftest
 from export.cost import predictor_bytes
 from export.errors import UserError
-from export.learner import METHODS, Settings, c_memory, choose
+from export.learner import METHODS, Settings, c_memory, choose, roles
 from export.program import Program
+from export.protocol.description import Description
 
 FOLDER = "c"
 VERSION = "1.0.0"  # the manifests need one
-UNO_RAM = 1100  # what an Uno has left beside Arduino's core and the stack
+UNO_RAM = 800  # what an Uno has left beside Arduino's core, the link and the stack
 
 _FROM_TEMPLATES = (
     "README.md",
@@ -24,9 +29,27 @@ _FROM_TEMPLATES = (
     "library.json",
     "idf_component.yml",
     "zephyr/module.yml",
-    "examples/ForecastPin/ForecastPin.ino",
-    "examples/FlagAnomalies/FlagAnomalies.ino",
+    *(f"examples/{sketch}/{sketch}.ino" for sketch in ("ForecastPin", "FlagAnomalies", "Monitor", "Bench")),
+    "examples/host/main.c",
+    "examples/pico-sdk/CMakeLists.txt",
+    "examples/pico-sdk/main.c",
+    "examples/esp-idf/CMakeLists.txt",
+    "examples/esp-idf/main/CMakeLists.txt",
+    "examples/esp-idf/main/main.c",
+    "examples/zephyr/CMakeLists.txt",
+    "examples/zephyr/prj.conf",
+    "examples/zephyr/main.c",
 )
+
+
+class _Kind(NamedTuple):
+    """A forecaster that has a header of its own, named after its `prefix`."""
+
+    prefix: str
+    learner: Settings | None
+    compact_learner: Settings | None  # for FTK_COMPACT, which is an AVR's default
+    answer: selftest.Answer
+    compact_answer: selftest.Answer
 
 
 def files(
@@ -41,27 +64,52 @@ def files(
     Without a `program` it holds the `learner` alone, under `name`. The sketches sample every `dt` seconds.
     """
     name = c.identifier(program.name if program else name)
-    learning = f"{name}_learner" if program else name
-    learner = learner or choose(METHODS[0], len(program.channels) if program else 1, corrects=bool(program))
-    sources = _stamped(c.runtime_sources()) | (c.model_sources(program, compact) if program else {})
+    learner = learner or choose(METHODS[0], len(program.channels) if program else 1, program=program)
+    channels, inputs = roles(program, learner)
+    if program:
+        kinds = [_kind(f"{name}_learner", program, learner), _kind(f"{name}_detector", program, None)]
+    else:
+        kinds = [_kind(name, None, learner)]
     fields = _sampling(dt) | {
         "program": program,
-        "learning": learning,
-        "learner": learner,
-        "c_memory": c_memory,
-        "avr_learner": _for_uno(learner, program),
-        "sources": [f"src/{source}" for source in sources if source.endswith(".c")],
+        "channels": channels,
+        "inputs": inputs.bit_count(),
+        "kinds": kinds,
+        "c_memory": partial(c_memory, program),
+        "learning": kinds[0].prefix,
+        "ranges": np.array(selftest.ranges(program, channels)),
+        "description": Description.of(program, channels, inputs).pack().decode(),
+        "bench_command": f"python -m hil {'DIR ' if program else ''}--port PORT --data FILE",
         "summary": f"The {'trained' if program else 'self-taught'} time-series forecaster {name}.",
         "version": VERSION,
     }
-    sources[f"{learning}.h"] = c.render("library/learner.h", name, **fields)
+    sources = _stamped(c.runtime_sources() | link_sources())
+    sources |= c.model_sources(program, compact) if program else {}
+    for kind in kinds:
+        sources[f"{kind.prefix}.h"] = c.render("library/forecaster.h", name, kind=kind, **fields)
+    for part in ("link.h", "self_test.c"):
+        sources[f"{name}_{part}"] = c.render(f"library/{part}", name, **fields)
     library = {f"src/{source}": text for source, text in sources.items()}
+    compiled = [path for path in library if path.endswith(".c")]
+    headers = sorted({f"{name}.h", f"{name}_link.h", *(f"{kind.prefix}.h" for kind in kinds)})
     for path in _FROM_TEMPLATES:
-        library[path] = c.render(f"library/{path.rpartition('/')[2]}", name, **fields)
+        library[path] = c.render(f"library/{path}", name, sources=compiled, headers=headers, **fields)
     return {
         **{f"{FOLDER}/{path}": text for path, text in library.items()},
         f"{name}-arduino.zip": _zipped(f"Foretick_{name}", library),
     }
+
+
+def link_sources() -> dict[str, str]:
+    """The server, the stream and the self-test, by file name."""
+    found = sorted((resources.files("device") / "link").iterdir(), key=lambda source: source.name)
+    return {source.name: source.read_text("utf-8") for source in found if source.name.endswith((".c", ".h"))}
+
+
+def _kind(prefix: str, program: Program | None, learner: Settings | None) -> _Kind:
+    smaller = _for_uno(learner, program) if learner else None
+    answers = selftest.answers(program, learner), selftest.answers(program, smaller, compact=True)
+    return _Kind(prefix, learner, smaller, *(both.whole for both in answers))
 
 
 def _stamped(runtime: dict[str, str]) -> dict[str, str]:
@@ -76,11 +124,11 @@ def _stamped(runtime: dict[str, str]) -> dict[str, str]:
 
 def _for_uno(learner: Settings, program: Program | None) -> Settings:
     """The learner, shrunk to fit an Uno if it has the default size and a small enough one exists."""
-    method, channels, corrects = learner.method, learner.channels, bool(program)
+    usual = partial(choose, learner.method, learner.channels, program=program, inputs=learner.inputs)
     window = predictor_bytes(program) if program else 0
-    if learner == choose(method, channels, corrects=corrects):
+    if learner == usual():
         with contextlib.suppress(UserError):
-            return choose(method, channels, ram=UNO_RAM - window, program=program, compact=True)
+            return usual(ram=UNO_RAM - window, compact=True)
     return learner
 
 

@@ -15,13 +15,13 @@ import foretick
 forecaster = foretick.load({limit})
 while True:
     forecaster.push({reading})  # your sensor goes here
-    print(forecaster.forecast({horizon}))
+    print(forecaster.forecast({horizon})){note}
 """
 
 
 def folder(program: Program | None, learner: Settings | None = None) -> Files:
     """What an export holds for MicroPython, by relative path. The learner has its default unless given."""
-    learner = learner or choose(METHODS[0], len(program.channels) if program else 1, corrects=bool(program))
+    learner = learner or choose(METHODS[0], len(program.channels) if program else 1, program=program)
     contents = Contents(program, learner, learner.channels)
     package = files(program, learner, learner.channels)
     manifest = {"urls": [[name, name] for name in package], "version": "1.0.0"}
@@ -39,4 +39,5 @@ def _example(contents: Contents) -> str:
         limit="" if program else "limit=1023",
         reading="float(input())" if contents.channels == 1 else "[float(x) for x in input().split()]",
         horizon=program.horizon if program else 1,
+        note="  # or give inputs=, a row for each step" if program and program.inputs else "",
     )

@@ -14,6 +14,7 @@ from export.program import Program, Sums
 Files = dict[str, bytes | str]
 
 PACKAGE = "foretick"
+ARM_ONLY = {"thumb.py", "thumb_checkpoint.py", "cache.py", "tiny.py"}  # the modules that call machine code
 MOST_STACK = 3072  # of the 8 KB that a Pico has
 MOST_WEIGHTS = 100_000  # as machine code, more would not fit the heap of any Arm board
 MOST_FAST_BYTES = 40 * 1024  # in one stretch of a heap that has about 200 KB on a Pico, and 100 on a pyboard
@@ -35,7 +36,7 @@ def files(program: Program | None, learner: Settings | None, channels: int, embe
     constants = assignments(contents.constants(contents.learners, WINDOW))
     package["settings.py"] = f"{head}{_CUT}ENGINE = fastest({embedded})\n{constants}"
     if program:
-        package |= {"tables.bin": tables(program), **intervals(program)}
+        package |= {"tables.bin": tables(program)}
 
     def images(core: str) -> Files:
         builder = Builder(core)
@@ -66,7 +67,3 @@ def _compact(program: Program, core: str) -> bool:
 
 def _weights(program: Program) -> int:
     return sum(stage.weight.size for stage in program.stages if isinstance(stage, Sums))
-
-
-def intervals(program: Program) -> Files:
-    return {} if program.interval is None else {"interval.bin": program.interval.astype("<i4").tobytes()}

@@ -4,10 +4,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from export import selftest
 from export.learner import METHODS, Settings, choose, roles
 from export.program import Program
-from export.protocol.description import labels
-from export.protocol.identity import Identity, least_capacity
+from export.protocol.description import Description, labels
+from export.protocol.identity import Identity, capacity_for
+from export.units import Units
 
 # Requests on their way must fit the port's input buffer: 256 bytes or more on most, and 64 on a micro:bit.
 WINDOW, SMALL_WINDOW = 224, 56
@@ -22,40 +24,51 @@ class Contents:
     channels: int
 
     @property
+    def inputs(self) -> int:
+        """A bit for each input channel."""
+        return roles(self.program, self.learner)[1]
+
+    @property
     def learners(self) -> dict[str, Settings | None]:
         """By name, the default first."""
         default = {self.learner.method if self.learner else "off": self.learner}
-        usual = {method: choose(method, self.channels, corrects=bool(self.program)) for method in METHODS}
+        inputs = self.inputs
+        usual = {
+            method: choose(method, self.channels, program=self.program, inputs=inputs) for method in METHODS
+        }
         return default | usual | ({"off": None} if self.program else {}) | default
 
     def identity(self, learner: Settings | None, window: int = WINDOW) -> Identity:
-        model, capacity = (
-            self.program.id if self.program else None,
-            max(2 * window, least_capacity(self.channels)),
-        )
-        return Identity("micropython", self.channels, model, learner, capacity, window)
+        model = self.program.id if self.program else None
+        capacity = max(2 * window, capacity_for(self.channels, 0))  # replies need no room in the port
+        return Identity("micropython", self.channels, model, learner, capacity, window, inputs=self.inputs)
 
     def constants(self, learners: Mapping[str, Settings | None], window: int) -> dict[str, object]:
-        program = self.program
-        names = program.channels if program else [f"x{c + 1}" for c in range(self.channels)]
-        origin = program.units.origin.tolist() if program else [0] * self.channels
+        program, inputs = self.program, self.inputs
+        description = Description.of(program, self.channels, inputs)
+        fields = description.fields()
+        del fields["fraction_bits"]  # a learner alone gets them from the user's limit
+        answers = {name: selftest.answers(program, own) for name, own in learners.items()}
         return {
             "CHANNELS": self.channels,
-            "INPUTS": roles(program, self.learner)[1],
+            "INPUTS": inputs,
+            "TARGETS": sum(1 << channel for channel in description.targets),
             "HORIZON": program.horizon if program else 0,
-            "INTERVALS": 0 if program is None or program.interval is None else len(program.interval),
-            "UNITS": _units(program) if program else (),
-            "LABELS": tuple(labels(names)),
-            "DESCRIPTION": json.dumps({"channels": names, "origin": origin}, separators=(",", ":"))[1:-1],
+            "UNITS": measured_units(program.units) if program else (),
+            "LABELS": tuple(labels(description.channels)),
+            "DESCRIPTION": json.dumps(fields, separators=(",", ":"))[1:-1],
             "LEARNERS": tuple(learners),
             "SIZES": {name: (own.lags, own.delay, own.centers) for name, own in learners.items() if own},
             "IDENTITIES": {name: self.identity(own, window).pack() for name, own in learners.items()},
+            "RANGES": selftest.ranges(program, self.channels),
+            "CHECKSUMS": {name: tuple(map(tuple, both)) for name, both in answers.items()},
         }
 
 
-def _units(program: Program) -> tuple[tuple[int, float, int], ...]:
-    units = zip(program.units.origin.tolist(), program.units.fraction_bits.tolist(), strict=True)
-    return tuple((round(origin), origin - round(origin) or 0, bits) for origin, bits in units)
+def measured_units(units: Units) -> tuple[tuple[int, float, int], ...]:
+    """As `foretick.measured` takes them."""
+    channels = zip(units.origin.tolist(), units.fraction_bits.tolist(), strict=True)
+    return tuple((round(origin), origin - round(origin) or 0, bits) for origin, bits in channels)
 
 
 def assignments(constants: Mapping[str, object]) -> str:

@@ -2,23 +2,23 @@
 
 import dataclasses
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from device import boards
 from export import c, cost, kernels
 from export.base import limits
+from export.c import library
 from export.compilers.toolchain import BuildError
 from export.errors import UserError
-from export.learner import Settings, c_memory, choose, is_compact
+from export.learner import METHODS, Settings, c_memory, choose, is_compact, roles
 from export.program import Program
-from export.protocol.identity import Identity, least_capacity
+from export.protocol.identity import Identity, capacity_for
 from hil import image
 from hil.firmware.standalone import Standalone, firmware_file
 
 MICROPYTHON = "micropython"
 PASS = "model_pass"  # whatever its name, the model is `model` in firmware
-
-_SHARED = ("frame.h", "frame.c", "server.h", "server.c", "setup.h", "setup.c")
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,12 @@ class Learner:
     centers: int | None = None
     lags: int | None = None
     delay: int | None = None
+    inputs: int = 0  # for a learner alone: bit c says that channel c is an input
 
     @classmethod
     def of(cls, learner: "str | Learner | Settings | None") -> "Learner":
         if isinstance(learner, Settings):
-            return cls(learner.method, learner.centers, learner.lags, learner.delay)
+            return cls(learner.method, learner.centers, learner.lags, learner.delay, learner.inputs)
         return learner if isinstance(learner, Learner) else cls(learner)
 
     def settings(
@@ -45,13 +46,15 @@ class Learner:
                 raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
             return None
         ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program, standalone)
-        compact = is_compact(board)
-        return choose(self.method or "adaptive", channels, ram=ram, program=program, compact=compact, **sizes)
+        method, compact = self.method or METHODS[0], is_compact(board)
+        return choose(
+            method, channels, ram=ram, program=program, inputs=self.inputs, compact=compact, **sizes
+        )
 
     def allows(self, settings: Settings | None) -> bool:
         """Whether `settings` has everything that was asked for."""
         found = vars(settings) if settings else {"method": "off"}
-        return all(value in (None, found.get(name)) for name, value in vars(self).items())
+        return all(value == found.get(name) for name, value in vars(self).items() if value)
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,9 @@ class Firmware:
         """A handshake's answer. MicroPython states a capacity and window of its own."""
         window = 0 if self.board == MICROPYTHON else boards.load(self.board).receive_bytes
         model = self.program.id if self.program else None
-        capacity = _capacity(window, self.channels)
-        return Identity(
-            self.board, self.channels, model, self.learner, capacity, window, bool(self.standalone)
-        )
+        line = capacity_for(self.channels, window), window
+        flags = bool(self.standalone), roles(self.program, self.learner)[1], is_compact(self.board)
+        return Identity(self.board, self.channels, model, self.learner, *line, *flags)
 
     def build(self, compiler: str | None = None) -> image.Image:
         """Where flash is short, the model takes its compact form."""
@@ -98,14 +100,19 @@ class Firmware:
 
     def sources(self, compact: bool = False) -> dict[str, str]:
         """Every file but the board's own, by name."""
-        sources = c.runtime_sources() | {name: firmware_file(name) for name in _SHARED}
+        sources = c.runtime_sources() | library.link_sources()
+        sources |= {name: firmware_file(name) for name in ("setup.h", "setup.c")}
+        identity = self.identity
+        # The runtime leaves out its code for a part that this image lacks.
+        parts = {"MODEL": int(bool(self.program)), "LEARNER": int(bool(self.learner))}
+        sources["ftk.h"] = _defines("FTK_WITH", parts) + sources["ftk.h"]
         config: dict[str, object] = {
             "CHANNELS": self.channels,
-            "CAPACITY": self.identity.capacity,
-            "IDENTITY": list(self.identity.pack()),
+            "INPUTS": len(identity.input_columns),
+            "INPUT_MASK": f"UINT32_C({identity.inputs})",
+            "BOARD": f'"{self.board}"',
             "MEMORY": c_memory(self.program, self.learner),
-            "MODEL": int(self.program is not None),
-            "STANDALONE": int(self.standalone is not None),
+            "WINDOW": identity.window,
         }
         if self.program:
             program = dataclasses.replace(self.program, name="model")
@@ -117,8 +124,7 @@ class Firmware:
             config |= self.standalone.config()
         else:
             sources["bench.c"] = firmware_file("bench.c")
-        defines = (f"#define CONFIG_{name} {_initializer(value)}\n" for name, value in config.items())
-        return sources | {"config.h": "".join(defines)}
+        return sources | {"config.h": _defines("CONFIG", config)}
 
     def _build(self, compiler: str | None, compact: bool) -> image.Image:
         board = boards.load(self.board)
@@ -137,8 +143,10 @@ def fit(
     """Firmware that is known to fit. The default learner gives way to a smaller one, or to none."""
     bare, learner = (board, channels, program), learner or Learner()
     choices = [learner]
-    if learner == Learner():
-        choices += [Learner("rlms"), Learner("off")] if program else [Learner("rlms")]
+    if learner == Learner(inputs=learner.inputs):
+        choices.append(Learner("rlms", inputs=learner.inputs))
+        if program:
+            choices.append(Learner("off"))
     for choice in choices:
         try:
             firmware = Firmware(*bare, choice.settings(*bare, standalone), standalone)
@@ -158,19 +166,19 @@ def fit(
     return firmware
 
 
+def _defines(prefix: str, values: Mapping[str, object]) -> str:
+    return "".join(f"#define {prefix}_{name} {_initializer(value)}\n" for name, value in values.items())
+
+
 def _initializer(value: object) -> str:
     return "{" + ", ".join(map(_initializer, value)) + "}" if isinstance(value, list) else str(value)
-
-
-def _capacity(window: int, channels: int) -> int:
-    return max(window // 2 + 2, least_capacity(channels))
 
 
 def _spare_ram(
     board: boards.Board, channels: int, program: Program | None, standalone: Standalone | None
 ) -> int:
     """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
-    line = board.receive_bytes + 3 * _capacity(board.receive_bytes, channels)
+    line = board.receive_bytes + 3 * capacity_for(channels, board.receive_bytes)
     stack = (640 if board.core == "avr" else 1400) + 16 * channels
     output = 100 + 48 * channels if standalone else 0
     return board.ram - line - stack - output - (cost.estimate(program, board.core).ram if program else 0)

@@ -10,13 +10,13 @@ import serial
 
 from device.foretick import protocol
 from export.errors import UserError
-from export.protocol.identity import Identity
+from export.protocol.identity import LARGEST_CAPACITY, Identity
 from hil.link.ports import BAUD, POLL
 
 TIMEOUT = 5.0  # seconds without a reply before giving up
 
 _OTHER_BAUDS = (BAUD, 9600, 19_200, 38_400, 57_600, 230_400, 460_800, 921_600)
-_LONGEST = 1020
+_HELLO_PERIOD = 0.25  # seconds. Shorter finds a board sooner after it boots, and sends its bootloader more.
 _REFUSALS = {
     protocol.NOT_GREETED: "the board was reset in mid-run, and lost its state. Check its power supply.",
     protocol.NOT_NOW: "the board refused a request, because it is sampling a source of its own.",
@@ -34,7 +34,9 @@ class Request(NamedTuple):
 
 
 @dataclass
-class _Flight:
+class _Pending:
+    """A request that has been sent."""
+
     request: Request
     sequence: int
     frame: bytes
@@ -53,9 +55,9 @@ class Link:
         self.port, self.timeout = port, timeout
         self.sent = self.received = self.repeats = 0  # bytes, bytes and requests
         self.waited = 0.0  # seconds, for the last reply
-        self._decoder = protocol.Decoder(_LONGEST)
+        self._decoder = protocol.Decoder(LARGEST_CAPACITY)
         self._sequence = 1
-        self._patience = 0.5  # seconds before a request is sent again
+        self._resend_after = 0.5  # seconds. It then follows three times the recent replies' delay.
         port.timeout = POLL
         self.identity = self._greet()
 
@@ -65,28 +67,28 @@ class Link:
 
     def exchange(self, requests: Iterable[Request]) -> Iterator[bytes]:
         """Each request's reply, in order. The next request travels while the board works on this one."""
-        flights: deque[_Flight] = deque()
+        pending: deque[_Pending] = deque()
         for request in requests:
             frame = protocol.encode(request.kind, self._sequence, request.payload)
-            while len(flights) == 2 or (flights and len(flights[0].frame + frame) > self.identity.window):
-                yield self._land(flights)
-            flights.append(_Flight(request, self._sequence, frame, time.monotonic()))
+            while len(pending) == 2 or (pending and len(pending[0].frame + frame) > self.identity.window):
+                yield self._await_reply(pending)
+            pending.append(_Pending(request, self._sequence, frame, time.monotonic()))
             self._sequence = (self._sequence + 1) % 256
             self._write(frame)
-        while flights:
-            yield self._land(flights)
+        while pending:
+            yield self._await_reply(pending)
 
-    def _land(self, flights: deque[_Flight]) -> bytes:
+    def _await_reply(self, pending: deque[_Pending]) -> bytes:
         """Wait for the oldest request's reply, asking again whenever it is late."""
-        oldest, heard = flights[0], self.received
+        oldest, heard = pending[0], self.received
         began = asked = time.monotonic()
         while True:
             if oldest.reply is None:
                 missing = protocol.OVERHEAD + oldest.request.reply_size - len(self._decoder.pending) - 1
                 for frame in self._decoder.feed(self._read(missing)):
-                    self._accept(flights, *frame)
+                    self._accept(pending, *frame)
             if oldest.reply is not None:
-                flights.popleft()
+                pending.popleft()
                 self.waited = time.monotonic() - began
                 return oldest.reply
             now = time.monotonic()
@@ -96,43 +98,46 @@ class Link:
                     f"the board {what} for {self.timeout:g} s in mid-run. Check its cable and power, or "
                     "raise --timeout if it is only slow."
                 )
-            if now - asked > self._patience:
-                asked, self._patience = now, min(1.5 * self._patience, self.timeout / 4)
-                for flight in flights:
-                    if flight.reply is None:
-                        flight.sent = None
+            if now - asked > self._resend_after:
+                asked, self._resend_after = now, min(1.5 * self._resend_after, self.timeout / 4)
+                for entry in pending:
+                    if entry.reply is None:
+                        entry.sent = None
                         self.repeats += 1
-                        self._write(flight.frame)
+                        self._write(entry.frame)
 
-    def _accept(self, flights: deque[_Flight], kind: int, sequence: int, payload: bytes) -> None:
-        for flight in flights:
-            if flight.sequence != sequence or flight.reply is not None:
+    def _accept(self, pending: deque[_Pending], kind: int, sequence: int, payload: bytes) -> None:
+        for entry in pending:
+            if entry.sequence != sequence or entry.reply is not None:
                 continue
             if kind == protocol.REFUSED:
                 raise LinkError(
                     _REFUSALS.get(int.from_bytes(payload), "the board refused a malformed request.")
                 )
-            if kind == protocol.REPLY + flight.request.kind:
-                flight.reply = payload
-                if flight.sent is not None:
-                    self._patience = max(POLL, 3 * (time.monotonic() - flight.sent), 0.8 * self._patience)
+            if kind == protocol.REPLY + entry.request.kind:
+                entry.reply = payload
+                if entry.sent is not None:
+                    self._resend_after = max(
+                        POLL, 3 * (time.monotonic() - entry.sent), 0.8 * self._resend_after
+                    )
 
     def _greet(self) -> Identity:
         heard = bytearray()
-        if (payload := self._call(self.timeout, heard)) is None:
+        if (payload := self._say_hello(self.timeout, heard)) is None:
             raise LinkError(self._diagnose(bytes(heard)))
         try:
             return Identity.unpack(payload)
         except ValueError as error:
-            raise LinkError(f"wrong firmware: the board {error}. Flash it again with hil.flash.") from None
+            way_out = "Flash it again with hil.flash, or export again and rebuild your own."
+            raise LinkError(f"wrong firmware: the board {error}. {way_out}") from None
 
-    def _call(self, seconds: float, heard: bytearray) -> bytes | None:
+    def _say_hello(self, seconds: float, heard: bytearray) -> bytes | None:
         """Say hello until the board answers: opening a port can reset it, and its bootloader is deaf."""
         end, again = time.monotonic() + seconds, 0.0
         while (now := time.monotonic()) < end:
             if now >= again:
                 self._write(protocol.encode(protocol.HELLO, 0))
-                again = now + 0.25
+                again = now + _HELLO_PERIOD
             data = self._read(protocol.OVERHEAD)
             heard += data[: 4096 - len(heard)]
             for kind, _, payload in self._decoder.feed(data):
@@ -142,7 +147,7 @@ class Link:
 
     def _diagnose(self, heard: bytes) -> str:
         """Why nobody answered, from what came instead."""
-        kinds = {kind for kind, _, _ in protocol.Decoder(_LONGEST).feed(heard)}
+        kinds = {kind for kind, _, _ in protocol.Decoder(LARGEST_CAPACITY).feed(heard)}
         if protocol.HELLO in kinds:
             return "wrong firmware: the port only echoes what it is sent. Flash the board with hil.flash."
         if kinds:
@@ -167,7 +172,7 @@ class Link:
                 self.port.baudrate = baud
             except (OSError, ValueError):  # not every adapter has every rate
                 continue
-            if baud != first and self._call(0.15, bytearray()) is not None:
+            if baud != first and self._say_hello(0.15, bytearray()) is not None:
                 return baud
         return None
 

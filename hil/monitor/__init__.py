@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from export.base.command import Arguments, command, count
+from device.foretick import protocol
+from export.base.command import Arguments, Parser, command, count
 from export.errors import UserError
 from hil.options import named, positive
 
@@ -18,16 +19,18 @@ if TYPE_CHECKING:
     from hil.monitor.view import View
 
 QUIET = 3.0  # seconds without a record, beyond two periods, before the monitor says why that may be
+RETRY = 2.0  # seconds from one request to accept to the next. An Arduino's bootloader leaves in less.
 
 
 def parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="foretick-monitor", description=__doc__)
+    parser = Parser(prog="foretick-monitor", description=__doc__)
     add = parser.add_argument
     add("--port", required=True, type=named, metavar="URL", help="the board's port or pyserial URL")
     add("--baud", type=count(10**7), default=115_200, metavar="N", help="default: 115200")
-    add("--save", type=Path, metavar="FILE.csv", help="log the forecasts, intervals and anomaly flags")
+    add("--save", type=Path, metavar="FILE.csv", help="log the forecasts, intervals and alarms")
     add("--record", type=Path, metavar="FILE.csv", help="log the raw samples, for host.train --data")
     add("--force", action="store_true", help="replace those files if they exist")
+    add("--accept", action="store_true", help="first have the board take its signal as it is now for normal")
     add("--samples", type=count(10**15), metavar="N", help="stop after this many (default: at Ctrl-C)")
     add("--seconds", type=positive, metavar="S", help="stop after this long")
     return parser
@@ -48,6 +51,7 @@ def main(argv: Arguments) -> int:
     listener = Listener()
     view, note, period = View(listener), None, 0.0
     began = fresh = time.monotonic()
+    asked = began  # not at once: a bootloader may be listening
     sample, frames = b"", 0  # what has come since the last record
     with contextlib.ExitStack() as stack:
         for log in logs:
@@ -60,6 +64,9 @@ def main(argv: Arguments) -> int:
         while not stopping.is_set() and view.count != args.samples:
             if args.seconds and time.monotonic() - began >= args.seconds:
                 break
+            if args.accept and protocol.ACCEPT not in listener.replies and time.monotonic() - asked > RETRY:
+                port.write(protocol.encode(protocol.HELLO, 0) + protocol.encode(protocol.ACCEPT, 1))
+                asked = time.monotonic()
             if (data := port.read()) is None:
                 listener.rejoin()
             records = listener.feed(data or b"")[: args.samples and args.samples - view.count]
@@ -81,6 +88,9 @@ def main(argv: Arguments) -> int:
         print(f"no samples: {_why_quiet(sample, listener.frames > 0, args.baud)}", file=sys.stderr)
         return 1
     print(view.totals(), *(f"Wrote {log.path}" for log in logs), sep="\n")
+    if args.accept and protocol.ACCEPT not in listener.replies:
+        print("the board did not answer --accept. Watch for longer, and check its RX wire.", file=sys.stderr)
+        return 1
     return 0
 
 
@@ -88,7 +98,7 @@ def _why_quiet(heard: bytes, framed: bool, baud: int) -> str:
     from hil.link import is_text
 
     if framed:
-        return "the board has not yet described its stream in full."
+        return "the board has not yet described its stream in full. If it is from 0.2, flash it again."
     if is_text(heard):
         return "the board sends text. Flash it with hil.flash --source, and without --text."
     if heard:

@@ -12,8 +12,10 @@ from device.foretick.forecaster import USUAL_ERROR
 from export.base import limits
 from export.model import Floats
 from export.protocol.description import Description
+from export.units import NO_SAMPLE
 
-_HEAD = struct.Struct("<IIH")
+_HEAD = struct.Struct("<IIH")  # index, overruns, and the first two bytes of the report
+_PIECE = struct.Struct("<HHIII")  # offset, size, the rate as samples and seconds, and the horizon
 _HELD = 20_000  # records that may wait for the description: more than arrive while the longest goes round
 
 
@@ -24,9 +26,11 @@ class Record:
     number: int  # periods since the board started; after a restart it goes on rising
     overruns: int  # periods in which the board took no sample, since it started
     status: int  # the flags of ftk_status
-    score: float  # the sample's forecast error, where 1 is usual
-    sample: Floats  # (channels,)
+    score: float  # the anomaly score, where 1 is usual
+    blame: int  # the channel that the score is due to
+    sample: Floats  # (channels,) the readings
     forecast: Floats  # (horizon, channels)
+    half_widths: Floats  # as `forecast`: of the 90% interval, or NaN
     description: Description
 
 
@@ -37,6 +41,7 @@ class Listener:
         self.restarts = 0
         self.lost = 0  # records that the board sent and the line dropped
         self.frames = 0
+        self.replies: set[int] = set()  # the kinds of request that the board has answered
         self._last: tuple[int, int] | None = None  # the newest record's index and overruns
         self._number, self._heard = -1, 0.0
         self._rate = 0.0
@@ -44,7 +49,7 @@ class Listener:
 
     def rejoin(self) -> None:
         """Call this after a break in the connection, since other firmware may be running by now."""
-        self._decoder = protocol.Decoder(_HEAD.size + 4 * limits.CHANNELS * (1 + limits.HORIZON))
+        self._decoder = protocol.Decoder(_HEAD.size + 1 + 8 * limits.CHANNELS * (1 + limits.HORIZON))
         self._forget()
 
     def feed(self, data: bytes) -> list[Record]:
@@ -53,16 +58,18 @@ class Listener:
             self.frames += 1
             if kind == protocol.RECORD and len(payload) > _HEAD.size:
                 self._take_record(payload)
-            elif kind == protocol.DESCRIPTION and len(payload) > 4 and not self._description:
+            elif kind == protocol.DESCRIPTION and len(payload) > _PIECE.size and not self._description:
                 self._take_piece(payload)
+            elif protocol.REPLY < kind < protocol.RECORD:
+                self.replies.add(kind - protocol.REPLY)
             if description := self._description:
-                size = _HEAD.size + 4 * len(description.channels) * (1 + description.horizon)
-                records += [_record(*held, description) for held in self._held if len(held[1]) == size]
+                records += filter(None, [self._record(*held, description) for held in self._held])
                 self._held.clear()
         return records
 
     def _forget(self) -> None:
         self._description: Description | None = None
+        self._half_widths: Floats | None = None  # the newest, since not every record need have them
         self._pieces: dict[int, bytes] = {}
         self._held: deque[tuple[int, bytes]] = deque(maxlen=_HELD)
 
@@ -83,21 +90,39 @@ class Listener:
         self._held.append((self._number, payload))
 
     def _take_piece(self, payload: bytes) -> None:
-        offset, size = struct.unpack_from("<HH", payload)
-        self._pieces[offset] = payload[4:]
+        offset, size, samples, seconds, horizon = _PIECE.unpack_from(payload)
+        self._pieces[offset] = payload[_PIECE.size :]
         if sum(map(len, self._pieces.values())) >= size:
             packed, self._pieces = b"".join(piece for _, piece in sorted(self._pieces.items())), {}
             try:
-                self._description = Description.unpack(packed)
-            except ValueError:
+                self._description = Description.unpack(packed, samples / seconds, horizon)
+            except (ValueError, ZeroDivisionError):
                 return
             self._rate = self._description.rate
 
-
-def _record(number: int, payload: bytes, description: Description) -> Record:
-    _, overruns, report = _HEAD.unpack_from(payload)
-    samples = np.frombuffer(payload, "<i4", offset=_HEAD.size).reshape(-1, len(description.channels))
-    values = description.units.decode(samples)
-    return Record(
-        number, overruns, report & 15, (report >> 4) / USUAL_ERROR, values[0], values[1:], description
-    )
+    def _record(self, number: int, payload: bytes, description: Description) -> Record | None:
+        """None if it does not have the size that the description leads to."""
+        channels, units = len(description.channels), description.units
+        readings_at = 8 + protocol.report_bytes(channels)
+        steps_at = readings_at + description.reading_bytes
+        forecast_bytes = 4 * channels * description.horizon
+        if len(payload) - steps_at not in (forecast_bytes, 2 * forecast_bytes):
+            return None
+        steps = np.frombuffer(payload, "<i4", offset=steps_at).reshape(description.horizon, -1)
+        if steps.shape[1] > channels:
+            widths = steps[:, channels:]
+            self._half_widths = np.where(widths == NO_SAMPLE, np.nan, np.ldexp(widths, -units.fraction_bits))
+        elif self._half_widths is None:
+            self._half_widths = np.full(steps.shape, np.nan)
+        _, overruns, report = _HEAD.unpack_from(payload)
+        return Record(
+            number,
+            overruns,
+            status=report & 15,
+            score=(report >> 4) / USUAL_ERROR,
+            blame=min(payload[_HEAD.size], channels - 1),
+            sample=description.readings(payload[readings_at:steps_at]),
+            forecast=units.decode(steps[:, :channels]),
+            half_widths=self._half_widths,
+            description=description,
+        )

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from device.foretick.forecaster import ANOMALY
+from device.foretick.forecaster import ANOMALY, SATURATED
+from export.base.claims import require_place
 from export.errors import UserError
-from hil import outputs, tables
+from hil import tables
 from hil.monitor.listener import Record
 
 
@@ -17,7 +18,7 @@ class Log(ABC):
     """The file is made when the first record comes, so a run that hears nothing replaces nothing."""
 
     def __init__(self, path: Path, replace: bool = False) -> None:
-        outputs.require_place(path)
+        require_place(path)
         if not replace and path.exists() and path.stat().st_size:
             raise UserError(f"{path} exists, and a live log cannot be made again. Rename it, or add --force.")
         self.path = path
@@ -64,18 +65,23 @@ class ForecastLog(Log):
 
     def _columns(self, record: Record) -> list[str]:
         names = record.description.channels
-        more = [f"{name}_{what}" for what in ("low", "high", "seen") for name in names]
-        return ["sample", "step", *names, *more, "score", "anomaly", "overruns"]
+        targets = [names[channel] for channel in record.description.targets]
+        bounds = [f"{name}_{side}" for side in ("low", "high") for name in targets]
+        seen = [f"{name}_seen" for name in names]
+        flags = ["score", "anomaly", "overruns", "saturated", "blame"]
+        return ["sample", "step", *targets, *bounds, *seen, *flags]
 
     def _lines(self, record: Record) -> str:
-        forecast, widths = record.forecast, record.description.half_widths
-        rest = [*record.sample.tolist(), record.score, int(bool(record.status & ANOMALY)), record.overruns]
+        targets = list(record.description.targets)
+        forecast, widths = record.forecast[:, targets], record.half_widths[:, targets]
+        alarm, saturated = (int(record.status & flag > 0) for flag in (ANOMALY, SATURATED))
+        rest = [*record.sample.tolist(), record.score, alarm, record.overruns, saturated, record.blame]
         rows = np.hstack([forecast, forecast - widths, forecast + widths]).tolist()
         return "".join(tables.line([record.number, step, *row, *rest]) for step, row in enumerate(rows, 1))
 
 
 class SampleLog(Log):
-    """A recording that training reads. An empty row marks each gap."""
+    """A recording that training reads, of the readings themselves. An empty row marks each gap."""
 
     def _columns(self, record: Record) -> list[str]:
         return ["time (s)", *record.description.channels]
@@ -88,4 +94,4 @@ class SampleLog(Log):
 
 
 def _shape(record: Record) -> tuple[object, ...]:
-    return record.description.channels, record.description.rate
+    return record.description.channels, record.description.targets, record.description.rate

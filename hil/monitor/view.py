@@ -15,13 +15,13 @@ from hil.monitor.listener import Listener, Record
 
 MEMORY = 500  # forecasts in the running error
 
-_FLAGS = {ANOMALY: "ANOMALY", SATURATED: "saturated", MISSING: "missing", WARMING: "warming up"}
+_FLAGS = {SATURATED: "saturated", MISSING: "missing", WARMING: "warming up"}
 
 
 class View:
     def __init__(self, listener: Listener) -> None:
         self.listener = listener
-        self.count = self.anomalies = 0
+        self.count = self.anomalies = self.saturated = 0
         self._recent: deque[Record] = deque()
 
     def add(self, record: Record) -> None:
@@ -30,31 +30,37 @@ class View:
         self._recent.append(record)
         self.count += 1
         self.anomalies += bool(record.status & ANOMALY)
+        self.saturated += bool(record.status & SATURATED)
 
     def totals(self) -> str:
         overruns = self._recent[-1].overruns if self._recent else 0
         return (
             f"samples {self.count:,}, anomalies {self.anomalies:,}, overruns {overruns:,}, "
-            f"lost on the line {self.listener.lost:,}, restarts {self.listener.restarts:,}"
+            f"lost on the line {self.listener.lost:,}, restarts {self.listener.restarts:,}, "
+            f"saturated {self.saturated:,}"
         )
 
     def line(self) -> str:
         """For output that is not a terminal."""
         newest, (rms, _) = self._recent[-1], self.error(1)
-        columns = zip(self._names, newest.sample, newest.forecast[0], rms, strict=True)
-        values = [
-            f"{name} {now:.6g} next {ahead:.6g} error {error:.3g}" for name, now, ahead, error in columns
-        ]
-        return "; ".join([*values, self.totals()])
+        values = [f"{name} {now:.6g}" for name, now in zip(self._names, newest.sample, strict=True)]
+        for channel in newest.description.targets:
+            values[channel] += f" next {newest.forecast[0, channel]:.6g} error {rms[channel]:.3g}"
+        return "; ".join([*values, *self._flags(), self.totals()])
+
+    def _flags(self) -> list[str]:
+        """Those of the newest sample, in words."""
+        newest = self._recent[-1]
+        alarm = [f"ANOMALY in {self._names[newest.blame]}"] if newest.status & ANOMALY else []
+        return alarm + [words for flag, words in _FLAGS.items() if newest.status & flag]
 
     def screen(self, note: str | None, width: int, height: int) -> Group:
         """`note` says what is wrong with the connection, if anything is."""
         if not self._recent:
             return Group(Text(note or "Listening"))
         newest = self._recent[-1]
-        flags = ", ".join(word for flag, word in _FLAGS.items() if newest.status & flag)
         status = Text(f"{newest.description.rate:g} Hz, {self.totals()}\nscore {newest.score:.1f} ")
-        status.append(note or flags, "bold red")
+        status.append(note or ", ".join(self._flags()), "bold red")
         table = self._table()
         room = height - table.row_count - 5
         shown = range(min(len(self._names), room // 6))
@@ -64,7 +70,8 @@ class View:
     def error(self, step: int) -> tuple[Floats, Floats]:
         """RMS error and R² by channel, of the recent forecasts for `step` whose truth has arrived."""
         made = {record.number + step: record for record in self._recent if not record.status & WARMING}
-        met = [record for record in self._recent if record.number in made and not record.status & MISSING]
+        met = [record for record in self._recent if record.number in made]
+        met = [record for record in met if not np.isnan(record.sample).any()]
         if not met:
             return (np.full(len(self._names), np.nan),) * 2
         forecasts = np.array([made[record.number].forecast[step - 1 : step] for record in met])
@@ -85,10 +92,13 @@ class View:
         for column in table.columns:
             column.ratio, column.no_wrap = 1, True
         for step in sorted({1, newest.description.horizon}):
-            ahead = (newest.forecast[step - 1], newest.description.half_widths[step - 1], *self.error(step))
-            for name, now, *rest in zip(self._names, newest.sample, *ahead, strict=True):
-                cells = ["" if np.isnan(value) else f"{value:.4g}" for value in (now, *rest)]
-                table.add_row(Text(name), cells[0], str(step), *cells[1:])
+            ahead = (newest.forecast[step - 1], newest.half_widths[step - 1], *self.error(step))
+            for channel, name in enumerate(self._names):
+                now = _cell(newest.sample[channel])
+                if channel in newest.description.targets:
+                    table.add_row(Text(name), now, str(step), *(_cell(column[channel]) for column in ahead))
+                elif step == 1:
+                    table.add_row(Text(name), now)
         return table
 
     def _plot(self, channel: int, width: int, height: int) -> Text:
@@ -112,3 +122,7 @@ class View:
             f"{label:>10} {row}" for label, row in zip(labels, canvas.plot("\n").split("\n"), strict=True)
         ]
         return Text.from_ansi("\n".join([self._names[channel], *rows]), no_wrap=True)
+
+
+def _cell(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.4g}"

@@ -20,6 +20,13 @@ static void raise_alarm(void)
         printf("alarms at %d\n", now);
 }
 
+/* A port on which one greeting arrives. */
+static const uint8_t hello[] = {0x7E, 0x01, 0x00, 0xBE, 0x23, 0xC2, 0x58, 0x7E};
+static size_t taken, sent;
+static int read_byte(void) { return taken < sizeof hello ? hello[taken++] : -1; }
+static void write_byte(uint8_t byte) { store[sent++] = byte; }
+static uint32_t microseconds(void) { return 0; }
+
 #include "manual.inc"
 
 int main(void)
@@ -27,6 +34,14 @@ int main(void)
     start_predictor();
     run_predictor();
     assert(shown != 0);
+
+    static oven_state oven;
+    oven_init(&oven);
+    assert(temperature_after(&oven, -100) != temperature_after(&oven, 100));
+
+    start_link();
+    run_link();
+    assert(sent > 20 && store[1] == FTK_REPLY + FTK_HELLO);
 
     start_learner();
     for (now = 0; now < 690; now++)

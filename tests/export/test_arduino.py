@@ -14,8 +14,10 @@ from export import reference
 from export.base.folder import publish
 from export.c import library
 from export.quantise import quantise
+from hil import bench
 from hil.emulators.simavr import Simavr
 from hil.image import Image
+from hil.monitor.listener import Listener
 from tests.models import random_model, waves
 from tests.tools import need
 
@@ -88,6 +90,35 @@ def test_anomaly_sketch_fits_an_uno(tmp_path, trained):
     assert image.static_bytes < UNO.ram - 500
 
 
+def test_the_bench_verifies_and_times_the_bench_sketch(tmp_path):
+    program = pin_program()
+    image = build(library.files(program), "Bench", tmp_path)
+    with Simavr(image, {}) as board:
+        result = bench.run(512 + 450 * waves(80, 1), program, horizon=3, port=board.port, timeout=60)
+        assert image.static_bytes + board.peak_stack() < UNO.ram
+    assert result.mismatches == 0 and result.identity.learner and result.cost.microseconds_per_sample > 1000
+
+
+def test_the_monitor_reads_the_monitor_sketch(tmp_path):
+    listener, records = Listener(), []
+    with Simavr(image := build(library.files(None, dt=0.05), "Monitor", tmp_path), {}) as board:
+        while len(records) < 30 and (data := board.receive(60)):
+            records += listener.feed(data)
+        assert image.static_bytes + board.peak_stack() < UNO.ram
+    assert [record.number for record in records[:30]] == list(range(30)) and records[0].description.rate == 20
+    assert (
+        all(0 <= record.sample[0] < 1024 for record in records) and np.ptp([r.sample for r in records]) > 100
+    )
+
+
+def test_the_sketches_name_no_pin_but_a0():
+    """A classic ESP32 has no A1 or A2, and an ESP8266 has only A0."""
+    files = library.files(quantise(random_model(hidden=())))
+    assert set(re.findall(r"\bA\d+\b", "".join(files[name] for name in files if name.endswith(".ino")))) == {
+        "A0"
+    }
+
+
 ARDUINO = """
 #include <math.h>
 #include <stdint.h>
@@ -97,18 +128,19 @@ ARDUINO = """
 enum { A0 };
 int readings;
 unsigned long micros() { static unsigned long now; return now += 1000; }
-int analogRead(int) { int n = readings++; return 500 + 300 * sin(n / 5.0) + n * n % 7 + 200 * (n == 900); }
+int analogRead(int) { int n = readings++; return 500 + 300 * sin(n / 5.0) + n * n % 7 + 200 * (n >= 900); }
 struct {
     void begin(long) {}
+    int read() { return readings == 920 ? 'a' : -1; }
     template <class T> void print(T) {}
     void println(unsigned) { std::cout << readings - 1 << "\\n"; }
 } Serial;
 #include "c/examples/FlagAnomalies/FlagAnomalies.ino"
-int main() { for (setup(); readings < 901;) loop(); }
+int main() { for (setup(); readings < 1000;) loop(); }
 """
 
 
-def test_anomaly_sketch_flags_a_spike_and_nothing_before_it(tmp_path):
+def test_anomaly_sketch_holds_the_alarm_from_a_shift_until_it_is_accepted(tmp_path):
     need("cc", "c++")
     publish(tmp_path, library.files(None))
     (tmp_path / "main.cpp").write_text(ARDUINO)
@@ -117,4 +149,5 @@ def test_anomaly_sketch_flags_a_spike_and_nothing_before_it(tmp_path):
         cwd=tmp_path,
         check=True,
     )
-    assert subprocess.run([tmp_path / "a.out"], capture_output=True, text=True).stdout == "900\n"
+    alarms = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True).stdout.split()
+    assert list(map(int, alarms)) == list(range(900, 920))

@@ -45,7 +45,7 @@ def assert_forecasts_of_both_models(executable):
     lorenz, glass = quantise(LORENZ), quantise(GLASS)
     samples = reference.forecast(lorenz, lorenz.units.encode(rows[:, None, :3]), 5)
     assert np.array_equal(found[:, :3], lorenz.units.decode(samples[:, -1]))
-    twin, row = learner.choose("adaptive", 1, corrects=True).reference(reference.Predictor(glass)), [0]
+    twin, row = learner.choose("adaptive", 1, program=glass).reference(reference.Predictor(glass)), [0]
     for sample, forecast in zip(glass.units.encode(rows[:, 3:]).tolist(), found[:, 3], strict=True):
         twin.push(sample)
         for _ in range(5):
@@ -138,7 +138,7 @@ def test_esp_idf_and_zephyr_are_told_of_every_source(exports, tmp_path, variable
     (tmp_path / "sdk.cmake").write_text(f'{stand_ins}include("{folder}/CMakeLists.txt")\n', "utf-8")
     words = set(re.split(r"[;\s]", run("cmake", f"-D{variable}=1", "-P", tmp_path / "sdk.cmake")))
     assert {word for word in words if word.endswith(".c")} == {
-        f"src/{file.name}" for file in folder.rglob("*.c")
+        f"src/{file.name}" for file in folder.glob("src/*.c")
     }
     assert "src" in words
 
@@ -177,8 +177,17 @@ def test_the_manuals_examples_compile_and_run(exports, tmp_path):
     need("cc")
     blocks = examples("reference/c-api", "c")
     publish(tmp_path, library.files(quantise(random_model(name="tide", channels=1, hidden=(), horizon=24))))
+    oven = quantise(random_model(name="oven", channels=2, hidden=(), inputs=("x1",)))
+    publish(tmp_path / "oven", c.model_sources(oven))
     (tmp_path / "manual.inc").write_text("\n".join(blocks), "utf-8")
-    sources = [*(tmp_path / "c/src").glob("*.c"), Path(__file__).with_name("manual.c")]
-    includes = [f"-I{folder}" for folder in (tmp_path, tmp_path / "c/src", exports / "learner/c/src")]
+    sources = [
+        *(tmp_path / "c/src").glob("*.c"),
+        tmp_path / "oven/oven.c",
+        Path(__file__).with_name("manual.c"),
+    ]
+    includes = [
+        f"-I{folder}"
+        for folder in (tmp_path, tmp_path / "c/src", tmp_path / "oven", exports / "learner/c/src")
+    ]
     run("cc", "-std=c99", *STRICT, *SANITISED, *includes, *sources, "-o", tmp_path / "manual")
     assert run(tmp_path / "manual") == "alarms at 700\nrestored\n"

@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 
 from benchmarks.faulty_line import FaultyPort
 from device.foretick import protocol
+from device.foretick.forecaster import ANOMALY
 from export.errors import UserError
 from export.learner import choose
 from export.protocol.identity import Identity
 from hil.bench import expected
-from hil.device import Device
+from hil.device import Device, Outputs
 from hil.firmware import Firmware
 from hil.link import LinkError
 from hil.link.ports import open_port
@@ -40,11 +41,40 @@ def board():
         yield emulator
 
 
-@given(st.integers(1, 3), st.integers(1, 40), st.sampled_from([1, 2, 3, 17, 300]), st.integers(32, 300))
-def test_results_do_not_depend_on_how_they_are_cut_into_frames(channels, horizon, every, capacity):
-    twin, samples = Twin(channels, capacity=capacity, window=capacity + 40), signal(20 + every, channels)
-    outputs = Device(twin.port).run(samples, horizon, every)
-    assert same(outputs, expected.outputs(samples, None, twin.learner, horizon, every))
+@given(
+    st.sampled_from([(1, 0), (2, 0), (2, 1), (3, 5)]),
+    st.integers(1, 40),
+    st.sampled_from([1, 2, 3, 17, 300]),
+    st.integers(32, 300),
+    st.booleans(),
+)
+def test_results_do_not_depend_on_how_they_are_cut_into_frames(roles, horizon, every, capacity, intervals):
+    channels, inputs = roles
+    twin = Twin(channels, capacity=capacity, window=capacity + 40, inputs=inputs)
+    samples = signal(20 + every, channels)
+    outputs = Device(twin.port).run(samples, horizon, every, intervals=intervals)
+    assert same(outputs, expected.outputs(samples, None, twin.learner, horizon, every, intervals))
+    assert (outputs.widths is not None) == intervals
+
+
+def test_a_run_in_parts_takes_its_last_forecasts_inputs_from_the_rows_ahead():
+    samples, device = signal(90, 2), Device(Twin(2, inputs=1).port)
+    parts = [device.run(samples[:40], 6, 3, ahead=samples[40:]), device.run(samples[40:], 6, 3, first=2)]
+    joined = Outputs.joined(parts)
+    assert joined.forecasts[13, :, 0].tolist() == samples[40:46, 0].tolist()
+    assert same(joined, Device(Twin(2, inputs=1).port).run(samples, 6, 3))
+
+
+def test_an_alarm_names_its_channel_and_ends_when_it_is_accepted():
+    noise = np.random.default_rng(0).normal(0, 1000, (1300, 3)).round().astype(np.int64)
+    noise[1200:, 2] += 30_000
+    with emulate(Firmware("stm32f4", 3, None, choose("rlms", 3))) as board:
+        device = Device(board.port, 60)
+        fault = device.run(noise[:1210])
+        device.accept()
+        after = device.run(noise[1210:])
+    assert (fault.status[1201:] & ANOMALY).all() and (fault.blame[1201:] == 2).all()
+    assert not (after.status & ANOMALY).any()
 
 
 def test_the_window_is_respected_even_when_every_byte_needs_an_escape():
@@ -167,7 +197,7 @@ def test_a_board_that_is_deaf_while_it_boots_is_greeted_again():
         (b"Temperature: 21.5 C\r\n", "wrong firmware: the board says 'Temperature"),
         (random.Random(0).randbytes(40), "garbage at 115200 baud"),
         (protocol.encode(protocol.RECORD, 0, bytes(18)), "does not hear"),
-        (protocol.encode(protocol.REPLY + protocol.HELLO, 0, b"\x02"), "version 2 of the protocol"),
+        (protocol.encode(protocol.REPLY + protocol.HELLO, 0, b"\x01"), "version 1 of the protocol"),
     ],
 )
 def test_a_failed_handshake_names_its_cause(answer, cause, monkeypatch):
@@ -198,14 +228,14 @@ def test_the_wrong_firmware_is_named_beside_the_right_one(change):
         Device(twin.port).require(dataclasses.replace(twin.identity, **change))
 
 
-@given(st.binary(max_size=30))
+@given(st.binary(max_size=40))
 def test_any_identity_is_read_or_refused(payload):
     try:
-        identity = Identity.unpack(b"\x01" + payload)
+        identity = Identity.unpack(bytes([protocol.VERSION]) + payload)
     except ValueError as error:
         assert "identity" in str(error)
     else:
-        assert identity.capacity >= 3 + 4 * identity.channels
+        assert identity.capacity >= 8 * identity.channels
 
 
 @pytest.mark.parametrize(

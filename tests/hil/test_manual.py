@@ -31,7 +31,7 @@ def test_the_commands_have_the_options_shown():
 
 
 def test_the_description_is_one():
-    assert Description.unpack(blocks("json")[0]).half_widths.tolist() == [[0.01], [0.02]]
+    assert Description.unpack(blocks("json")[0], rate=50, horizon=2).targets == (1,)
 
 
 def test_the_source_streams_from_an_uno(tmp_path):

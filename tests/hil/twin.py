@@ -11,10 +11,11 @@ from hil.emulators import Emulator
 
 
 class Twin(Emulator):
-    def __init__(self, channels=1, program=None, method="rlms", capacity=66, window=128):
+    def __init__(self, channels=1, program=None, method="rlms", capacity=66, window=128, inputs=0):
         super().__init__()
-        self.program, self.learner = program, choose(method, channels, corrects=bool(program))
-        self.identity = Identity("uno", channels, program and program.id, self.learner, capacity, window)
+        self.program, self.learner = program, choose(method, channels, program=program, inputs=inputs)
+        model, inputs = program and program.id, self.learner.inputs
+        self.identity = Identity("uno", channels, model, self.learner, capacity, window, inputs=inputs)
         self.most_unanswered = self._unanswered = 0
         self.reset()
 

@@ -24,6 +24,13 @@ uint32_t board_micros(void)
     return desktop_clock;
 }
 
+uint16_t board_adc(void)
+{
+    static unsigned readings;
+
+    return (uint16_t)(readings++ * 41 % 1024);
+}
+
 void board_sleep(void)
 {
     exit(0);

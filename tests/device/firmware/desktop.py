@@ -13,7 +13,11 @@ def build(firmware, folder, seconds=1.0):
     sources = firmware.sources() | {"desktop.c": Path(__file__).with_name("desktop.c").read_text()}
     for name, text in sources.items():
         (folder / name).write_text(text, "utf-8")
-    defines = ["-DBOARD_RECEIVE_BYTES=128", "-DBOARD_STORE_BYTES=0", f"-DDESKTOP_MICROS={seconds * 1e6:.0f}u"]
+    defines = [
+        f"-DFTK_COMPACT={firmware.identity.compact:d}",
+        "-DBOARD_STORE_BYTES=0",
+        f"-DDESKTOP_MICROS={seconds * 1e6:.0f}u",
+    ]
     flags = ["-std=c99", *STRICT, *SANITISED, "-O0", *defines, f"-I{boards.FOLDER}"]
     subprocess.run(
         ["gcc", *flags, *(name for name in sources if name.endswith(".c"))], cwd=folder, check=True

@@ -9,14 +9,26 @@ from hypothesis import strategies as st
 
 from benchmarks.link_fuzz import fuzz
 from device.foretick import checkpoint, protocol
-from device.foretick.protocol import FREEZE, HELLO, NEXT, REFUSED, RESET, RUN, SAVE, TIMES, Decoder, encode
+from device.foretick.protocol import (
+    ACCEPT,
+    FREEZE,
+    HELLO,
+    REFUSED,
+    RESET,
+    RUN,
+    SAVE,
+    SCHEDULE,
+    TIMES,
+    Decoder,
+    encode,
+)
 from device.foretick.server import Server
 from export.learner import choose
 from hil.firmware import Firmware
 from tests.device.firmware import desktop
 from tests.tools import need
 
-FIRMWARE = Firmware("uno", 2, None, choose("rlms", 2, centers=3, lags=2))
+FIRMWARE = Firmware("uno", 2, None, choose("rlms", 2, centers=3, lags=2, inputs=1))
 
 awkward = st.lists(st.sampled_from(b"\x00\x03\x0a\x0d\x23\x5d\x5e\x7d\x7e\xff"), max_size=80).map(bytes)
 payloads = st.binary(max_size=80) | awkward
@@ -27,11 +39,13 @@ def in_c(tmp_path_factory):
     return desktop.build(FIRMWARE, tmp_path_factory.mktemp("server"))
 
 
+def twin():
+    return FIRMWARE.learner.reference(compact=True)
+
+
 def in_python(data):
     sent = bytearray()
-    Server(FIRMWARE.learner.reference(), FIRMWARE.identity.pack(), sent.extend, lambda: 0, checkpoint).feed(
-        data
-    )
+    Server(twin(), FIRMWARE.identity.pack(), sent.extend, lambda: 0, checkpoint).feed(data)
     return bytes(sent)
 
 
@@ -67,15 +81,20 @@ def test_endless_noise_takes_no_memory():
 
 
 small = st.integers(0, 4)
-runs = st.builds(
-    lambda *parts: bytes(parts[:3]) + parts[3][: len(parts[3]) // 8 * 8], small, small, small, payloads
+schedules = st.builds(lambda *fields: struct.pack("<IIHB", *fields), small, small, small, st.integers(0, 1))
+# A push takes two words here, and a step one, so many of these are sound under some schedule.
+runs = st.integers(0, 5).flatmap(
+    lambda count: st.binary(min_size=4 * count, max_size=8 * count + 3).map(
+        lambda data: bytes([count]) + data[: len(data) // 4 * 4]
+    )
 )
 requests = st.one_of(
     st.tuples(st.just(RUN), runs),
-    st.tuples(st.sampled_from([NEXT, FREEZE]), st.integers(0, 10).map(lambda value: bytes([value]))),
-    st.tuples(st.sampled_from([HELLO, RESET, TIMES]), st.just(b"")),
+    st.tuples(st.just(SCHEDULE), schedules),
+    st.tuples(st.just(FREEZE), st.integers(0, 10).map(lambda value: bytes([value]))),
+    st.tuples(st.sampled_from([HELLO, RESET, TIMES, ACCEPT]), st.just(b"")),
     st.just((SAVE, bytes(4))),
-    st.tuples(st.sampled_from([0, RUN, NEXT, RESET, FREEZE, TIMES, 9, 0x82]), payloads),
+    st.tuples(st.sampled_from([0, RUN, SCHEDULE, RESET, FREEZE, TIMES, ACCEPT, 10, 0x82]), payloads),
 )
 
 
@@ -92,8 +111,27 @@ def test_the_two_servers_answer_any_conversation_with_the_same_bytes(in_c, conve
     assert in_c(line) == in_python(line)
 
 
+def test_a_run_is_laid_out_as_the_manual_says(in_c):
+    """After the second of two samples, two steps with their intervals, cut between two frames."""
+    forecaster, row, wanted = twin(), [0, 0], b""
+    for sample in ([10, 500], [20, 700]):
+        status = forecaster.push(sample)
+        wanted += struct.pack("<HB", forecaster.anomaly << 4 | status, forecaster.blame)
+    for step, command in ((1, 30), (2, 40)):
+        forecaster.next(row, [command])
+        wanted += struct.pack(
+            "<4i", command, row[1], forecaster.interval(step, 0), forecaster.interval(step, 1)
+        )
+    line = encode(HELLO, 0) + encode(SCHEDULE, 1, struct.pack("<IIHB", 1, 5, 2, 1))
+    line += encode(RUN, 2, struct.pack("<B5i", 3, 10, 500, 20, 700, 30)) + encode(
+        RUN, 3, struct.pack("<Bi", 1, 40)
+    )
+    hello, _, first, second = (payload for _, _, payload in Decoder(66).feed(in_c(line)))
+    assert hello == FIRMWARE.identity.pack() and first + second == wanted
+
+
 def test_a_request_that_comes_again_is_answered_again_and_not_learned_again(in_c):
-    first, second = (encode(RUN, number, bytes([0, 1, 1]) + bytes([number * 9] * 16)) for number in (1, 2))
+    first, second = (encode(RUN, number, bytes([2]) + bytes([number * 9] * 16)) for number in (1, 2))
     hello, save = encode(HELLO, 0), encode(SAVE, 3, bytes(4))
     _, one, two, saved = Decoder(66).feed(in_c(hello + first + second + save))
     repeated = Decoder(66).feed(in_c(hello + second + first + first + second + first + second + save + first))
@@ -115,7 +153,7 @@ def test_a_checkpoint_cannot_be_continued_once_the_state_may_have_changed(in_c):
 
 
 def test_a_restore_that_is_abandoned_is_never_saved_as_a_state(in_c):
-    learned = FIRMWARE.learner.reference()
+    learned = twin()
     learned.push([5, 7])
     hello, piece = encode(HELLO, 0), encode(protocol.RESTORE, 1, bytes(4) + checkpoint.save(learned)[:60])
     save = encode(SAVE, 1, bytes(4))

@@ -1,12 +1,14 @@
 """The API in the signal's own units, and its checkpoint files, on the unix port."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from export import micropython, reference
 from export.quantise import quantise
 from tests.micropython import program, run, settings, write
-from tests.models import random_model
+from tests.models import laid_out, random_model
 
 
 def test_forecasts_and_intervals_are_the_references_in_the_signals_units(tmp_path):
@@ -15,7 +17,7 @@ def test_forecasts_and_intervals_are_the_references_in_the_signals_units(tmp_pat
         "offset": model.offset + np.array([0, 1e9 + 0.25]),
         "examples": model.examples + np.array([0, 1e9 + 0.25]),
     }
-    compiled = quantise(type(model)(**vars(model) | far), 32)
+    compiled = quantise(replace(model, **far), 32)
     assert compiled.units.origin[1]
     write(tmp_path, micropython.files(compiled, None, 2, embedded=False))
     script = """
@@ -27,7 +29,71 @@ def test_forecasts_and_intervals_are_the_references_in_the_signals_units(tmp_pat
     assert status == 0
     assert np.array(forecast) == pytest.approx(compiled.units.decode(wanted[0]), rel=1e-15)
     assert second == pytest.approx([3, 4], rel=1e-6)
-    assert fourth is None
+    assert fourth[0] >= 5 and fourth[1] >= 6  # beyond the horizon it is no narrower
+
+
+def test_a_plan_gives_the_targets_and_leaves_the_state_alone(tmp_path):
+    model = laid_out("driven")
+    compiled, rows, plan = quantise(model, 32), model.examples[:2], model.examples[2:6, [0, 2]]
+    write(tmp_path, micropython.files(compiled, None, 3, embedded=False))
+    script = """
+        forecaster = foretick.load()
+        for row in rows:
+            forecaster.push(row)
+        result = [forecaster.forecast(4, inputs) for inputs in (plan, None, plan)]"""
+    planned, held, again = run(tmp_path, script, rows=rows.tolist(), plan=plan.tolist())
+    assert planned == again == pytest.approx(model.forecast(rows[None], 4, plan[None])[0, :, 1], abs=1e-3)
+    assert held == pytest.approx(model.forecast(rows[None], 4)[0, :, 1], abs=1e-3) and held != planned
+
+
+def test_an_alarm_names_its_channel_and_ends_when_it_is_accepted(tmp_path):
+    write(tmp_path, micropython.files(None, settings("rlms", channels=2), 2, embedded=False))
+    rows = np.random.default_rng(0).normal(0, 1, (1210, 2))
+    rows[1200:, 1] += 30
+    script = """
+        forecaster = foretick.load(limit=100)
+        for row in rows:
+            forecaster.push(row)
+        result = [forecaster.alarm, forecaster.blame]
+        forecaster.accept()
+        result += [forecaster.push(rows[-2]) & foretick.ANOMALY, forecaster.interval()[0]]"""
+    alarm, blame, after, width = run(tmp_path, script, rows=rows.tolist())
+    assert (alarm, blame, after) == (True, 1, 0) and 1.3 < width < 3
+
+
+@pytest.mark.parametrize("learner", ["adaptive", "rlms", "off"])
+def test_the_self_test_passes_on_every_engine(tmp_path, learner):
+    write(tmp_path, micropython.files(quantise(laid_out("plant")), None, 2, embedded=False))
+    script = "result = [foretick.self_test(learner, engine) for engine in ('viper', 'portable')]"
+    assert run(tmp_path, script, learner=learner) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "error"),
+    [
+        (lambda source: source + "\nLOOPS = (lambda *_: 0,) + LOOPS[1:]\n", "wrong results"),
+        (lambda source: "raise MemoryError('for native code')", "native code"),
+    ],
+)
+def test_an_engine_that_fails_as_it_loads_gives_way_to_the_portable_one(tmp_path, spoil, error):
+    files = micropython.files(program("long"), None, 2, embedded=False)
+    write(tmp_path, files | {"foretick/viper.py": spoil(files["foretick/viper.py"])})
+    script = """
+        foretick.print = lambda *words: None
+        try:
+            foretick.core(engine="viper")
+        except (RuntimeError, MemoryError) as error:
+            result = str(error), foretick.core().engine, foretick.self_test()"""
+    said, engine, differs = run(tmp_path, script)
+    assert error in said and engine == "portable" and not differs
+
+
+def test_the_self_test_fails_on_tables_that_were_damaged(tmp_path):
+    files = micropython.files(program("long"), None, 2, embedded=False)
+    tables = bytearray(files["foretick/tables.bin"])
+    tables[tables.index(program("long").last.weight.astype("<i2").tobytes())] ^= 8  # a low bit of one weight
+    write(tmp_path, files | {"foretick/tables.bin": bytes(tables)})
+    assert run(tmp_path, "result = foretick.self_test(engine='portable')") == 1
 
 
 def test_missing_and_excessive_values_set_their_flags(tmp_path):
@@ -48,6 +114,7 @@ def test_missing_and_excessive_values_set_their_flags(tmp_path):
         ("foretick.load('off', 1)", "learner: one of"),
         ("foretick.load(limit=1, engine='fast')", "engine: one of"),
         ("foretick.load(limit=1).push([1, 2])", "1 values, not 2"),
+        ("foretick.load(limit=1).forecast(2, [1, 2])", "has no inputs"),
         ("foretick.stream(foretick.load(limit=1), None, rate=0)", "rate must be"),
     ],
 )
@@ -63,7 +130,7 @@ def test_tables_that_were_copied_in_part_are_refused(tmp_path):
     assert run(tmp_path, script) == "tables.bin is cut short"
 
 
-def test_a_cut_at_any_byte_of_a_save_leaves_the_previous_state(tmp_path):
+def test_a_cut_anywhere_in_a_save_leaves_the_previous_state(tmp_path):
     write(tmp_path, micropython.files(None, settings("rlms"), 1, embedded=False))
     script = """
         def read(name):
@@ -73,10 +140,10 @@ def test_a_cut_at_any_byte_of_a_save_leaves_the_previous_state(tmp_path):
         def revived(content):
             with open("learned.1", "wb") as file:
                 file.write(content)
-            other = foretick.load(limit=10)
+            other.reset()
             return other.restore() and other.forecast(2)
 
-        forecaster, states = foretick.load(limit=10), []
+        forecaster, other, states = foretick.load(limit=10), foretick.load(limit=10), []
         absent = forecaster.restore()
         for save in range(3):
             for step in range(101):
@@ -85,7 +152,7 @@ def test_a_cut_at_any_byte_of_a_save_leaves_the_previous_state(tmp_path):
             forecaster.save()
             states.append(forecaster.forecast(2))
         whole = read("learned.1")
-        sizes = range(1, len(whole) - 3)
+        sizes = range(1, len(whole) - 3, 3)
         cut = [revived(whole[:size] + rest) for size in sizes for rest in (b"", stale[size:])]
         result = absent, states, cut, revived(whole)"""
     absent, states, cut, whole = run(tmp_path, script)

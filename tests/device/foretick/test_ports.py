@@ -11,24 +11,51 @@ import pytest
 
 from device.foretick import __file__ as package_init
 from export import micropython
-from export.micropython.package import modules
-from export.protocol.identity import Identity
+from export.learner import choose
+from export.micropython.package import ARM_ONLY, modules
 from tests.micropython import program, run, write
+from tests.sdks import installed
 
 PACKAGE = Path(package_init).parent
 ROOT = PACKAGE.parents[1]
-ARM_ONLY = {"thumb.py", "thumb_checkpoint.py", "cache.py", "tiny.py"}
 
 
-@pytest.mark.parametrize("architecture", ["armv6m", "armv7emsp", "xtensawin", "rv32imc"])
-def test_mpy_cross_compiles_every_module(tmp_path, architecture):
+# From the oldest release that is supported. None is the newest, which pip installed.
+RELEASES = [
+    "1.19.1",
+    "1.20.0",
+    "1.21.0",
+    "1.22.2",
+    "1.23.0",
+    "1.24.1",
+    "1.25.0",
+    "1.26.1",
+    "1.27.0",
+    "1.28.0",
+    None,
+]
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_each_release_of_mpy_cross_compiles_every_module_in_silence(tmp_path, release):
+    """It may report a branch that is out of range, emit it all the same, and exit with 0."""
+    compiler = mpy_cross.mpy_cross
+    if release:
+        (compiler,) = installed("mpy-cross").glob(f"{release}*/mpy_cross/mpy-cross")
+    usage = subprocess.run([compiler, "-h"], capture_output=True, text=True).stdout
+    architectures = ["armv6m", "armv7emsp", "xtensa", "xtensawin"] + (
+        ["rv32imc"] if "rv32imc" in usage else []
+    )
     write(tmp_path, micropython.files(program("deep"), None, 3, embedded=False))
     sources = sorted(tmp_path.glob("foretick/*.py"))
     assert len(sources) == len(modules()) - 1
     for source in sources:
-        if architecture.startswith("arm") or source.name not in ARM_ONLY:
-            assert mpy_cross.run(f"-march={architecture}", str(source)).wait() == 0, source.name
-            assert source.with_suffix(".mpy").exists()
+        native = "@micropython." in source.read_text("utf-8")
+        for architecture in architectures if native else architectures[:1]:
+            if architecture.startswith("arm") or source.name not in ARM_ONLY:
+                command = [compiler, f"-march={architecture}", source]
+                done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+                assert (done.returncode, done.stdout) == (0, ""), (source.name, architecture)
 
 
 def test_the_package_runs_precompiled(tmp_path):
@@ -57,15 +84,23 @@ def test_what_mip_installs_from_the_source_is_a_working_learner(tmp_path):
     assert {source for _, source in urls} == set(modules()) - ARM_ONLY
     write(tmp_path, {target: (PACKAGE / source).read_bytes() for target, source in urls})
     script = """
-        from foretick import settings
         result = []
         for method in ("adaptive", "rlms"):
             forecaster = foretick.load(method, limit=10)
             for step in range(2000):
                 forecaster.push(step % 4)
-            identity = settings.IDENTITIES[method].hex()
-            result.append([forecaster.forecast(3), settings.SIZES[method], identity])"""
-    for forecast, sizes, identity in run(tmp_path, script):
+            result.append(forecaster.forecast(3))"""
+    for forecast in run(tmp_path, script):
         assert forecast == pytest.approx([0, 1, 2], abs=0.05)
-        stated = Identity.unpack(bytes.fromhex(identity)).learner
-        assert [stated.lags, stated.delay, stated.centers] == sizes
+
+
+def test_the_sources_settings_are_those_that_export_writes_for_a_learner_alone():
+    """After a change to a learner, `python -m export.micropython` brings them up to date."""
+    exported, source = {}, {}
+    texts = (
+        micropython.files(None, choose("adaptive", 1), 1, False)["foretick/settings.py"],
+        modules()["settings.py"],
+    )
+    for text, names in zip(texts, (exported, source), strict=True):
+        exec(text.partition("fastest(False)")[2], names)
+    assert source == exported

@@ -22,6 +22,8 @@ class UART(io.IOBase):
             return -1
         while self.wire.poll(0):
             self.held += sys.stdin.buffer.read(1) or sys.exit()
+        if not self.calls:  # of the greetings that came while it loaded
+            self.held = self.held[:8]
         assert len(self.held) <= 64, "bytes were lost"
         return flags & select.POLLIN if self.held else 0
 
@@ -71,3 +73,38 @@ input()"""
             assert more, said
             said += more
     assert [line.partition(b",")[0] for line in said.splitlines()] == [b"x1:1.0"] * 6
+
+
+def test_sampling_goes_on_while_nobody_reads_the_port_and_so_does_the_stream_after(board):
+    """USB gives up each write after half a second. The clock is simulated."""
+    main = """
+import time
+from foretick import console, sampling
+
+class Clock:
+    ticks_diff = staticmethod(time.ticks_diff)
+    ticks_us = staticmethod(lambda: Clock.now)
+    ticks_ms = staticmethod(lambda: Clock.now // 1000)
+    now = 0
+
+def wait(self, milliseconds):
+    Clock.now += 1000 * max(milliseconds, 1)
+    return b""
+
+class Unread(UART):
+    def write(self, data):
+        if Clock.ticks_ms() < 30_000:
+            Clock.now += 500_000
+            return 0
+        return sys.stdout.buffer.write(data)
+
+console.time, sampling.time, console.Console.read = Clock, Clock, wait
+foretick.stream(foretick.load("off"), lambda: (1, 2), 10, text=True, uart=Unread())"""
+    with board(main) as unix:
+        said = b""
+        while b"\n" not in said:
+            more = unix.receive(60)
+            assert more, said
+            said += more
+    first = dict(pair.split(":") for pair in said.decode().splitlines()[0].split(","))
+    assert 0 < int(first["overruns"]) < 20  # of over 300 periods
