@@ -2,7 +2,7 @@
 
 from .fixed import fill, within
 
-WORDS = 41
+WORDS = 51
 # Where the C structure's fields lie. Each of the three averages has the first four, as has the balance.
 LOW, HIGH, RECENT_LOW, RECENT_HIGH = range(4)
 AGE, BALANCE, BALANCES, MUTED, CELLS = 12, 13, 14, 18, 19
@@ -26,7 +26,7 @@ class Novelty:
         self._words, self._start = words, start
 
     def _seen(self, row: int, columns: int) -> int:
-        return self._words[self._start + CELLS + row // 3] >> 8 * (row % 3) & columns & 255
+        return self._words[self._start + CELLS + row // 2] >> 8 * (row % 2) & columns & 255
 
     def _visit(self, cell: int) -> bool:
         """`cell` has an octal digit for each average."""
@@ -36,7 +36,7 @@ class Novelty:
         for a in range(max((row >> 3) - 1, 0), min((row >> 3) + 2, 8)):
             for b in range(max((row & 7) - 1, 0), min((row & 7) + 2, 8)):
                 near |= self._seen(8 * a + b, 7 << column >> 1)
-        self._words[self._start + CELLS + row // 3] |= 1 << 8 * (row % 3) + column
+        self._words[self._start + CELLS + row // 2] |= 1 << 8 * (row % 2) + column
         return not near
 
     def _cover_recent(self, at: int, value: int) -> None:
@@ -107,4 +107,4 @@ class Novelty:
         for at in range(start + BALANCE, start + MUTED):
             words[at] = within(words[at], -WHOLE, WHOLE)
         for at in range(start + MUTED, start + WORDS):
-            words[at] = within(words[at], 0, 0xFFFFFF)
+            words[at] = within(words[at], 0, 0xFFFF)

@@ -120,8 +120,10 @@ static inline int judge(ftk_detector *detector, int index, int scale, int32_t wo
         average->peak = size;
     }
     average->mean = mean;
-    size /= (limit >> 7) + 1;
-    return size <= score ? score : size < MOST_SCORE ? (int)size : MOST_SCORE;
+    uint32_t point = (uint32_t)(limit >> 7) + 1; /* of score: under 2^20 + 34, so the product fits */
+    if ((uint32_t)size <= point * (unsigned)score)
+        return score; /* which spares most divisions */
+    return (int)ftk_within((int32_t)((uint32_t)size / point), 0, MOST_SCORE);
 }
 
 static void end_epoch(ftk_detector *detector)

@@ -110,10 +110,12 @@ static void score_later_steps(ftk_intervals *intervals, int32_t sample)
 
 FTK_SHARED void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast)
 {
+    if (step < 2 || step > 1 << FTK_OCTAVES || step & (step - 1))
+        return;
     int k = 0;
-    while (k < FTK_OCTAVES && step != 2u << k)
+    for (unsigned rest = step >> 2; rest; rest >>= 1)
         k++;
-    if (k == FTK_OCTAVES || intervals->octaves[k].wait || intervals->missing || intervals->widening)
+    if (intervals->octaves[k].wait || intervals->missing || intervals->widening)
         return;
     for (; intervals->last < k; intervals->last++)
         intervals->octaves[intervals->last + 1].growth = intervals->octaves[intervals->last].growth;

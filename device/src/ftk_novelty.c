@@ -20,7 +20,7 @@
 /* Whether any of `columns`, a set of bits, has been seen in one of the grid's 64 rows. */
 static int seen(const ftk_novelty *novelty, unsigned row, unsigned columns)
 {
-    return (novelty->cells[row / 3] >> 8 * (row % 3) & (int32_t)(columns & 255)) != 0;
+    return (novelty->cells[row / 2] >> 8 * (row % 2) & (int32_t)(columns & 255)) != 0;
 }
 
 /* Mark a cell as seen. Returns whether neither it nor any cell beside it was. */
@@ -34,7 +34,7 @@ static int visit(ftk_novelty *novelty, const int *cell)
         for (int b = cell[1] - 1; b <= cell[1] + 1; b++)
             if (a >= 0 && a < 8 && b >= 0 && b < 8)
                 near |= seen(novelty, (unsigned)(8 * a + b), 7u << cell[2] >> 1);
-    novelty->cells[row / 3] |= FTK_BIT(8 * (row % 3) + (unsigned)cell[2]);
+    novelty->cells[row / 2] |= FTK_BIT(8 * (row % 2) + (unsigned)cell[2]);
     return !near;
 }
 
@@ -59,6 +59,20 @@ static int cover(ftk_extremes *extremes, int32_t mean, int32_t age)
         extremes->high = mean;
     }
     return excess && excess > (range >> RECORD_SHIFT) + range / age * YOUNG_MARGIN;
+}
+
+/* Which eighth of the range holds `mean`. Three comparisons are quicker than a division on most chips. */
+static int bin(const ftk_extremes *extremes, int32_t mean)
+{
+    int32_t width = ((extremes->high - extremes->low) >> 3) + 1, rest = mean - extremes->low;
+    int index = 0;
+    for (int bit = 4; bit; bit >>= 1) {
+        if (rest >= bit * width) {
+            rest -= bit * width;
+            index += bit;
+        }
+    }
+    return index;
 }
 
 static void forget(ftk_extremes *extremes, int32_t mean)
@@ -96,7 +110,7 @@ FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int 
     for (int i = 0; i < 3; i++) {
         ftk_extremes *extremes = novelty->extremes + i;
         novel |= cover(extremes, means[i], age);
-        cell[i] = (int)((means[i] - extremes->low) / (((extremes->high - extremes->low) >> 3) + 1));
+        cell[i] = bin(extremes, means[i]);
         if (age % EPOCH == 0)
             forget(extremes, means[i]);
     }
@@ -120,7 +134,7 @@ FTK_SHARED void ftk_novelty_confine(ftk_novelty *novelty, int32_t most)
     }
     novelty->age = ftk_within(novelty->age, -1, 2 * OLD);
     ftk_confine(&novelty->balance, &novelty->muted, -WHOLE, WHOLE);
-    ftk_confine(&novelty->muted, novelty->cells + FTK_CELL_WORDS, 0, FTK_BIT(24) - 1);
+    ftk_confine(&novelty->muted, novelty->cells + FTK_CELL_WORDS, 0, UINT16_MAX);
 }
 
 #endif

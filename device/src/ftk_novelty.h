@@ -18,7 +18,7 @@ extern "C" {
 #endif
 #endif
 
-#define FTK_CELL_WORDS 22 /* 8 x 8 x 8 bits, at 24 to a word so that MicroPython needs no long integer */
+#define FTK_CELL_WORDS 32 /* 8 x 8 x 8 bits, at 16 to a word so that MicroPython needs no long integer */
 #define FTK_NOVELTY_WORDS (19 + FTK_CELL_WORDS)
 
 typedef struct {
