@@ -13,8 +13,9 @@ from host.training.state import subspace
 from host.training.state.conversion import to_model
 from host.training.state.dynamics import filter_for
 from host.training.state.network import Network
-from host.training.state.search import Outcome, best_outcome, refined
+from host.training.state.search import Outcome, best_outcome
 from host.training.state.task import Task
+from host.training.state.trial import refined
 
 __all__ = ["Candidate", "Task", "search", "under_feedback"]
 

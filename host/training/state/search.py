@@ -2,22 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from host.training.job import Progress, within
 from host.training.state import committee, subspace
-from host.training.state.fit import Objective, correlation_time, fit, held_out_error
+from host.training.state.fit import Objective, held_out_error
 from host.training.state.growth import grown, units
-from host.training.state.network import Network, Sums
-from host.training.state.record import OVERLAP, Record
-from host.training.state.stability import ringing
+from host.training.state.network import Network
+from host.training.state.record import Record
 from host.training.state.task import Task
+from host.training.state.trial import FINALIST_ERRORS, FREE_STEPS, SEARCH_ERRORS, Entry, Trial, refined
 
-# The errors that each step of a fit takes in. More choose more surely, and take longer.
-SEARCH_ERRORS, FINALIST_ERRORS, LAST_ERRORS = 6000, 20_000, 64_000
-FREE_STEPS = 1000  # stand for a run without end: more weigh slow drift, and leave fewer runs to learn from
 FIRST_STEPS = 30  # a start is first fitted to forecasts this short, whose error has fewer local minima
 STATES = (1, 2, 3, 5, 7)  # tried beside the targets' own
 ROUNDS = ((1, 14), (1, 9), (2, 6), (2, 4), (3, 3), (3, 2), (4, 1))  # the units added, and to how many models
@@ -25,25 +21,11 @@ HOPELESS = 20.0  # a model with this many times the best one's squared error sto
 PROGRESS = 0.03  # the fall in its score without which a round counts as a setback; two end its growth
 DELAY_MARGIN = 0.2  # in score; a wider one lets more doubtful dead times into the race
 MOST_WEIGHTS = 220  # keep a sample within 1,000 instructions of a Cortex-M4; several targets get twice that
-SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
-RINGING_PENALTY = 0.5  # likewise one that rings twice as much
-INTEGRATING_PENALTY = 0.2  # in score: of two that fit alike, the one that cannot drift is safer
-FEW_MOVES = 14  # inputs that take so few independent values make a bend hard to tell from a slow mode
 FINALISTS = 9  # more make a steadier committee, and take longer
 FINALIST_MARGIN = 0.15, 6.0  # a finalist's score is within a + b / sqrt(independent errors) of the best
 STUDENTS = 4  # finalists that try to learn the committee's average
-ROWS_PER_COLD_START = 200  # fewer teach the filter's start more surely, and take longer
-CONTRAST = 10.0  # how much more a gain counts at one step than at a hundred or more
 FAIR_ERROR = 0.01  # under feedback, a one-step fit whose error is below this share of the variance is kept
 MISFIT = 20.0  # and so is one within this factor of the other fit, which gained 11 times by bias in trials
-
-
-@dataclass(frozen=True, eq=False)
-class Entry:
-    network: Network
-    score: float  # the logarithm of its held-out error, with its penalties
-    kind: str = "tanh"  # of the units that it grows
-    setbacks: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,43 +36,6 @@ class Outcome:
     made: Record | None  # the committee's simulation
 
 
-class Trial:
-    """An excerpt of a record, and the forecasts over it by which networks are fitted and judged."""
-
-    def __init__(self, record: Record, steps: int, errors: int, extra: Record | None = None):
-        rows = int(errors / np.sqrt(record.targets.shape[1]))  # more targets need more rows, and take longer
-        self.record = record.excerpt(rows, max(FREE_STEPS, min(steps, rows // 2)))
-        if extra:
-            self.record += extra
-        self.parts = [self.record.forecasts(steps, rows)]
-        if steps > 1:
-            self.parts.append(self.record.cold_starts(rows // ROWS_PER_COLD_START))
-        # A short forecast's error is mostly noise that no model removes, so a small gain there means more.
-        self.contrast = max(1, CONTRAST / np.sqrt(steps))
-
-    @cached_property
-    def _moves(self) -> float:
-        """How many independent values the inputs take."""
-        inputs = np.vstack([self.record.inputs[start : end + 1] for start, end in self.record.stretches])
-        varying = inputs[:, np.ptp(inputs, axis=0) > 0]
-        independent = len(inputs) / correlation_time(varying - varying.mean(axis=0)).min(initial=len(inputs))
-        return min(independent, 1 + np.count_nonzero(np.diff(inputs, axis=0).any(axis=1)))
-
-    def fit(self, network: Network, iterations: int) -> Network:
-        return fit(network, self.record, *self.parts, iterations=iterations)
-
-    def entry(self, network: Network) -> Entry:
-        error = held_out_error(network, self.record, *self.parts)
-        rings = ringing(network, self.record)
-        error **= self.contrast
-        penalty = SIZE_PENALTY * np.log(len(network.parameters)) + RINGING_PENALTY * np.log(rings)
-        if network.integrating:
-            penalty += INTEGRATING_PENALTY
-        if units(network):
-            penalty += (FEW_MOVES / self._moves) ** 2
-        return Entry(network, float(np.nan_to_num(np.log(error) + penalty, nan=np.inf)))
-
-
 class Search:
     def __init__(self, task: Task, record: Record, steps: int, direct: bool):
         self.task, self.steps, self.direct = task, steps, direct
@@ -98,6 +43,18 @@ class Search:
         self.record = record.after_dead_time(max(self.guessed_delays))
         self.trial = Trial(self.record, self.steps, SEARCH_ERRORS)
         self.random = np.random.default_rng(task.seed)
+
+    def run(self, progress: Progress) -> Outcome:
+        tried = self._race(progress)
+        best, made = self._final(tried)
+        best = refined(best, self.record, self.steps, made)
+        linear = next(entry.network for entry in tried if not units(entry.network))
+        chosen = [best]
+        for network in (entry.network for entry in tried):
+            smaller = 2 * len(network.parameters) <= len(chosen[-1].parameters)
+            if units(chosen[-1]) and (network is linear or (smaller and units(network))):
+                chosen.append(network)
+        return Outcome(chosen, self.record, self.steps, made)
 
     def _race(self, progress: Progress) -> list[Entry]:
         """Every model that was tried, the best first."""
@@ -112,18 +69,6 @@ class Search:
             if number:
                 alive = [entry for entry in alive if entry.score < tried[0].score + np.log(HOPELESS)]
         return tried
-
-    def run(self, progress: Progress) -> Outcome:
-        tried = self._race(progress)
-        best, made = self._final(tried)
-        best = refined(best, self.record, self.steps, made)
-        linear = next(entry.network for entry in tried if not units(entry.network))
-        chosen = [best]
-        for network in (entry.network for entry in tried):
-            smaller = 2 * len(network.parameters) <= len(chosen[-1].parameters)
-            if units(chosen[-1]) and (network is linear or (smaller and units(network))):
-                chosen.append(network)
-        return Outcome(chosen, self.record, self.steps, made)
 
     def _final(self, tried: list[Entry]) -> tuple[Network, Record | None]:
         """The winner, and the committee's simulation that it has learned from, if there was a committee."""
@@ -147,12 +92,15 @@ class Search:
     def _linear(self) -> list[Entry]:
         """Plain and integrating starts; with dead time too, if that helps."""
         undelayed = (0,) * len(self.task.inputs)
-        entries = self._starts(undelayed, False, STATES) + self._starts(undelayed, True, STATES[:2])
+        plain = self._starts(undelayed, False, STATES)
+        integrating_starts = self._starts(undelayed, True, STATES[:2])
+        entries = plain + integrating_starts
         integrating = _ranked(entries)[0].network.integrating
         delays, score = self._dead_times(integrating)
         # A linear model's error may hide what a long dead time gains, so that need only not lose.
         margin = DELAY_MARGIN if max(delays) > STATES[-1] else -PROGRESS
-        if any(delays) and score < entries[len(STATES) * integrating + 1].score + margin:
+        alike = (integrating_starts if integrating else plain)[1]
+        if any(delays) and score < alike.score + margin:
             entries += self._starts(delays, integrating, STATES[: 2 if integrating else 4])
         return entries
 
@@ -188,9 +136,8 @@ class Search:
         """How many more units it may have."""
         network = entry.network
         each = network.reads + network.order * (1 if entry.kind == "tanh" else 3)
-        return (
-            (self.task.max_weights or MOST_WEIGHTS * min(network.targets, 2)) - network.reads * network.order
-        ) // each - units(network)
+        most = self.task.max_weights or MOST_WEIGHTS * min(network.targets, 2)
+        return (most - network.reads * network.order) // each - units(network)
 
 
 def best_outcome(task: Task, record: Record, progress: Progress) -> Outcome:
@@ -207,32 +154,8 @@ def best_outcome(task: Task, record: Record, progress: Progress) -> Outcome:
     if steps == 1 or error < FAIR_ERROR:
         return unbiased
     asked = Search(task, record, steps, direct=False).run(within(progress, 0.5, 1))
-    return (
-        asked if MISFIT * held_out_error(asked.networks[0], trial.record, *trial.parts) < error else unbiased
-    )
-
-
-def refined(network: Network, record: Record, steps: int, made: Record | None) -> Network:
-    """Fitted to as much of the record as is worth the time. A free run is now as long as the record."""
-    errors = min(max(OVERLAP * record.targets.size, SEARCH_ERRORS), LAST_ERRORS)
-    trial = Trial(record, errors if steps == FREE_STEPS else steps, errors, made)
-    network = trial.fit(network, 15)
-    return network if steps > 1 else quickened(network, trial.record)
-
-
-def quickened(network: Network, record: Record) -> Network:
-    """With the same dynamics, and a gain that also suits a fresh start, which a one-step fit hardly sees."""
-    spread = np.zeros_like(network.last.spread)
-    spread[:, network.error_columns] = network.last.spread[:, network.error_columns]
-    hidden = [
-        replace(each, spread=0 * each.spread) if isinstance(each, Sums) else each
-        for each in network.layers[:-1]
-    ]
-    gains_only = replace(network, layers=(*hidden, replace(network.last, spread=spread)))
-    parts = record.forecasts(1, len(record)), record.cold_starts(SEARCH_ERRORS // ROWS_PER_COLD_START)
-    parameters = network.parameters.copy()
-    parameters[network.gains] = fit(gains_only, record, *parts, iterations=20).parameters
-    return network.with_parameters(parameters)
+    asked_error = held_out_error(asked.networks[0], trial.record, *trial.parts)
+    return asked if MISFIT * asked_error < error else unbiased
 
 
 def _ranked(entries: Iterable[Entry]) -> list[Entry]:
