@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from export.base.command import Arguments, Parser, command
-from export.recording import Recording, read
+from export.recording import Recording, gather, options
 from host.analysis import Geometry, geometry
 from host.analysis.estimate import Estimate
 from host.analysis.spectrum import Spectrum, welch
@@ -24,12 +24,12 @@ OVERSAMPLED = 4  # times, from which it is worth saying
 def main(argv: Arguments) -> int:
     parser = Parser(prog="foretick-analyze", description=__doc__)
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="a text table, a serial capture, a .npy array or a .wav file")
-    add("--columns", metavar="A,B", help="the channels, by name or by number from 1 (default: all)")
+    add("file", type=Path, metavar="FILE", help="a recording, or a folder of them")
     add("--json", action="store_true", help="print one JSON object")
+    options.add(parser)
     args = parser.parse_args(argv)
 
-    recording = read(args.file, args.columns)
+    recording = gather(args.file, **options.given(args))
     spectrum = welch(recording.values, recording.dt or 1.0)
     attractor = geometry(recording.values)
     if args.json:
@@ -43,6 +43,7 @@ def main(argv: Arguments) -> int:
 def _summary(recording: Recording, spectrum: Spectrum, attractor: Geometry) -> dict[str, Any]:
     return {
         "channels": recording.channels,
+        "units": recording.units,
         "rows": recording.rows,
         "dt": recording.dt,
         "first": recording.values[0].tolist(),

@@ -13,7 +13,9 @@ from host.analysis.estimate import Estimate
 from host.analysis.false_neighbours import embedding_dimension
 from host.series import checked
 
-MOST_ROWS = 20_000  # the newest, after thinning a smooth signal to about four rows a delay
+MOST_ROWS = 20_000  # the newest, after thinning: more resolve finer scales, and take longer
+ROWS_A_DELAY = 4  # that a smooth signal is thinned to, so that those rows cover more of the attractor
+FEWEST_ROWS = 2000  # that thinning leaves
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def geometry(values: Floats) -> Geometry:
     """Reconstruct the attractor of `(rows, channels)`. No state spans a row of NaN."""
     values = checked(values)
     delay = embedding_delay(values)
-    stride = int(np.clip(delay.value // 4, 1, max(len(values) // 2000, 1)))
+    stride = int(np.clip(delay.value // ROWS_A_DELAY, 1, max(len(values) // FEWEST_ROWS, 1)))
     series, spacing = standardised(values[::stride][-MOST_ROWS:]), round(delay.value / stride)
     if not series.size:
         still = "the end of the recording is constant"

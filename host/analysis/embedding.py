@@ -9,6 +9,7 @@ from export.model import Floats, Ints
 
 BATCH = 64  # reference points whose distances to all others are held at once
 TIE = 1e-5  # states closer than this differ only by their dither
+THEILER_DELAYS = 4  # the Theiler window, beyond a state's span: a wider one leaves fewer neighbours
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class Embedding:
         rows = self.rows
         points = self.states(rows)
         squares = np.sum(points**2, axis=1)
-        window = min(self.span + 4 * self.delay, len(rows) // 8)
+        window = min(self.span + THEILER_DELAYS * self.delay, len(rows) // 8)
         picked = np.random.default_rng(0).permutation(len(rows))[:references]
         nearest = []
         for batch in np.array_split(picked, -(-len(picked) // BATCH)):

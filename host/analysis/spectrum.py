@@ -9,8 +9,10 @@ from export.errors import UserError
 from export.model import Floats
 from host.series import checked
 
-MOST_SEGMENTS = 256
+MOST_SEGMENTS = 256  # more steady the estimate, and take longer
 SHORTEST_SEGMENT = 4
+FLOOR_BANDS = 8  # the quietest of this many gives the noise floor: a narrower one is quiet by chance
+CLEAR = 3  # times the floor, above which power is the signal's
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,10 @@ class Spectrum:
         return float(self.frequencies[-1] / max(clear.bandwidth(0.99), self.frequencies[1]))
 
     def above_noise(self) -> "Spectrum":
-        """What stands clear of each channel's white floor, which its quietest eighth of the band gives."""
-        bands = np.array_split(self.power, min(8, len(self.power)))
+        """What stands clear of each channel's white floor, which its quietest band gives."""
+        bands = np.array_split(self.power, min(FLOOR_BANDS, len(self.power)))
         floor = np.min([np.median(band, axis=0) for band in bands], axis=0)
-        return Spectrum(self.frequencies, np.where(self.power > 3 * floor, self.power - floor, 0))
+        return Spectrum(self.frequencies, np.where(self.power > CLEAR * floor, self.power - floor, 0))
 
     def octaves(self, most: int) -> tuple[Floats, Floats]:
         """The edges of up to `most` bands, from zero to the Nyquist frequency, and their shares of the power.
