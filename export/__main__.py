@@ -6,12 +6,13 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from device import boards
+from device import cores
 from export import learner
 from export.base import limits
 from export.base.command import Arguments, Parser, command, count
 from export.choices import Choices
 from export.errors import UserError
+from export.recording import options as reading
 
 if TYPE_CHECKING:
     from export.model import Model
@@ -37,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--board",
         metavar="B",
-        help=f"fit it to one of {', '.join(boards.NAMES)}, or any (default: the one that it was trained for)",
+        help=f"fit it to one of {', '.join(cores.BUDGETS)}, or any (default: the one it was trained for)",
     )
     add("--name", help="the prefix of the C files and symbols (default: the model's name)")
     add("--out", type=Path, metavar="DIR", help="where to write (default: DIR itself, or out/NAME)")
@@ -50,18 +51,15 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="a recording of the signal, in the units that the network takes",
     )
-    add(
-        "--columns",
-        type=lambda text: text.split(","),
-        metavar="A,B",
-        help="its channels, in the network's order",
-    )
+    add("--inputs", metavar="A,B", help="channels that are known ahead; by number for a learner alone")
+    add("--targets", metavar="A,B", help="channels that it forecasts (default: all but the inputs)")
     add(
         "--lags",
         type=_lags,
         metavar="12,6,0",
         help="the age of each input row (default: consecutive, oldest first)",
     )
+    reading.add(parser)
 
     add = parser.add_argument_group(
         "the learner", "With no DIR or NET.onnx it is exported alone."
@@ -87,8 +85,12 @@ def main(argv: Arguments) -> int:
         parser.error(
             "give a folder that training wrote; or, with an ONNX file, --data to find the signal's range"
         )
-    if not network and (args.data or args.columns or args.lags):
-        parser.error("--data, --columns and --lags go with NET.onnx")
+    if not network and (args.data or args.lags or args.targets or reading.given(args)):
+        parser.error("--data, --lags, --targets and the options for reading a recording go with NET.onnx")
+    if args.inputs and args.source and not network:
+        parser.error(
+            "a model's inputs are fixed when it is trained: --inputs goes with NET.onnx or a learner"
+        )
     if args.channels if args.source else args.bits or args.precision or args.board:
         parser.error("--channels goes with a learner alone, and --bits, --precision and --board with a model")
 
@@ -98,7 +100,7 @@ def main(argv: Arguments) -> int:
     if args.source is None:
         name = args.name or "learner"
         folder = args.out or Path("out", c.identifier(name))
-        kept = bundle.export_learner(asked.settings(args.channels or 1, corrects=False), folder, name)
+        kept = bundle.export_learner(asked.alone(args.channels or 1, args.inputs), folder, name)
     else:
         model = _import(args) if network else modelfile.load(args.source)
         folder = args.out or (Path("out", c.identifier(args.name or model.name)) if network else args.source)
@@ -118,11 +120,19 @@ def _import(args: argparse.Namespace) -> "Model":
     from export.onnx import reader
     from export.recording import read
 
-    recording = read(args.data, args.columns)
-    model = reader.read(args.source, tuple(recording.channels), recording.values, recording.dt, args.lags)
+    recording = read(args.data, **reading.given(args))
+    model = reader.read(
+        args.source,
+        tuple(recording.channels),
+        recording.values,
+        recording.dt,
+        args.lags,
+        inputs=args.inputs,
+        targets=args.targets,
+    )
     for remark in [*recording.remarks, *model.notes["remarks"]]:
         print(remark, file=sys.stderr)
-    return model
+    return replace(model, notes=model.notes | {"units": recording.units})
 
 
 if __name__ == "__main__":

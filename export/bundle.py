@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from device import boards
+from device import boards, cores
 from export import choices, memory_fit, micropython, modelfile
 from export import program as programfile
 from export.base.folder import publish
@@ -18,12 +18,13 @@ from export.program import Program
 from export.quantise import quantise
 from export.quantise.loss import Loss, measure
 
-BOARDS = (*boards.NAMES, "micropython", "any")
+BOARDS = (*cores.BUDGETS, "micropython", "any")
 
 
 @dataclass(frozen=True)
 class Exported:
     program: Program
+    choices: Choices
     loss: Loss
     kept: list[Path]  # copies of files that were in the way
     remarks: list[str]  # on what the board has room for
@@ -93,9 +94,9 @@ def write(model: Model, folder: Path, asked: Choices, afresh: bool = False) -> E
     chosen = asked if afresh else asked.over(choices.load(folder))
     if chosen.board not in (None, *BOARDS):
         raise UserError(f"there is no board {chosen.board!r}. Choose from {', '.join(BOARDS)}.")
-    learner, target = chosen.settings(len(model.channels), corrects=True), _board(model, chosen.board)
+    target = _board(model, chosen.board)
     program = quantise(model, chosen.bits, target.core if target else None, chosen.precision)
-    name = chosen.name or model.name
+    learner, name = chosen.correcting(program), chosen.name or model.name
     model, program = replace(model, name=name), replace(program, name=name)
     compact, remarks = False, []
     if target:
@@ -112,7 +113,7 @@ def write(model: Model, folder: Path, asked: Choices, afresh: bool = False) -> E
         files |= library.files(program, learner, dt=model.dt, compact=compact) | package.result()
     # The program goes last, so a folder whose program is its model's has all the rest of that export too.
     files[programfile.FILE] = programfile.pack(program)
-    return Exported(program, loss, publish(folder, files), remarks)
+    return Exported(program, chosen, loss, publish(folder, files), remarks)
 
 
 def export_learner(learner: Settings, folder: Path, name: str = "learner") -> list[Path]:
@@ -127,25 +128,33 @@ def export_learner(learner: Settings, folder: Path, name: str = "learner") -> li
 def load(folder: Path) -> Bundle:
     """The model in `folder` as it was exported, or as it would be. Another model's export is refused."""
     model = modelfile.load(folder)
-    if not (folder / programfile.FILE).exists():
-        return Bundle(model, compiled(model), Choices())
-    program = programfile.load(folder)
-    if program.source != modelfile.fingerprint(model):
+    if exported := find(model, folder):
+        return exported
+    if (folder / programfile.FILE).exists():
         raise UserError(
             f"the libraries in {folder} were exported from another model than its {modelfile.FILE}, as "
             f"happens when training is interrupted. Run `python -m export {folder}` to renew them."
         )
-    return Bundle(model, program, choices.load(folder))
+    return Bundle(model, compiled(model), Choices())
+
+
+def find(model: Model, folder: Path) -> Bundle | None:
+    """The export of `model` that `folder` holds, if it holds one."""
+    if not (folder / programfile.FILE).exists():
+        return None
+    program = programfile.load(folder)
+    return (
+        Bundle(model, program, choices.load(folder))
+        if program.source == modelfile.fingerprint(model)
+        else None
+    )
 
 
 def load_program(folder: Path) -> Program:
     """The program that was exported into `folder`, or a new one if its model has not been exported."""
     model = modelfile.load(folder)
-    if (folder / programfile.FILE).exists():
-        program = programfile.load(folder)
-        if program.source == modelfile.fingerprint(model):
-            return program
-    return compiled(model)
+    exported = find(model, folder)
+    return exported.program if exported else compiled(model)
 
 
 def compiled(model: Model) -> Program:
@@ -154,7 +163,7 @@ def compiled(model: Model) -> Program:
     return quantise(model, core=target.core if target else None)
 
 
-def _board(model: Model, name: str | None = None) -> boards.Board | None:
+def _board(model: Model, name: str | None = None) -> boards.Board | cores.Chip | None:
     """The one named, or else the one that the model was trained for. MicroPython has no one size."""
     name = name or model.notes.get("board")
-    return boards.load(name) if name in boards.NAMES else None
+    return cores.budget(name) if name in cores.BUDGETS else None

@@ -3,9 +3,13 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from export import learner
+from export import roles
+from export.base import limits
 from export.errors import UserError
+from export.learner import METHODS, Settings, choose
+from export.program import Program
 
 FILE = ".export-choices.json"
 
@@ -27,17 +31,26 @@ class Choices:
         """These choices, and the `earlier` ones that they neither repeat nor contradict."""
         if self.bits or self.precision:
             earlier = replace(earlier, bits=None, precision=None)
-        if self.learner not in (None, earlier.learner or learner.METHODS[0]):
+        if self.learner not in (None, earlier.learner or METHODS[0]):
             earlier = replace(earlier, centers=None, learner_lags=None, delay=None)
         return replace(earlier, **self.given())
 
-    def given(self) -> dict:
+    def given(self) -> dict[str, Any]:
         return {field: value for field, value in asdict(self).items() if value is not None}
 
-    def settings(self, channels: int, corrects: bool) -> "learner.Settings":
-        """The learner that they ask for. `corrects` says that there is a model."""
+    def correcting(self, program: Program) -> Settings:
+        """The learner that they ask for, behind this model."""
+        return self._settings(len(program.channels), program=program)
+
+    def alone(self, channels: int, inputs: roles.Names = None) -> Settings:
+        """The learner that they ask for, with no model. Its `inputs` go by number from 1."""
+        limits.require("the number of channels", channels, limits.CHANNELS)
+        names = [f"x{number + 1}" for number in range(channels)]
+        return self._settings(channels, inputs=roles.input_mask(names, inputs))
+
+    def _settings(self, channels: int, **signal: Any) -> Settings:
         sizes = {"centers": self.centers, "lags": self.learner_lags, "delay": self.delay}
-        return learner.choose(self.learner or learner.METHODS[0], channels, corrects=corrects, **sizes)
+        return choose(self.learner or METHODS[0], channels, **signal, **sizes)
 
     def __str__(self) -> str:
         return " ".join(f"--{field.replace('_', '-')} {value}" for field, value in self.given().items())

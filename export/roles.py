@@ -7,7 +7,7 @@ import numpy as np
 
 from export.errors import UserError
 
-Names = Sequence[str] | str | None
+Names = Sequence[str | int] | str | None
 
 
 def pick(channels: Sequence[str], wanted: Names, option: str) -> list[int]:
@@ -35,3 +35,9 @@ def assign(channels: Sequence[str], inputs: Names, targets: Names) -> tuple[tupl
         raise UserError("--inputs names every channel, which leaves none to forecast.")
     observed = [c for c in range(len(channels)) if wanted and c not in known + wanted]
     return tuple(channels[c] for c in known), tuple(channels[c] for c in observed)
+
+
+def input_mask(channels: Sequence[str], inputs: Names) -> int:
+    """With a bit for each input, as a learner takes them."""
+    known, _ = assign(channels, inputs, None)
+    return sum(1 << channels.index(name) for name in known)

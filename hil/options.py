@@ -11,9 +11,7 @@ from export.base.command import count
 from export.errors import UserError
 
 if TYPE_CHECKING:
-    from export.model import Model
-    from export.program import Program
-    from hil.firmware import Firmware, Learner
+    from hil.firmware import Firmware
 
 BOARDS = ("stm32f4", *(name for name in boards.NAMES if name != "stm32f4"), "micropython")
 EMULATORS = ("unicorn", "qemu", "simavr", "rp2040js")
@@ -69,20 +67,6 @@ def positive(text: str) -> float:
     if (number := finite(text)) <= 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not above 0")
     return number
-
-
-def model_from(options: argparse.Namespace) -> "tuple[Model, Program] | tuple[None, None]":
-    if options.folder is None:
-        return None, None
-    from export import bundle, modelfile
-
-    return modelfile.load(options.folder), bundle.load_program(options.folder)
-
-
-def learner_from(options: argparse.Namespace) -> "Learner":
-    from hil.firmware import Learner
-
-    return Learner(options.learner, options.centers, options.lags, options.delay)
 
 
 def firmware_from(options: argparse.Namespace) -> "Firmware":

@@ -3,10 +3,7 @@
 from pathlib import Path
 
 from export.base import claims
-from export.base.claims import require_place
 from export.errors import UserError
-
-__all__ = ["claim", "may_draw", "picture", "require_place"]
 
 # How each of the bench's own files begins. The monitor's log counts overruns, and cannot be made again.
 _OURS = {
@@ -25,6 +22,7 @@ def claim(paths: dict[str, Path], recording: Path | None) -> None:
         raise UserError(f"--report names an HTML file, not {report}. Its picture is written beside it.")
     taken = {recording.resolve(): f"the recording, {recording}"} if recording else {}
     for option, path in paths.items():
+        claims.require_place(path)
         for file in (path, picture(path)) if option == "--report" else (path,):
             if (other := taken.get(file.resolve())) is not None:
                 raise UserError(f"{option} would overwrite {other}. Give it another name.")

@@ -38,7 +38,8 @@ class Board:
         from hil.bench import verdict
 
         self._stack.close()
-        result = bench.run(series, _program(model), **self._where | options)
+        program, options["learner"], where = self._as_exported(model, options.get("learner"))
+        result = bench.run(series, program, **where | options)
         self._node.user_properties += verdict.facts(result).items()
         if failure := verdict.judge(result)[0].failure:
             pytest.fail(failure)
@@ -54,9 +55,24 @@ class Board:
         from hil.target import Target
 
         self._stack.close()
-        program = _program(model)
+        program, learner, where = self._as_exported(model, learner)
         channels = len(program.channels) if program else channels
-        return self._stack.enter_context(Target(**self._where).connect(channels, program, learner)).device
+        return self._stack.enter_context(Target(**where).connect(channels, program, learner)).device
+
+    def _as_exported(
+        self, model: "str | Path | Program | None", learner: Any
+    ) -> "tuple[Program | None, Any, dict[str, Any]]":
+        """The program, the learner and the board to run. A folder's export settles what is left open."""
+        if not isinstance(model, str | Path):
+            return model, learner, self._where
+        from export import bundle
+        from hil.bench.job import as_exported
+        from hil.firmware import Learner
+        from hil.target import Target
+
+        exported = bundle.load(Path(model))
+        target, learner = as_exported(exported, Target(**self._where), Learner.of(learner))
+        return exported.program, learner, self._where | {"board": target.board}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -84,9 +100,3 @@ def board(request: pytest.FixtureRequest, foretick_board_name: str | None) -> It
     where = {name: value for name, value in given.items() if value is not None}
     with ExitStack() as stack:
         yield Board(where | {"board": foretick_board_name}, stack, request.node)
-
-
-def _program(model: "str | Path | Program | None") -> "Program | None":
-    from export.bundle import load_program
-
-    return load_program(Path(model)) if isinstance(model, str | Path) else model

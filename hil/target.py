@@ -18,7 +18,8 @@ from hil.link.ports import BAUD, open_port
 from hil.options import BOARDS
 
 EMULATED_TIMEOUT = 60.0  # an emulator reports its own faults, and a busy computer can stall it
-WATCHED = (PASS, "ftk_predictor_push", "ftk_forecaster_push")
+PUSH, STEP, WINDOW_PUSH = "ftk_forecaster_push", "ftk_forecaster_step", "ftk_predictor_push"
+WATCHED = (PASS, PUSH, STEP, WINDOW_PUSH)  # the functions whose instructions an emulator counts
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Parser(argparse.ArgumentParser):
 
 class _StoreOnce(argparse.Action):
     def __call__(self, parser: Any, namespace: argparse.Namespace, value: object, _: object = None) -> None:
-        if (first := parser.given.setdefault(self, value)) != value:
+        if repr(first := parser.given.setdefault(self, value)) != repr(value):  # NaN differs from itself
             way_out = "Give it once, with commas" if "," in str(self.metavar) else "Give it once"
             raise argparse.ArgumentError(self, f"it is given twice, as {first} and as {value}. {way_out}.")
         setattr(namespace, self.dest, value)

@@ -1,92 +1,60 @@
 """Streaming a series through a board, and checking every value that comes back."""
 
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
 
-from device.foretick.forecaster import MISSING, USUAL_ERROR, WARMING
-from export import scoring
+from device.foretick.forecaster import USUAL_ERROR
 from export.base import limits
 from export.errors import UserError
 from export.learner import Settings
 from export.model import Floats, Ints
 from export.program import Program
-from export.protocol.identity import Identity
-from export.units import Units
-from hil.bench import expected
-from hil.bench.aside import aside
-from hil.device import Outputs, Times
-from hil.firmware import PASS, Learner
+from export.units import NO_SAMPLE, Units
+from hil.bench import expected, sense
+from hil.bench.cost import Cost
+from hil.bench.result import Result
+from hil.bench.stream import Progress, stream
+from hil.device import Outputs
+from hil.firmware import Firmware, Learner
 from hil.target import Connection, Target
 
-VALUES = 100_000_000  # the most that one run may forecast: they are all kept in memory
-LONG = 2000  # samples, from which it pays to work out the reference in a second process
+__all__ = ["Cost", "Plan", "Result", "check", "run", "units_for"]
 
-Progress = Callable[[float], object]
+VALUES = 100_000_000  # the most that one run may forecast: they are all kept in memory
 
 
 @dataclass(frozen=True)
-class Cost:
-    """None where a board cannot tell."""
+class Plan:
+    """What is sent and asked for: the options of `python -m hil`, under the same names."""
 
-    instructions_per_pass: int | None
-    instructions_per_update: int | None
-    flash_bytes: int | None
-    ram_bytes: int | None  # with the peak stack
-    learner_bytes: int | None
-    microseconds_per_sample: float | None  # to take a sample and make its forecast, by the chip's timer
-    worst_microseconds: int | None
+    horizon: int = 1
+    every: int = 1
+    samples: int | None = None
+    score_from: int | None = None
+    free_run: int | None = None
+    intervals: bool = False
 
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    identity: Identity
-    emulated: bool
-    channels: tuple[str, ...]
-    series: Floats  # (rows, channels)
-    origins: Ints  # the rows after which the board forecast
-    forecasts: Floats  # (origins, horizon, channels): the board's, in the signal's own units
-    status: Ints  # (rows,) the flags of ftk_status
-    scores: Floats  # (rows,) each sample's forecast error, where 1 is usual; 0 with no learner
-    mismatches: int
-    first_mismatch: str | None
-    cost: Cost
-    scored_from: int  # accuracy leaves out the forecasts made before this row
-
-    @cached_property
-    def relative_error(self) -> Floats:
-        """`(horizon, channels)`: 1 - R². NaN where there is nothing to compare with."""
-        forecasts, truth = self._scored
-        return scoring.relative_error(forecasts, truth) if len(truth) else np.full(truth.shape[1:], np.nan)
-
-    @property
-    def r2(self) -> Floats:
-        """By step, averaged over the channels that vary."""
-        errors = self.relative_error
-        varying = ~np.isnan(errors[0])
-        return 1 - errors[:, varying].mean(axis=1) if varying.any() else errors[:, 0]
-
-    @cached_property
-    def nmse_db(self) -> Floats:
-        """By step: squared error over the signal's mean square, averaged over channels."""
-        forecasts, truth = self._scored
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = ((forecasts - truth) ** 2).sum(axis=0) / (truth**2).sum(axis=0)
-            return 10 * np.log10(ratios.mean(axis=1))
-
-    @cached_property
-    def _scored(self) -> tuple[Floats, Floats]:
-        """The forecasts that came from a full window and have a whole future, and that future."""
-        horizon = self.forecasts.shape[1]
-        fair = np.isin(self.origins, scoring.origins(self.series, 1, horizon)) & (
-            self.origins >= self.scored_from
-        )
-        fair &= self.status[self.origins] & (WARMING | MISSING) == 0
-        return self.forecasts[fair], scoring.futures(self.series, self.origins[fair], horizon)
+    def require(self, rows: int, channels: int) -> int:
+        """Refuse a plan that does not suit a series of this size. Returns the number of samples to send."""
+        samples = rows if self.samples is None else min(self.samples, rows)
+        limits.require("the number of samples", samples, limits.ROWS)
+        limits.require("the horizon", self.horizon, limits.HORIZON)
+        limits.require("the spacing of forecasts", self.every, limits.ROWS)
+        for option, row, least in ("--score-from", self.score_from, 0), ("--free-run", self.free_run, 1):
+            if row is not None and not least <= row < samples:
+                raise UserError(
+                    f"{option} {row} leaves nothing to score. Give a row from {least} to {samples - 1:,}."
+                )
+        if (values := -(-samples // self.every) * channels * self.horizon) > VALUES:
+            raise UserError(
+                f"the run would forecast {values:,} values, and the limit is {VALUES:,}. Raise --every, or "
+                "lower --samples or --horizon."
+            )
+        return samples
 
 
 def run(
@@ -94,60 +62,113 @@ def run(
     program: Program | None = None,
     learner: str | Learner | Settings | None = None,
     *,
-    horizon: int = 1,
-    every: int = 1,
     channels: Sequence[str] | None = None,
-    score_from: int | None = None,
+    labels: Floats | None = None,
     progress: Progress | None = None,
-    **where: Any,
+    **options: Any,
 ) -> Result:
     """Bench `series`, `(rows, channels)` in its own units with NaN at gaps.
 
-    `where` has the fields of `Target`. A learner alone starts from nothing, so is scored on the second half.
+    The `options` are the fields of `Plan` and of `Target`. A learner alone starts from nothing, so is scored
+    on the second half.
     """
     series = np.asarray(series, np.float64)
     series = series[:, None] if series.ndim == 1 else series
-    _require_sound(series, horizon, every, score_from)
-    with Target(**where).connect(series.shape[1], program, learner) as connection:
-        return check(connection, series, horizon, every, channels, progress, score_from)
+    plan = {field.name: options.pop(field.name) for field in fields(Plan) if field.name in options}
+    _require_sound(series, Plan(**plan))
+    with Target(**options).connect(series.shape[1], program, learner) as connection:
+        return check(connection, series, channels=channels, labels=labels, progress=progress, **plan)
 
 
 def check(
     connection: Connection,
     series: Floats,
     horizon: int = 1,
-    every: int = 1,
+    *,
     channels: Sequence[str] | None = None,
+    labels: Floats | None = None,
     progress: Progress | None = None,
-    score_from: int | None = None,
+    **options: Any,
 ) -> Result:
-    """Bench a board that has seen no sample yet."""
-    _require_sound(series, horizon, every, score_from)
-    program, learner = connection.firmware.program, connection.firmware.learner
+    """Bench a board that has seen no sample yet. The `options` are the fields of `Plan`."""
+    plan, firmware = Plan(horizon, **options), connection.firmware
+    count, program = _require_sound(series, plan), firmware.program
     names = tuple(
         channels or (program.channels if program else (f"x{c + 1}" for c in range(series.shape[1])))
     )
-    units = program.units if program else units_for(series)
-    samples = units.encode(series)
-    reference = partial(
-        expected.outputs, samples, program, learner, horizon, every, board=connection.firmware.board
+    inputs, targets = _roles(firmware)
+    # The rows after the last sample give the last forecasts their inputs.
+    known = series[: count + plan.horizon] if inputs else series[:count]
+    units = program.units if program else units_for(known)
+    samples = units.encode(known)
+    if plan.free_run is not None:
+        samples[plan.free_run :, np.setdiff1d(range(len(names)), inputs)] = NO_SAMPLE
+
+    with ThreadPool(1) as pool:  # unlike an executor's, its thread does not hold up an interrupt
+        reference = pool.apply_async(_reference, (samples, count, connection, plan))
+        outputs, cost = stream(connection, samples, count, plan.horizon, plan.every, plan.intervals, progress)
+        mismatches, first_mismatch = expected.compare(outputs, reference.get(), plan.every, names)
+
+    origins = np.arange(0, count, plan.every)
+    if inputs:
+        origins = origins[origins + plan.horizon < len(known)]
+    widths = None
+    if outputs.widths is not None:
+        widths = replace(units, origin=0 * units.origin).decode(outputs.widths[: len(origins)])[:, :, targets]
+    if labels is not None:
+        labels = np.where(np.arange(count) < (plan.score_from or 0), np.nan, labels[:count])
+    result = Result(
+        identity=connection.device.identity,
+        emulated=connection.emulator is not None,
+        channels=names,
+        targets=tuple(names[column] for column in targets),
+        series=series[:count],
+        origins=origins,
+        rows=units.decode(outputs.forecasts[: len(origins)]),
+        half_widths=widths,
+        status=outputs.status,
+        scores=outputs.scores / USUAL_ERROR,
+        blame=outputs.blame,
+        mismatches=mismatches,
+        first_mismatch=first_mismatch,
+        cost=cost,
+        scored_from=_scored_from(plan, count, program),
+        free_run=plan.free_run,
+        labels=labels,
     )
-    with aside(reference) if len(samples) >= LONG else nullcontext(reference) as reference_outputs:
-        outputs, times = _stream(connection, samples, horizon, every, progress)
-        mismatches = expected.compare(outputs, reference_outputs(), every, names)
-    return Result(
-        connection.device.identity,
-        connection.emulator is not None,
-        names,
-        series,
-        np.arange(0, len(series), every),
-        units.decode(outputs.forecasts),
-        outputs.status,
-        outputs.scores / USUAL_ERROR,
-        *mismatches,
-        _cost(connection, times),
-        scored_from=(0 if program else len(series) // 2) if score_from is None else score_from,
+    return replace(result, nonsense=sense.nonsense(result, program))
+
+
+def _roles(firmware: Firmware) -> tuple[list[int], list[int]]:
+    """The columns of the inputs, and of the targets."""
+    if firmware.program:
+        return firmware.program.input_columns, firmware.program.target_columns
+    mask, columns = firmware.learner.inputs if firmware.learner else 0, range(firmware.channels)
+    return [c for c in columns if mask >> c & 1], [c for c in columns if not mask >> c & 1]
+
+
+def _reference(samples: Ints, count: int, connection: Connection, plan: Plan) -> Outputs:
+    """What the board should answer to the first `count` samples."""
+    firmware, board = connection.firmware, "uno" if connection.device.identity.compact else None
+    whole = expected.outputs(
+        samples, firmware.program, firmware.learner, plan.horizon, plan.every, plan.intervals, board
     )
+    forecasts = len(range(0, count, plan.every))
+    return Outputs(
+        whole.status[:count],
+        whole.scores[:count],
+        whole.forecasts[:forecasts],
+        None if whole.blame is None else whole.blame[:count],
+        None if whole.widths is None else whole.widths[:forecasts],
+    )
+
+
+def _scored_from(plan: Plan, count: int, program: Program | None) -> int:
+    if plan.score_from is not None:
+        return plan.score_from
+    if plan.free_run is not None:
+        return plan.free_run - 1  # whose forecast is of the first row that the board is not sent
+    return 0 if program else count // 2
 
 
 def units_for(series: Floats) -> Units:
@@ -164,70 +185,7 @@ def units_for(series: Floats) -> Units:
     return Units.covering(np.where(roomy, low, least), np.where(roomy, high, most))
 
 
-def _require_sound(series: Floats, horizon: int, every: int, score_from: int | None) -> None:
-    if series.ndim != 2 or np.isinf(series).any() or np.isnan(series).any(axis=1).all():
+def _require_sound(series: Floats, plan: Plan) -> int:
+    if series.ndim != 2 or np.isinf(series).any() or np.isnan(series[: plan.samples]).any(axis=1).all():
         raise UserError("a series must be rows of finite numbers, with NaN only at gaps.")
-    require_size(len(series), series.shape[1], horizon, every, score_from)
-
-
-def require_size(samples: int, channels: int, horizon: int, every: int, score_from: int | None) -> None:
-    limits.require("the number of samples", samples, limits.ROWS)
-    limits.require("the horizon", horizon, limits.HORIZON)
-    limits.require("the spacing of forecasts", every, limits.ROWS)
-    if score_from and score_from >= samples:
-        raise UserError(f"--score-from {score_from} leaves nothing to score: there are {samples:,} samples.")
-    if (values := -(-samples // every) * channels * horizon) > VALUES:
-        raise UserError(
-            f"the run would forecast {values:,} values, and the limit is {VALUES:,}. Raise --every, or lower "
-            "--samples or --horizon."
-        )
-
-
-def _stream(
-    connection: Connection, samples: Ints, horizon: int, every: int, progress: Progress | None
-) -> tuple[Outputs, Times | None]:
-    """Counting instructions slows an emulator, so it counts a few of the last samples only."""
-    device, emulator = connection.device, connection.emulator
-    total, done = 2 * len(samples) + 4 * samples[::every].size * horizon, 0
-
-    def advance(size: int) -> None:
-        nonlocal done
-        done += size
-        if progress:
-            progress(done / total)
-
-    def part(start: int, stop: int | None) -> Outputs:
-        return device.run(samples[start:stop], horizon, every, -start % every, advance)
-
-    if emulator is None:
-        return part(0, None), device.times()
-    counted = min(32, max(1, 64 // horizon) * every)
-    start = max(0, len(samples) - counted) // every * every
-    parts = [part(0, start)]
-    device.times()
-    emulator.counting = True
-    parts.append(part(start, start + counted))
-    emulator.counting = False
-    times = device.times() if emulator.keeps_time else None
-    parts.append(part(start + counted, None))
-    return Outputs.joined(parts), times
-
-
-def _cost(connection: Connection, times: Times | None) -> Cost:
-    emulator, image, firmware = connection.emulator, connection.image, connection.firmware
-    per_pass = per_update = flash = ram = None
-    if emulator and image:
-        flash, ram = image.flash_bytes, image.static_bytes + (emulator.peak_stack() or image.stack_bytes)
-        per_pass = emulator.instructions(PASS) if firmware.program else None
-        per_update = emulator.instructions("ftk_forecaster_push") if firmware.learner else None
-        if per_pass and per_update:  # a push also feeds the model and runs it once
-            per_update -= per_pass + (emulator.instructions("ftk_predictor_push") or 0)
-    return Cost(
-        None if per_pass is None else round(per_pass),
-        None if per_update is None else round(per_update),
-        flash,
-        ram,
-        firmware.learner.state_bytes if firmware.learner else 0,
-        times.mean if times else None,
-        times.worst if times else None,
-    )
+    return plan.require(*series.shape)

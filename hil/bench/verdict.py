@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
@@ -13,7 +14,7 @@ from device.foretick.forecaster import ANOMALY, MISSING, SATURATED
 from export import scoring
 from export.model import Model
 from hil import tables
-from hil.bench import Result
+from hil.bench.result import Result
 
 _FLAGS = {"saturated": SATURATED, "missing": MISSING, "anomalous": ANOMALY}
 _LINES = 10_000  # of CSV, formatted at a time
@@ -30,12 +31,18 @@ def judge(
     min_r2: float | None = None,
     max_nmse: float | None = None,
     max_latency: float | None = None,
+    faults: bool = False,
 ) -> list[Check]:
-    """Accuracy must hold at every step. A figure that could not be measured fails its check."""
+    """Accuracy must hold at every step. A figure that could not be measured fails its check.
+
+    A signal with `faults` is meant to defeat the forecaster, so is spared the check of sense.
+    """
     failure = (
         f"{result.mismatches:,} values differ from the integer reference, first at {result.first_mismatch}"
     )
     checks = [Check("bit-exact", failure if result.mismatches else None)]
+    if not faults:
+        checks.append(Check("sense", result.nonsense))
     latency = result.cost.worst_microseconds
     for name, what, value, limit, side in [
         ("min-r2", "R² at the worst step", result.r2.min(), min_r2, "below"),
@@ -57,6 +64,7 @@ def figures(result: Result) -> dict[str, Any]:
     return {
         "board": result.identity.board,
         "learner": vars(result.identity.learner) if result.identity.learner else None,
+        "targets": result.targets,
         "samples": len(result.series),
         "forecasts": len(result.origins),
         "mismatches": result.mismatches,
@@ -64,40 +72,73 @@ def figures(result: Result) -> dict[str, Any]:
         **dataclasses.asdict(result.cost),
         **{name: int(np.count_nonzero(result.status & flag)) for name, flag in _FLAGS.items()},
         "scored_from": result.scored_from,
-        "r2": [value if math.isfinite(value) else None for value in result.r2.tolist()],
-        "nmse_db": [value if math.isfinite(value) else None for value in result.nmse_db.tolist()],
+        "free_run": result.free_run,
+        "trained_on": result.trained_on,
+        "r2": [_number(value) for value in result.r2.tolist()],
+        "nmse_db": [_number(value) for value in result.nmse_db.tolist()],
+        "rms": {target: _number(value) for target, value in result.rms.items()},
         "horizon_steps": scoring.crossing(result.r2),
+        "coverage": result.coverage,
+        "alarms": dataclasses.asdict(result.alarm_score) if result.alarm_score else None,
+        "remarks": result.remarks,
     }
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN."""
+    return value if math.isfinite(value) else None
 
 
 def facts(result: Result, model: Model | None = None) -> dict[str, str]:
     """The figures for people to read. Those that the board cannot tell are left out."""
-    known, cost, r2, nmse = figures(result), result.cost, result.r2, result.nmse_db
+    known = figures(result)
     flagged = "".join(f", {known[name]:,} {name}" for name in _FLAGS if known[name])
     lines = {
         "Firmware": str(result.identity),
         "Samples": f"{known['samples']:,}{flagged}",
-        "Mismatches": f"{result.mismatches:,} in {result.forecasts.size + 2 * result.status.size:,} values",
+        "Mismatches": f"{result.mismatches:,} in {result.rows.size + 2 * result.status.size:,} values",
     }
-    if not np.isnan(r2[0]):
-        steps = sorted({1, len(r2)})
-        scope = f" (from sample {result.scored_from:,} on)" if result.scored_from else ""
-        lines["R²"] = ", ".join(f"{r2[step - 1]:.6f} at step {step}" for step in steps) + scope
-        lines["NMSE"] = ", ".join(f"{nmse[step - 1]:.1f} dB at step {step}" for step in steps) + scope
-        if (horizon := known["horizon_steps"]) is not None:
-            lyapunov_time = model.lyapunov_time if model else None
-            span = f" ({horizon / lyapunov_time:.2f} Lyapunov times)" if lyapunov_time else ""
-            lines["Horizon"] = f"R² > 0 for {horizon:.1f} steps{span}"
-        elif len(r2) > 1:
-            lines["Horizon"] = f"R² > 0 for all {len(r2)} steps"
-        elif model and model.horizon > 1:
-            lines["Horizon"] = f"not measured: the model was trained for --horizon {model.horizon}"
+    if result.free_run is not None:
+        lines["Free run"] = f"only the inputs were sent from sample {result.free_run:,} on"
+    if not np.isnan(result.r2[0]):
+        lines |= _accuracy(result, model)
+    if result.alarm_score:
+        lines |= result.alarm_score.facts()
+    return lines | _costs(result)
+
+
+def _accuracy(result: Result, model: Model | None) -> dict[str, str]:
+    r2, nmse, lines = result.r2, result.nmse_db, {}
+    steps = sorted({1, len(r2)})
+    scope = f" (from sample {result.scored_from:,} on)" if result.scored_from else ""
+    if result.trained_on:
+        lines["Scored on"] = "rows that the model trained on, which flatters it. Give another recording."
+    lines["R²"] = ", ".join(f"{r2[step - 1]:.6f} at step {step}" for step in steps) + scope
+    lines["NMSE"] = ", ".join(f"{nmse[step - 1]:.1f} dB at step {step}" for step in steps) + scope
+    span = f", over steps 1 to {len(r2)}" if len(r2) > 1 else ""
+    lines["RMS error"] = ", ".join(f"{error:.4g} in {target}" for target, error in result.rms.items()) + span
+    if (horizon := scoring.crossing(r2)) is not None:
+        lyapunov_time = model.lyapunov_time if model else None
+        span = f" ({horizon / lyapunov_time:.2f} Lyapunov times)" if lyapunov_time else ""
+        lines["Horizon"] = f"R² > 0 for {horizon:.1f} steps{span}"
+    elif len(r2) > 1:
+        lines["Horizon"] = f"R² > 0 for all {len(r2)} steps"
+    elif model and model.horizon > 1 and result.free_run is None:
+        lines["Horizon"] = f"not measured: the model was trained for --horizon {model.horizon}"
+    if result.coverage is not None:
+        lines["90% interval"] = f"held {result.coverage:.1%} of the true values"
+    return lines
+
+
+def _costs(result: Result) -> dict[str, str]:
+    cost, lines = result.cost, {}
     for label, value, unit in [
         ("Flash", cost.flash_bytes, "bytes"),
         ("RAM", cost.ram_bytes, "bytes, with the peak stack"),
         ("Learner's state", cost.learner_bytes, "bytes"),
         ("Network", cost.instructions_per_pass, "instructions a pass"),
-        ("Learner", cost.instructions_per_update, "instructions to predict and update"),
+        ("Learner", cost.instructions_per_update, "instructions a sample, with the detector"),
+        ("Whole sample", cost.instructions_per_sample, "instructions, with its forecast"),
     ]:
         if value:
             lines[label] = f"{value:,} {unit}"
@@ -129,13 +170,29 @@ def junit(name: str, checks: list[Check], properties: dict[str, str], seconds: f
 
 def forecasts_csv(result: Result) -> bytes:
     """The forecast for row `sample + step`, made after the board saw row `sample`."""
-    _, horizon, channels = result.forecasts.shape
-    rows, line = result.forecasts.reshape(-1, channels), b"%d,%d" + b",%r" * channels + b"\n"
-    pieces = [tables.header(["sample", "step", *result.channels]).encode()]
-    for start in range(0, len(rows), _LINES):
-        origin, step = np.divmod(np.arange(start, min(start + _LINES, len(rows))), horizon)
-        columns = result.origins[origin], step + 1, *rows[start : start + _LINES].T
-        pieces.append(b"".join(map(line.__mod__, zip(*(column.tolist() for column in columns), strict=True))))
+    count, horizon, targets = result.forecasts.shape
+    values = result.forecasts.reshape(-1, targets)
+    names = ["sample", "step", *result.targets]
+    columns = [np.repeat(result.origins, horizon), np.tile(np.arange(1, horizon + 1), count), *values.T]
+    if result.half_widths is not None:
+        widths = result.half_widths.reshape(-1, targets)
+        for target, value, width in zip(result.targets, values.T, widths.T, strict=True):
+            names += f"{target}_low", f"{target}_high"
+            columns += value - width, value + width
+    return _csv(names, columns)
+
+
+def alarms_csv(result: Result) -> bytes:
+    columns = np.arange(len(result.scores)), result.scores, result.alarms.astype(np.int64)
+    return _csv(["sample", "score", "alarm"], columns)
+
+
+def _csv(names: list[str], columns: Sequence[np.ndarray]) -> bytes:
+    """At full precision, with an empty cell for NaN."""
+    line, pieces = b",".join([b"%r"] * len(columns)) + b"\n", [tables.header(names).encode()]
+    for start in range(0, len(columns[0]), _LINES):
+        rows = zip(*(column[start : start + _LINES].tolist() for column in columns), strict=True)
+        pieces.append(b"".join(map(line.__mod__, rows)).replace(b"nan", b""))
     return b"".join(pieces)
 
 

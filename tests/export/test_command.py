@@ -1,10 +1,12 @@
+import argparse
 import os
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
-from export.base.command import command
+from export.base.command import Parser, command
 from tests.tools import ROOT
 
 SCRIPT = "from export.base.command import command; raise SystemExit(command(lambda _: print('é σ') or 0)())"
@@ -37,3 +39,35 @@ def test_another_failure_of_the_system_is_a_sentence(error, cause, capsys):
         raise error
 
     assert command(fail)() == 2 and cause in capsys.readouterr().err
+
+
+COMMANDS = [
+    "host.train",
+    "host.analyze",
+    "export.__main__",
+    "hil.__main__",
+    "hil.flash",
+    "hil.emulate",
+    "hil.monitor",
+]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_option_of_any_command_drops_a_value(name, monkeypatch):
+    def stop(parser, _=None):
+        raise LookupError(parser)
+
+    monkeypatch.setattr(argparse.ArgumentParser, "parse_args", stop)
+    with pytest.raises(LookupError) as stopped:
+        import_module(name).main([])
+    actions = stopped.value.args[0]._actions
+    assert len(actions) > 2 and not [each.dest for each in actions if type(each) is argparse._StoreAction]
+
+
+def test_an_option_with_two_values_is_refused_and_one_said_twice_is_not(capsys):
+    parser = Parser()
+    parser.add_argument_group().add_argument("--columns", metavar="A,B")
+    assert parser.parse_args(["--columns", "a", "--col=a"]).columns == "a"
+    with pytest.raises(SystemExit):
+        parser.parse_args(["--columns", "b", "--col=c"])
+    assert "--columns: it is given twice, as b and as c. Give it once, with commas" in capsys.readouterr().err

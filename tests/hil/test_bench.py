@@ -23,8 +23,15 @@ from tests.hil.twin import Twin
 from tests.models import random_model, waves
 from tests.tools import need
 
+# Two sines, each of which obeys x[n+1] = 2·cos(ω)·x[n] - x[n-1].
+STEPS = np.array([0.3, 0.7])
 MODEL = dataclasses.replace(
-    random_model(2, (8,), lags=(0, 2), name="server", bits=32), channels=("=cmd()", 'a,"b')
+    random_model(2, (), lags=(0, 1), name="server", bits=32),
+    channels=("=cmd()", 'a,"b'),
+    offset=np.zeros(2),
+    scale=np.full(2, 12.0),
+    layers=(Dense(np.hstack([np.diag(2 * np.cos(STEPS)), -np.eye(2)]), np.zeros(2)),),
+    examples=9 * np.sin(np.arange(1500)[:, None] * STEPS),
 )
 
 
@@ -44,7 +51,7 @@ def test_the_command_saves_the_boards_forecasts_and_reports_its_costs(folder, ca
     assert main([str(folder), *options.split()]) == 0
     figures = json.loads(capsys.readouterr().out)
     assert (figures["samples"], figures["mismatches"], figures["instructions_per_update"]) == (100, 0, None)
-    assert 24 < figures["instructions_per_pass"] < 1000 < figures["ram_bytes"] < figures["flash_bytes"]
+    assert 8 < figures["instructions_per_pass"] < 1000 < figures["ram_bytes"] < figures["flash_bytes"]
 
     with open("f.csv", newline="") as file:
         header, *rows = csv.reader(file)
@@ -74,7 +81,7 @@ def test_one_corrupt_weight_in_the_image_fails_the_bench(folder, tmp_path, capsy
         options = f"--data log.csv --port {server.url} --json --junit j.xml --no-report"
         assert main([str(folder), *options.split()]) == 1
     out, errors = capsys.readouterr()
-    assert json.loads(out)["mismatches"] > 100 and "first at sample 0, step 1, channel" in errors
+    assert json.loads(out)["mismatches"] > 100 and ", step 1, channel =cmd(): the board gave" in errors
     assert "differ" in ElementTree.parse("j.xml").find(".//testcase[@name='bit-exact']/failure").get(
         "message"
     )
@@ -108,6 +115,11 @@ def test_a_line_that_fails_gives_status_1_and_a_junit_failure(folder, capsys):
         ("--system logistic --board uno --centers 100", "bytes of RAM"),
         ("DIR --system lorenz --samples 20000000", "takes 2 channels"),  # without integrating it first
         ("--data log.csv --score-from 300", "nothing to score"),
+        ("--data log.csv --free-run 300", "nothing to score"),
+        ("--data log.csv --labels fault", "no column 'fault'"),
+        ("--system henon --labels fault", "--labels is for reading a recording"),
+        ("DIR --data log.csv --inputs 1", "--inputs is for a learner alone"),
+        ("--data log.csv --inputs 1,2,3", "leaves none to forecast"),
         ("--data log.csv --save f --junit f", "would overwrite f, which --save writes"),
         ("--data log.csv --report .", "is a folder"),
         ("--data log.csv --report plot.png", "names an HTML file"),
@@ -128,6 +140,8 @@ def test_bad_usage_gets_status_2_and_its_cause(folder, capsys, options, cause):
         ("--junit pom.xml", "pom.xml", '<?xml version="1.0"?>\n<project/>'),
         ("--report index.html", "index.html", "<!DOCTYPE html><title>Training: laser · Foretick</title>"),
         ("--report plot.html", "plot.png", "a picture"),
+        ("--report bench.html", "bench.png", "a picture"),
+        ("--alarms mine.csv", "mine.csv", "sample,score\n0,1\n"),
     ],
 )
 def test_a_file_that_no_bench_wrote_is_kept(folder, capsys, options, name, content):
@@ -142,6 +156,8 @@ def test_a_bench_replaces_its_own_files_and_leaves_no_stale_picture(folder, caps
         assert main([*options, "--samples", samples]) == 0
         assert len((folder.parent / "f.csv").read_text().splitlines()) == 1 + int(samples)
         assert (folder.parent / "r.png").exists() == ("r.png" in capsys.readouterr().err) == pictured
+    (folder.parent / "r.png").write_text("mine")
+    assert main([*options, "--samples", "40"]) == 0 and (folder.parent / "r.png").read_text() == "mine"
 
 
 def test_gaps_and_wild_samples_are_flagged_and_left_out_of_the_score():
@@ -151,7 +167,18 @@ def test_gaps_and_wild_samples_are_flagged_and_left_out_of_the_score():
     assert result.mismatches == 0 and np.isfinite(result.r2).all()
     assert np.flatnonzero(result.status & MISSING).tolist() == [0, 40, 41, 90]
     assert np.flatnonzero(result.status & SATURATED).tolist() == [200]
-    assert result.cost.instructions_per_update > 1000
+
+
+def test_a_whole_samples_cost_does_not_depend_on_how_often_it_is_asked_for():
+    program, series = quantise(MODEL), MODEL.examples[:100]
+    one, ten, sparse = (
+        bench.run(series, program, horizon=h, every=k).cost for h, k in [(1, 1), (10, 1), (10, 7)]
+    )
+    assert ten.instructions_per_sample == pytest.approx(sparse.instructions_per_sample, rel=0.02)
+    assert one.instructions_per_sample > one.instructions_per_update > 1000
+    assert ten.instructions_per_sample > one.instructions_per_sample + 8 * one.instructions_per_pass
+    # Unicorn's timer takes a clock an instruction, and also sees the few of the server's own.
+    assert 0.98 < one.microseconds_per_sample * 168 / one.instructions_per_sample < 1.1
 
 
 def test_accuracy_is_that_of_the_forecasts_against_the_rows_that_follow():
@@ -185,5 +212,5 @@ def test_a_series_with_nothing_to_send_is_refused(series):
 
 def test_the_default_learner_gives_way_where_the_model_leaves_no_room(caplog):
     need("avr-gcc")
-    assert fit("uno", 1, quantise(random_model(1, (4,), lags=(0, 125)), 16)).learner is None
+    assert fit("uno", 1, quantise(random_model(1, (4,), lags=(0, 80)), 16)).learner is None
     assert "using --learner off" in caplog.text
