@@ -11,7 +11,7 @@ from export import modelfile
 from tests.models import random_model
 from tests.tools import ROOT, need
 
-PACKAGES = ("device", "export", "host", "hil")
+PACKAGES = ("foretick", "_foretick_imports.py", "device", "export", "host", "hil")
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_an_installed_copy_exports_and_benches_without_writing_to_itself(install
             [sys.executable, *arguments], cwd=work, env=os.environ | settings, text=True
         )
 
-    assert python("-c", "import hil; print(hil.__file__)").startswith(str(installed))
+    assert python("-c", "import foretick; print(foretick.__file__)").startswith(str(installed))
     python("-m", "export", "modèle")
     figures = json.loads(python("-m", "hil", "modèle", "--system", "lorenz", "--samples", "200", "--json"))
     assert (figures["samples"], figures["mismatches"]) == (200, 0)

@@ -51,11 +51,13 @@ def test_the_analysis_command_runs():
 
 
 def test_a_log_becomes_firmware(capsys):
-    rows = (f"14:02:{11 + n / 20:06.3f} -> angle:{counts}\n" for n, counts in enumerate(pendulum(600)))
-    Path("pendulum.txt").write_text("".join(rows))
+    rows = [f"14:02:{11 + n / 20:06.3f} -> angle:{counts}\n" for n, counts in enumerate(pendulum(800))]
+    Path("pendulum.txt").write_text("".join(rows[:600]))
+    Path("later.txt").write_text("".join(rows[600:]))
     *emulated, physical = examples("guides/forecast", "sh")
     assert [run(line) for line in emulated] == [0, 0, 0, 0]
     assert "one every 0.05 s" in capsys.readouterr().out
+    exec(*examples("guides/forecast", "python"), {})
     for written in "training.html", "bench.html", "c", "micropython", "firmware/stm32f4/firmware.hex":
         assert Path("out/pendulum", written).exists()
     for command, line in zip((flash, monitor), physical.splitlines(), strict=True):
