@@ -17,7 +17,7 @@ from export.program import Program
 from export.quantise import quantise
 from hil import bench
 from hil.emulators import start
-from hil.emulators.child_process import tethered
+from hil.emulators.child_process import start_child
 from hil.firmware import fit
 from hil.image import Image, build
 from tests.models import random_model
@@ -44,7 +44,7 @@ def renode(image: Image) -> Iterator[str]:
             ),
         )
         command = ["renode", "--disable-gui", "--console", "-e", "; ".join(steps)]
-        with tethered(command, stdout=subprocess.DEVNULL) as process:
+        with start_child(command, stdout=subprocess.DEVNULL) as process:
             deadline = time.monotonic() + 120
             while not line.exists():
                 if process.poll() is not None or time.monotonic() > deadline:

@@ -80,7 +80,9 @@ class AvrProbe(Probe):
 
         instructions, cycles, stack, left_behind = counts
         lost = [f"r{register}" for register in _PRESERVED if self._memory[register] != before[register]]
-        if lost := lost + ["sp"] * bool(left_behind):
+        if left_behind:
+            lost.append("sp")
+        if lost:
             raise Fault(f"it did not restore {', '.join(lost)}")
         result = np.frombuffer(self.read(26 - max(returns.itemsize, 2), returns.itemsize), returns)[0]
         return Call(int(result), instructions, cycles, stack)

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Start the clocks, the serial port (a UART at 8N1, or USB), the timer and interrupts. `main` calls this first. */
+/* Start the clocks, the serial port (USB, or a UART at 8N1), the timer and interrupts. Call this first. */
 void board_init(void);
 
 /* The next byte received, or -1. An interrupt queues up to BOARD_RECEIVE_BYTES, and drops any more. */

@@ -14,13 +14,13 @@ from collections.abc import Sequence
 from typing import Any
 
 
-def tethered(command: Sequence[str], **options: Any) -> subprocess.Popen:
+def start_child(command: Sequence[str], **options: Any) -> subprocess.Popen:
     """Like `Popen`, with a pipe for `stdin`. Closing that pipe, as `communicate` and `with` do, ends it."""
     between = [sys.executable, "-I", "-S", __file__]
     return subprocess.Popen([*between, *command], stdin=subprocess.PIPE, **options)
 
 
-def _hold(command: list[str]) -> None:
+def _supervise(command: list[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     program = subprocess.Popen(command, stdin=subprocess.PIPE)
 
@@ -37,4 +37,4 @@ def _hold(command: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    _hold(sys.argv[1:])
+    _supervise(sys.argv[1:])

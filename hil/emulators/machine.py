@@ -25,12 +25,13 @@ _PAINT = b"\xa5"  # RAM's content at power-on
 _BACK = 0x1F00_0000  # interrupts return to a sleep instruction here: below RAM, where no chip has memory
 _WFI = {unicorn.UC_ARCH_ARM: bytes.fromhex("30bf"), unicorn.UC_ARCH_RISCV: bytes.fromhex("73005010")}
 _NOWHERE = _BACK + 0x800  # where a run is told to end
+_COUNTING_SLOWDOWN = 30  # how much longer firmware may take while each block calls Python
 _TIMER_READ = 1 / 16e6  # seconds that reading the timer takes, so that a loop which waits on it ends
 
 
 class Machine(Emulator):
     speed = 1.0  # how many times faster than real time the chip sleeps
-    patience = 10  # seconds that firmware may run without sleeping; thirty times that while counting
+    hang_seconds = 10  # seconds that firmware may run without sleeping
 
     def __init__(self, image: Image, entries: Mapping[str, int]):
         super().__init__(image.board.baud)
@@ -144,7 +145,7 @@ class Machine(Emulator):
         running = self._thread.submit(job)
         try:
             # A second at a time, so that a computer's own sleep does not count.
-            for _ in range(self.patience * (30 if self.counting else 1)):
+            for _ in range(self.hang_seconds * (_COUNTING_SLOWDOWN if self.counting else 1)):
                 with contextlib.suppress(TimeoutError):
                     return running.result(1)
         except unicorn.UcError as error:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from device.boards import Board
 from device.cores import CORES
 from export.base.installed import require
-from hil.emulators.child_process import tethered
+from hil.emulators.child_process import start_child
 from hil.emulators.emulator import Emulator, EmulatorError
 from hil.emulators.inbox import Inbox
 
@@ -32,7 +32,7 @@ class Qemu(Emulator):
                     f"socket,id={name},host=127.0.0.1,port={server.getsockname()[1]},nodelay=on",
                 ]
             command += ["-mon", "monitor", *board.qemu]
-            self._process = tethered(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+            self._process = start_child(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
             self._uart, self._monitor = self._accept(uart), self._accept(monitor)
         self._inbox = Inbox(self._uart.recv, "QEMU")
         self._await_prompt()

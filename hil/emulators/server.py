@@ -30,8 +30,8 @@ class Server:
         self._stopping = threading.Event()
         self._failure: OSError | None = None
         self._threads = [
-            threading.Thread(target=self._guard, args=(job,), daemon=True)
-            for job in (self._inward, self._outward)
+            threading.Thread(target=self._repeat, args=(job,), daemon=True)
+            for job in (self._carry_to_board, self._carry_to_client)
         ]
         for thread in self._threads:
             thread.start()
@@ -52,7 +52,7 @@ class Server:
         self._replace(None)
         self._listener.close()
 
-    def _guard(self, job: Callable[[], None]) -> None:
+    def _repeat(self, job: Callable[[], None]) -> None:
         try:
             while not self._stopping.is_set():
                 job()
@@ -60,7 +60,7 @@ class Server:
             self._failure = error
             self._stopping.set()
 
-    def _inward(self) -> None:
+    def _carry_to_board(self) -> None:
         ready, _, _ = select.select([self._listener, *filter(None, [self._client])], [], [], 0.05)
         if self._listener in ready:
             client, _ = self._listener.accept()
@@ -77,7 +77,7 @@ class Server:
             else:
                 self._replace(None)
 
-    def _outward(self) -> None:
+    def _carry_to_client(self) -> None:
         data, client = self._board.receive(0.05), self._client
         if data and client:
             with contextlib.suppress(OSError):

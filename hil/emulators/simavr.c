@@ -16,6 +16,9 @@
 
 enum { SEND = 'b', RESET = 'r', COUNT = 'c', REPORT = 's' };
 
+/* Instructions between looks at the host. Fewer would answer sooner, and emulate more slowly. */
+enum { POLL_INTERVAL = 8192 };
+
 enum { WIRE = 1 << 16, RXEN = 0x10, UCSR0B = 0xC1 };
 
 static struct {
@@ -103,7 +106,7 @@ static void listen_to_host(avr_t *avr, int milliseconds)
 }
 
 /* The chip runs as fast as it can, but sleeps in real time unless bytes are on their way. */
-static void doze(avr_t *avr, avr_cycle_count_t cycles)
+static void on_sleep(avr_t *avr, avr_cycle_count_t cycles)
 {
     double wakes = (double)(avr->cycle + cycles) / avr->frequency;
     int busy = wire_in != wire_out || cycles < avr->frequency / 5000;
@@ -159,7 +162,7 @@ int main(int count, char **arguments)
     avr->reset_pc = (avr_flashaddr_t)atol(arguments[4]);
     avr->codeend = avr->flashend;
     avr->vcc = avr->avcc = 5000;
-    avr->sleep = doze;
+    avr->sleep = on_sleep;
     watched = calloc((size_t)count, sizeof *watched);
     for (; watching < count - 5; watching++) {
         watched[watching].entry = (avr_flashaddr_t)atol(arguments[5 + watching]);
@@ -184,7 +187,7 @@ int main(int count, char **arguments)
         if (avr->state == cpu_Running)
             observe(avr);
         avr_run(avr);
-        if (step % 8192)
+        if (step % POLL_INTERVAL)
             continue;
         listen_to_host(avr, 0);
         /* A bootloader never sleeps, and must not give up on its programmer sooner than a real one. */

@@ -50,7 +50,7 @@ class Drive:
         return typed("copy" if os.name == "nt" else "cp", self.kind.image, str(self.path or self.kind.label))
 
     def run(self, folder: Path) -> None:
-        drive = self._summon(self.running) if self.running else self.path
+        drive = self._restart_in_boot_loader(self.running) if self.running else self.path
         if drive is None or _marker(self.kind, drive) is None:
             place = f" at {drive}" if drive else ""
             raise UserError(
@@ -74,7 +74,7 @@ class Drive:
         if os.path.exists(failure):
             raise UserError(f"the board refused the image: {failure.read_text(errors='replace').strip()}")
 
-    def _summon(self, port: str) -> Path:
+    def _restart_in_boot_loader(self, port: str) -> Path:
         """Restart the Pico on `port` in its boot loader. Its drive is the one that was not there before."""
         before = set(mounted(self.kind))
         ports.touch(port, BOOT_LOADER_BAUD)

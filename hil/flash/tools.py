@@ -16,7 +16,7 @@ from export.base.installed import require
 from export.errors import UserError
 from hil.link.usb import Attached, candidates
 
-_PATIENCE = 300  # seconds for a tool to finish
+_TIMEOUT = 300  # seconds for a tool to finish
 
 
 def typed(*words: str) -> str:
@@ -49,10 +49,10 @@ class Tool:
                 stderr=subprocess.STDOUT,
                 text=True,
                 errors="replace",
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT,
             )
         except subprocess.TimeoutExpired:
-            raise UserError(f"{name} did not finish in {_PATIENCE} s. Check the board's cable.") from None
+            raise UserError(f"{name} did not finish in {_TIMEOUT} s. Check the board's cable.") from None
         if done.returncode or not re.search(self.proof, done.stdout):
             last = "".join(f"\n  {line}" for line in done.stdout.strip().splitlines()[-12:])
             raise UserError(f"{name} could not program the board. It said:{last}")

@@ -76,7 +76,8 @@ def measure(objects: Sequence[Path], core: str, frames: Mapping[str, int]) -> Fo
         ]
     interrupts = [s for s in sections if any(map(_INTERRUPT.fullmatch, s.functions))]
     entries = [exported[name] for name in ("reset", "main") if name in exported]
-    kept = _reachable([*entries, *interrupts, *(s for s in sections if s.name in (".boot", ".vectors"))])
+    placed = [section for section in sections if section.name in (".boot", ".vectors")]
+    kept = _reachable([*entries, *interrupts, *placed])
 
     def total(*prefixes: str) -> int:
         return sum(section.size for section in kept if section.name.startswith(prefixes))

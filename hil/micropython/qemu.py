@@ -8,7 +8,7 @@ from pathlib import Path
 
 from export.base.installed import install_command, require
 from export.errors import UserError
-from hil.emulators.child_process import tethered
+from hil.emulators.child_process import start_child
 from hil.micropython.repl import TIMEOUT, Repl
 
 FIRMWARE = Path("/usr/share/firmware-microbit-micropython/firmware.hex")
@@ -23,7 +23,7 @@ def microbit() -> Iterator[str]:
     command = [require("qemu-system-arm"), "-M", "microbit", "-nodefaults", "-display", "none"]
     command += ["-serial", "pty"]
     command += ["-icount", f"shift={NANOSECONDS.bit_length() - 1}", "-device", f"loader,file={FIRMWARE}"]
-    with tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+    with start_child(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         assert process.stdout
         said = process.stdout.readline()
         if not (port := re.search(r"/dev/\S+", said)):

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 from collections.abc import Iterator, Mapping
 
 from mpremote.transport import TransportError, TransportExecError
@@ -65,7 +66,7 @@ def _writes(content: bytes, longest: int) -> Iterator[str]:
     while content:
         size = longest
         while (excess := len(command := f"w({content[:size]!r})") - longest) > 0:
-            size -= -(-excess // 4)
+            size -= math.ceil(excess / 4)  # a byte takes at most four characters
         yield command
         content = content[size:]
 

@@ -40,8 +40,8 @@
 /* The crystal settles in 6 ms, counted in 256 cycles. The SDK waits as long, for slow crystals' sake. */
 #define CRYSTAL_STARTUP 282u
 
-/* An alarm that has passed before it is written would not ring for 71 minutes, and a miss in the flash's cache
- * takes 3 us. */
+/* An alarm that has passed before it is written would not ring for 71 minutes, and a miss in the flash's
+ * cache takes 3 us. */
 #define SHORTEST_ALARM 20u
 
 static void alarm_interrupt(void)
@@ -136,7 +136,7 @@ uint16_t board_adc(void)
     return (uint16_t)ADC_RESULT;
 }
 
-/* The boot ROM keeps 16-bit pointers at fixed places. The place is volatile, or gcc takes it for a null pointer. */
+/* The boot ROM keeps 16-bit pointers at fixed places. Without `volatile`, gcc takes those for NULL. */
 static uintptr_t rom_pointer(volatile uintptr_t place)
 {
     return *(const uint16_t *)place;

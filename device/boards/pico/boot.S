@@ -1,5 +1,6 @@
-/* The second-stage loader. The boot ROM copies these 256 bytes to RAM, and runs them if their checksum is right.
- * They map the flash into memory with the plain read command, which every flash chip has, and start the program. */
+/* The second-stage loader. The boot ROM copies these 256 bytes to RAM, and runs them if their checksum is
+ * right. They map the flash into memory with the plain read command, which every flash chip has, and start
+ * the program. */
     .syntax unified
     .thumb
     .section .boot, "ax"

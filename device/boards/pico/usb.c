@@ -38,13 +38,13 @@
 /* Setting this rate asks for the boot loader, as it does of an Arduino or of the SDK's programs. */
 #define BOOT_LOADER_BAUD 1200u
 
-/* Erratum RP2040-E15: with some hosts the controller hangs if it is given a bulk IN packet in the last 200 us of
- * a frame. These microseconds of a frame are avoided, with 50 more at each end for an interrupt that is late. */
+/* Erratum RP2040-E15: with some hosts the controller hangs if it is given a bulk IN packet in the last 200 us
+ * of a frame. These microseconds are avoided, with 50 more at each end for an interrupt that is late. */
 #define UNSAFE_FROM 750u
 #define UNSAFE_UNTIL 1050u
 
 /* How long a full queue waits for the host. Longer loses less to a busy computer, and delays a sample more. */
-#define PATIENCE_MICROS 10000u
+#define WRITE_TIMEOUT_MICROS 10000u
 
 #define QUEUE_BYTES 2048u
 
@@ -158,7 +158,8 @@ static void on_setup(void)
     }
     if (reply.action != CDC_RECEIVE_CODING)
         send_reply();
-    if (reply.action != CDC_ACKNOWLEDGE) /* for the coding, or the host's acknowledgement, which may come early */
+    /* For the coding, or for the host's acknowledgement, which may come before the reply's end. */
+    if (reply.action != CDC_ACKNOWLEDGE)
         offer(CONTROL_OUT, CDC_PACKET);
 }
 
@@ -243,11 +244,11 @@ static bool await_room(void)
     for (chip_mask_interrupts(); added - taken == QUEUE_BYTES && taken != stopped_at; chip_mask_interrupts()) {
         const uint32_t waited = board_micros() - began;
 
-        if (waited >= PATIENCE_MICROS) {
+        if (waited >= WRITE_TIMEOUT_MICROS) {
             stopped_at = taken;
             break;
         }
-        chip_alarm(PATIENCE_MICROS - waited);
+        chip_alarm(WRITE_TIMEOUT_MICROS - waited);
         chip_wait();
     }
     chip_unmask_interrupts();

@@ -108,7 +108,7 @@ def test_unicorn_names_the_function_that_faults_or_hangs():
     with booted("microbit") as board, pytest.raises(EmulatorError, match="faulted in main"):
         board.port.write(b"f\0")
     with booted("microbit") as board, pytest.raises(EmulatorError, match="stuck in main"):
-        board.patience = 1
+        board.hang_seconds = 1
         board.port.write(b"h\0")
 
 

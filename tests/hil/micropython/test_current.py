@@ -28,7 +28,7 @@ MACHINES = {
     "arm": ("stm32f4", "MPS2_AN385", ["-machine", "mps2-an385"], 0x2000_0000),
     "rv32": ("hifive1", "VIRT_RV32", ["-machine", "virt", "-bios", "none"], 0x8400_0000),
 }
-PATIENCE = 12
+TIMEOUT = 12
 START = """import sys, uctypes, vfs
 vfs.mount(vfs.VfsRom(uctypes.bytearray_at({address}, {size})), "/rom"); sys.path.append("/rom")
 sys.modules["time"] = __import__("qemu_time"); sys.modules["select"] = __import__("qemu_uart")
@@ -61,7 +61,7 @@ def running(machine, files, call, folder):
 
 
 def heard(qemu, enough):
-    said, deadline = b"", time.monotonic() + PATIENCE
+    said, deadline = b"", time.monotonic() + TIMEOUT
     while not enough(said):
         assert time.monotonic() < deadline and b"Error" not in said, repr(said + qemu.receive(1))
         said += qemu.receive(1)
@@ -83,8 +83,8 @@ def test_the_bench_finds_no_mismatch_over_a_uart(machine, engine, learner, bits,
     program, settings = quantise(model, bits), choose(learner, 2, corrects=True)
     call = f"foretick.serve(engine={engine!r}, uart=UART())"
     with running(machine, micropython.files(program, settings, 2), call, tmp_path) as qemu:
-        where = {"board": "micropython", "port": qemu.port, "timeout": PATIENCE}
-        qemu.port.timeout = PATIENCE
+        where = {"board": "micropython", "port": qemu.port, "timeout": TIMEOUT}
+        qemu.port.timeout = TIMEOUT
         qemu.port.write(protocol.encode(protocol.HELLO, 0))
         assert (first := qemu.port.read(1)) == protocol.FLAG, repr(first + qemu.receive(1))
         result = bench.run(model.examples[:150], program, settings, horizon=2, **where)
