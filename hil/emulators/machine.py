@@ -1,4 +1,4 @@
-"""A board under unicorn, which runs inside this process whenever its port is read or written.
+"""A board under unicorn, which runs inside this process whenever its port is read.
 
 The core runs from one sleep to the next, and takes its interrupts there. The chip's clock follows real time
 while it sleeps. While it runs, an instruction takes one cycle if it is counted, and otherwise none.
@@ -59,15 +59,15 @@ class Machine(Emulator):
         self.reset()
 
     def send(self, data: bytes) -> None:
+        """The chip gets the bytes when the port is next read, so that one run serves several requests."""
         with self._lock:
             self.chip.line += data
-            self._run(self._serve_line)
             self._lock.notify()
 
     def receive(self, timeout: float) -> bytes:
         deadline = time.monotonic() + timeout
         with self._lock:
-            while not (data := self.chip.collect()):
+            while not (data := self._answer()):
                 wait, left = self._take_alarm(), deadline - time.monotonic()
                 if left <= 0:
                     return self.chip.collect()
@@ -77,10 +77,11 @@ class Machine(Emulator):
 
     def reset(self) -> None:
         with self._lock:
+            self.chip.line.clear()
             self._cpu.context_restore(self._power_on)
             self._due = time.monotonic()
             self._run(lambda: self._execute(self.chip.reset()))
-            self._run(self._serve_line)
+            self.run_until_idle()
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -93,6 +94,16 @@ class Machine(Emulator):
     def peak_stack(self) -> int:
         board, static = self._image.board, self._image.static_bytes
         return len(self._cpu.mem_read(board.ram_origin + static, board.ram - static).lstrip(_PAINT))
+
+    def run_until_idle(self) -> None:
+        """Let the chip deal with all that the line has for it."""
+        with self._lock:
+            self._run(self._serve_line)
+
+    def _answer(self) -> bytes:
+        if self.chip.line:
+            self.run_until_idle()
+        return self.chip.collect()
 
     def _describe_page(self, cpu: unicorn.Uc, address: int, access: int, page: Any, _: None) -> bool:
         """Declare that RAM holds no code. Unicorn then stores to it ten times faster."""

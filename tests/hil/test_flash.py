@@ -194,7 +194,7 @@ def test_a_running_pico_is_sent_to_its_boot_loader_without_the_button(attached, 
         def set_rate():
             coding = struct.pack("<IBBB", old.port.baudrate, 0, 0, 8)
             old.chip.host.transfers.append(Transfer(0x2120, data=coding))
-            old.send(b"")
+            old.run_until_idle()
             if old.chip.in_boot_loader:
                 Drive(tmp_path / "RPI-RP2", "pico", then=lambda: present.append(new)).watch()
 

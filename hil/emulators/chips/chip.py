@@ -2,35 +2,33 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable
 
 from unicorn import Uc
 
 from device.boards import Board
-from hil.emulators.chips.registers import Registers, Transmitter
+from hil.emulators.chips.registers import Registers, Uart
 
 
 class Chip(ABC):
     """A chip's serial port, timer and ADC."""
 
     regions: tuple[tuple[int, int], ...]  # the start and size of each block of registers
-    transmitter = Transmitter()
+    uart = Uart()
 
     def __init__(self, cpu: Uc, board: Board, clock: Callable[[], float]):
         self.cpu, self.board = cpu, board
         self.clock = clock  # seconds since power-on
-        self.bus = Registers(cpu, self.regions, self.transmitter)
+        self.bus = Registers(cpu, self.regions, self.uart)
         self.registers, self.readers, self.writers = self.bus.values, self.bus.readers, self.bus.writers
         self.line = bytearray()  # what the host has sent, and the chip has yet to receive
-        self.received: deque[int] = deque()
         self.alarm: float | None = None  # when the timer will interrupt
         self._conversions = 0
 
     def reset(self) -> int:
         """Clear the registers and return the address of the first instruction."""
         self.registers.clear()
-        self.received.clear()
+        self.bus.receive(b"")
         self.alarm = None
         return self.board.flash_origin
 
@@ -44,7 +42,7 @@ class Chip(ABC):
         burst = self.line[: self.board.receive_bytes]
         del self.line[: len(burst)]
         if burst and self.listening():
-            self.received.extend(burst)
+            self.bus.receive(bytes(burst))
             return True
         self.line.clear()
         return False
@@ -56,9 +54,6 @@ class Chip(ABC):
     @abstractmethod
     def interrupt(self, timer: bool, back: int) -> int:
         """Set up the timer's or the port's interrupt to return to `back`. Returns its handler's address."""
-
-    def take(self) -> int:
-        return self.received.popleft() if self.received else 0
 
     def ring_at(self, micros: int) -> None:
         """Set the alarm for when a 32-bit count of microseconds next has this value."""

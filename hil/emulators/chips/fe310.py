@@ -3,7 +3,7 @@
 from unicorn import riscv_const as riscv
 
 from hil.emulators.chips.chip import Chip
-from hil.emulators.chips.registers import Transmitter
+from hil.emulators.chips.registers import Uart
 
 MTIMECMP_LOW, MTIMECMP_HIGH, MTIME_LOW, MTIME_HIGH = 0x0200_4000, 0x0200_4004, 0x0200_BFF8, 0x0200_BFFC
 PLIC_UART_PRIORITY, PLIC_ENABLE, PLIC_CLAIM = 0x0C00_000C, 0x0C00_2000, 0x0C20_0004
@@ -16,7 +16,7 @@ TOP = 1 << 31  # ready, locked, empty, or an interrupt as against a fault
 
 class Peripherals(Chip):
     regions = (0x0200_0000, 0x1_0000), (0x0C00_0000, 0x40_0000), (0x1000_0000, 0x4_0000)
-    transmitter = Transmitter(UART_TXDATA, status=UART_TXDATA, ready=0)
+    uart = Uart(tx_data=UART_TXDATA, tx_status=UART_TXDATA, rx_data=UART_RXDATA, rx_empty=TOP)
 
     def reset(self) -> int:
         registers = self.registers
@@ -24,7 +24,6 @@ class Peripherals(Chip):
             PRCI_HFROSCCFG: lambda: registers[PRCI_HFROSCCFG] | TOP,
             PRCI_HFXOSCCFG: lambda: registers[PRCI_HFXOSCCFG] | TOP,
             PRCI_PLLCFG: lambda: registers[PRCI_PLLCFG] | TOP,
-            UART_RXDATA: lambda: self.received.popleft() if self.received else TOP,
             PLIC_CLAIM: lambda: UART_SOURCE,
             MTIME_LOW: lambda: int(self.clock() * TICK_HZ) & 0xFFFF_FFFF,
             MTIME_HIGH: lambda: int(self.clock() * TICK_HZ) >> 32,

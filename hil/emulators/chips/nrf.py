@@ -6,7 +6,7 @@ from unicorn import Uc
 
 from device.boards import Board
 from hil.emulators.chips.cortex import SYSTEM_CONTROL, Cortex
-from hil.emulators.chips.registers import Transmitter
+from hil.emulators.chips.registers import Uart
 
 CLOCK_HFCLKSTART, CLOCK_HFCLKSTARTED = 0x4000_0000, 0x4000_0100
 UART_STARTRX, UART_RXDRDY, UART_TXDRDY, UART_INTENSET = 0x4000_2000, 0x4000_2108, 0x4000_211C, 0x4000_2304
@@ -18,7 +18,7 @@ NVMC_READY, NVMC_CONFIG, NVMC_ERASEPAGE = 0x4001_E400, 0x4001_E504, 0x4001_E508
 class Nrf(Cortex):
     regions: tuple[tuple[int, int], ...] = (0x4000_0000, 0x2_0000), (0x5000_0000, 0x1000), SYSTEM_CONTROL
     serial_irq, timer_irq = 2, 8
-    transmitter = Transmitter(UART_TXD, status=UART_TXDRDY, ready=1)
+    uart = Uart(UART_TXD, UART_TXDRDY, tx_ready=1, rx_data=UART_RXD, rx_status=UART_RXDRDY, rx_ready=1)
     page: int  # bytes that one erase clears
 
     def __init__(self, cpu: Uc, board: Board, clock: Callable[[], float]):
@@ -30,8 +30,6 @@ class Nrf(Cortex):
     def reset(self) -> int:
         self.readers |= {
             CLOCK_HFCLKSTARTED: lambda: self.registers[CLOCK_HFCLKSTART],
-            UART_RXDRDY: lambda: bool(self.received),
-            UART_RXD: self.take,
             NVMC_READY: lambda: 1,
         }
         self.writers |= {

@@ -18,12 +18,16 @@ _WRITE = ctypes.CFUNCTYPE(None, ctypes.c_uint32, ctypes.c_uint32)
 _DRAIN = ctypes.CFUNCTYPE(None)
 
 
-class Transmitter(NamedTuple):
-    """A UART that sends what is written to `data`, and whose `status`, if any, always reads as `ready`."""
+class Uart(NamedTuple):
+    """The addresses of its registers, or 0, and what a status reads as. Writing a status does nothing."""
 
-    data: int = 0
-    status: int = 0
-    ready: int = 0
+    tx_data: int = 0
+    tx_status: int = 0
+    tx_ready: int = 0  # there is always room to send
+    rx_data: int = 0
+    rx_status: int = 0
+    rx_ready: int = 0
+    rx_empty: int = 0  # what `rx_data` reads as too, while nothing waits
 
 
 class _Bus(ctypes.Structure):
@@ -31,7 +35,9 @@ class _Bus(ctypes.Structure):
         ("read", _READ),
         ("write", _WRITE),
         ("drain", _DRAIN),
-        *((name, ctypes.c_uint32) for name in (*Transmitter._fields, "count")),
+        ("received", ctypes.c_char_p),
+        *((name, ctypes.c_uint32) for name in ("received_count", "taken", "sent_count")),
+        ("uart", ctypes.c_uint32 * len(Uart._fields)),
         ("sent", ctypes.c_uint8 * 4096),
     )
 
@@ -43,12 +49,12 @@ class _Block(ctypes.Structure):
 class Registers:
     """Maps each region, given by its start and size. A register with no reader or writer is plain memory."""
 
-    def __init__(self, cpu: Uc, regions: Iterable[tuple[int, int]], transmitter: Transmitter):
+    def __init__(self, cpu: Uc, regions: Iterable[tuple[int, int]], uart: Uart):
         self.values: defaultdict[int, int] = defaultdict(int)
         self.readers: dict[int, Callable[[], int]] = {}
         self.writers: dict[int, Callable[[int], None]] = {}
         self._sent = bytearray()
-        self._bus = _Bus(_READ(self.read), _WRITE(self.write), _DRAIN(self._drain), *transmitter)
+        self._bus = _Bus(_READ(self.read), _WRITE(self.write), _DRAIN(self._drain), uart=uart)
         self._blocks = [self._map(cpu, *region) for region in regions]  # which must outlive the mapping
 
     def read(self, address: int) -> int:
@@ -61,6 +67,10 @@ class Registers:
         else:
             self.values[address] = value
 
+    def receive(self, data: bytes) -> None:
+        """Have the UART hold `data`, in place of whatever it held."""
+        self._bus.received, self._bus.received_count, self._bus.taken = data, len(data), 0
+
     def transmitted(self) -> bytes:
         """What the UART has sent since the last call."""
         self._drain()
@@ -69,8 +79,8 @@ class Registers:
         return sent
 
     def _drain(self) -> None:
-        self._sent += memoryview(self._bus.sent)[: self._bus.count]
-        self._bus.count = 0
+        self._sent += memoryview(self._bus.sent)[: self._bus.sent_count]
+        self._bus.sent_count = 0
 
     def _map(self, cpu: Uc, start: int, size: int) -> _Block:
         block, native = _Block(ctypes.pointer(self._bus), start), _native()

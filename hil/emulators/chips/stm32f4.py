@@ -6,7 +6,7 @@ from unicorn import UC_PROT_READ, Uc
 
 from device.boards import Board
 from hil.emulators.chips.cortex import SYSTEM_CONTROL, Cortex
-from hil.emulators.chips.registers import Transmitter
+from hil.emulators.chips.registers import Uart
 
 RCC_CR, RCC_CFGR = 0x4002_3800, 0x4002_3808
 USART_SR, USART_DR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_440C
@@ -19,7 +19,8 @@ SYSTICK_CSR, SYSTICK_RVR = 0xE000_E010, 0xE000_E014
 class Peripherals(Cortex):
     regions = (0x4000_0000, 0x8_0000), SYSTEM_CONTROL
     serial_irq, timer_irq = 38, -1
-    transmitter = Transmitter(USART_DR)
+    # The status has TXE and TC, and perhaps RXNE.
+    uart = Uart(tx_data=USART_DR, rx_data=USART_DR, rx_status=USART_SR, rx_ready=0xE0, rx_empty=0xC0)
 
     def __init__(self, cpu: Uc, board: Board, clock: Callable[[], float]):
         super().__init__(cpu, board, clock)
@@ -32,8 +33,6 @@ class Peripherals(Cortex):
         self.readers |= {
             RCC_CR: lambda: registers[RCC_CR] | (registers[RCC_CR] & 1 << 24) << 1,  # the PLL locks at once
             RCC_CFGR: lambda: registers[RCC_CFGR] | (registers[RCC_CFGR] & 3) << 2,
-            USART_SR: lambda: 0xE0 if self.received else 0xC0,  # TXE, TC and perhaps RXNE
-            USART_DR: self.take,
             TIM2_CNT: lambda: int(self.clock() * 1e6) & 0xFFFF_FFFF,
             ADC_SR: lambda: 2,
             ADC_DR: self.convert,

@@ -11,6 +11,7 @@ from tests.hil.emulators.exerciser import image
 def registers(name, commands=b"", compiler=None):
     with start(image(name, compiler)) as board:
         board.port.write(commands)
+        board.run_until_idle()
         return lambda address, low=0, bits=32: board.chip.registers[address] >> low & (1 << bits) - 1
 
 

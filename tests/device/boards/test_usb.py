@@ -67,7 +67,7 @@ def pico():
 
 def perform(board, transfer):
     board.chip.host.transfers.append(transfer)
-    board.send(b"")
+    board.run_until_idle()
     assert not board.chip.host.transfers
     return transfer and transfer.reply
 
@@ -147,6 +147,7 @@ def test_output_of_any_length_ends_the_hosts_read(pico, count):
 def test_with_the_port_closed_or_unread_the_program_runs_on_and_output_resumes(pico):
     follow(pico, order(0x2122, 0))
     pico.port.write(b"r\xfa" * 20)
+    pico.run_until_idle()
     follow(pico, order(0x2122, 1))
     assert ask(pico.port, "v") == 12346 + 20  # and nothing stale came first
 
@@ -155,7 +156,7 @@ def test_with_the_port_closed_or_unread_the_program_runs_on_and_output_resumes(p
     pico.port.write(b"r\xfa" * 20)
     assert pico.receive(0.05) == b"" and 0.01 <= pico.chip.clock() - began < 0.02  # it waited once
     pico.chip.host.reading = True
-    pico.send(b"")
+    pico.run_until_idle()
     assert len(pico.receive(0)) == 1 + 2048
     assert ask(pico.port, "v") == 12346 + 41
 
@@ -173,7 +174,7 @@ def test_no_packet_is_offered_late_in_a_frame(pico, monkeypatch):
     pico.speed = 1e9
     ask(pico.port, "w", 5)  # a frame starts as it wakes
     assert [len(packet) for packet in packets] == [1, 3]
-    pico.port.write(b"p\x5a")
+    ask(pico.port, "p", 90)
     assert [len(packet) for packet in packets] == [1, 3, 4]  # all waited for the next frame
 
 

@@ -106,17 +106,17 @@ def test_a_fault_restarts_the_chip(name):
 
 def test_unicorn_names_the_function_that_faults_or_hangs():
     with booted("microbit") as board, pytest.raises(EmulatorError, match="faulted in main"):
-        board.port.write(b"f\0")
+        ask(board.port, "f")
     with booted("microbit") as board, pytest.raises(EmulatorError, match="stuck in main"):
         board.hang_seconds = 1
-        board.port.write(b"h\0")
+        ask(board.port, "h")
 
 
 def test_an_unaligned_load_faults_on_a_cortex_m0_and_not_on_an_m4():
     with booted("stm32f4") as board:
         assert ask(board.port, "u", 1) & 0xFFFFFF == 12345 >> 8
     with booted("microbit") as board, pytest.raises(EmulatorError, match="faulted in main"):
-        board.port.write(b"u\1")
+        ask(board.port, "u", 1)
 
 
 @pytest.mark.parametrize(
@@ -156,6 +156,7 @@ def test_ctrl_c_ends_a_run_whose_firmware_keeps_using_its_peripherals():
     with booted("stm32f4") as board, pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()
         board.port.write(b"b\xff" * 100)
+        board.port.read()
 
 
 def test_an_emulator_that_cannot_run_the_board_is_refused():
