@@ -21,6 +21,7 @@ from host.training.split import Part
 
 NOTICEABLE = 1.5  # a growth of the errors, over the recording
 SETBACK = 1.2  # a fit on more rows may be this much worse than the one before, on rows that it has seen
+GAIN = 0.6  # or have this share of what is allowed, over all those rows
 CLEARLY = 1.05  # times a baseline's error on the test rows: a model with more has lost to it
 ALARM_ROWS = 20_000  # of each held-out part, that the detector is calibrated on
 SHORT, FOLDS = 2000, 5  # a linear model of fewer rows is cross-validated for it, so that every row counts
@@ -72,7 +73,7 @@ def assess(selection: Selection, chosen: Candidate) -> Result:
 
     compiled = selection.budget.compile(final.model)
     chosen.cycles = compiled.cost.cycles
-    notes = verdict.notes(selection, chosen, scores, test)
+    notes = verdict.notes(selection, chosen, final.model, scores)
     facts = verdict.facts(selection, chosen, final.model, scores, test) | selection.budget.facts(
         compiled.cost
     )
@@ -119,7 +120,7 @@ def _refitted(
         compiled = budget.compile(model) if budget.limited else None
         later = Fit(model, selection.as_run(model, candidate.first_step, compiled))
         usable = not stability.fault(model, selection.split)
-        if usable and all(_holds_up(selection, later, earlier, part) for part in parts):
+        if usable and _holds_up(selection, later, earlier, parts):
             return later
     if history is selection.split.whole:
         selection.remarks.append(
@@ -128,12 +129,18 @@ def _refitted(
     return earlier
 
 
-def _holds_up(selection: Selection, later: Fit, earlier: Fit, part: Part) -> bool:
-    score = replace(selection.score, part=part)
-    after, before = (score.losses(part.errors(fit.run)) for fit in (later, earlier))
-    # Chaos spreads the errors of two good fits so far that a worse figure alone says little.
-    allowed = SETBACK * np.exp(2 * score.doubt(after, before))
-    return score.error(after) <= max(allowed * score.error(before), score.exact)
+def _holds_up(selection: Selection, later: Fit, earlier: Fit, parts: list[Part]) -> bool:
+    errors = []
+    for part in parts:
+        score = replace(selection.score, part=part)
+        after, before = (score.losses(part.errors(fit.run)) for fit in (later, earlier))
+        # Chaos spreads the errors of two good fits so far that a worse figure alone says little.
+        allowed = SETBACK * np.exp(2 * score.doubt(after, before))
+        errors.append((score.error(after), max(allowed * score.error(before), score.exact)))
+    found, allowed = np.transpose(errors)
+    # A fit that gains far more on the added rows than it gives up on the others has learned what it lacked.
+    # Bad rows give no such gain, since they cannot be forecast.
+    return bool((found <= allowed).all() or found.sum() <= GAIN * allowed.sum())
 
 
 def _lost_to(selection: Selection, test: Part, forecasts: Floats, others: dict[str, Floats]) -> str | None:

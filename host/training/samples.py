@@ -14,7 +14,7 @@ from host.systems import System
 HEADROOM = 1.4
 STRETCH = 1000  # rows
 # Seeds are pairs, of the user's and one of these. So no plain seed, such as the bench's, repeats a start.
-TRAINING, TEST, CALIBRATION = 1, 2, 3
+TRAINING, TEST = 1, 2
 
 
 @dataclass(frozen=True, eq=False)

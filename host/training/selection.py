@@ -18,6 +18,7 @@ from host.training.split import Split
 CLEAN = 3e-4  # a one-step error, over the variance, below which the chip's rounding may matter
 # Half the instructions are worth 7% of the squared error, and up to 30% where that may be luck.
 WORTH, MOST_WORTH = 0.1, 0.4
+RELATIVE_WORTH = 0.15  # the most error that is put down to luck, for a window that never saturates
 LONGEST_DEAD_TIME = 256
 
 Sized = TypeVar("Sized", bound=Layered)
@@ -114,9 +115,9 @@ class Selection:
         winners = [each for each in map(self.enter, designs) if each and self.beats(each, leader)]
         return leading(*winners) or leader
 
-    def beats(self, challenger: Candidate, leader: Candidate, errors: float = 1) -> bool:
-        """Whether it wins by so many standard `errors`, and by more than the best of many would by luck."""
-        margin = max(self.score.luck, errors * self.score.doubt(challenger.losses, leader.losses))
+    def beats(self, challenger: Candidate, leader: Candidate, caution: float = 1) -> bool:
+        """Whether it wins by over a standard error, and by more than the best of many would by luck."""
+        margin = caution * max(self.score.luck, self.score.doubt(challenger.losses, leader.losses))
         return challenger.merit * math.exp(margin) < leader.merit
 
     def economise(self, leader: Candidate, designs: Iterable[Design], errors: float) -> Candidate:
@@ -143,8 +144,8 @@ class Selection:
         absolute = self.enter(leader.varied(relative=False))
         if not absolute or absolute.model.relative == leader.model.relative:
             return leader
-        as_if_no_cheaper = replace(absolute, penalty=leader.penalty)
-        return absolute if self.beats(as_if_no_cheaper, leader) else leader
+        margin = min(max(self.score.luck, self.score.doubt(absolute.losses, leader.losses)), RELATIVE_WORTH)
+        return absolute if absolute.error * math.exp(margin) < leader.error else leader
 
     def is_exact(self, candidate: Candidate | None) -> bool:
         return candidate is not None and not candidate.fault and candidate.error < self.score.exact

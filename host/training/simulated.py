@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from export.base import limits
+from export.scoring import origins
 from host.systems import System, lyapunov
 from host.training.history import History, Signal
 from host.training.job import Options
-from host.training.samples import CALIBRATION, TEST, Samples, joined, measured
+from host.training.samples import TEST, Samples, joined, measured
 from host.training.score import Score
 from host.training.split import CHOOSING, DEPTHS, Part, Split
 
@@ -17,7 +18,8 @@ NOISY_READS, NOISY_LAGS = 20, 3  # earlier samples average noise away, so a wind
 NOISY_DEPTH = 24  # rows, for the families that choose their own window
 COST_EXPONENT = 0.1  # twice the instructions have to buy 7% of the error, or 0.03 Lyapunov times
 EXACT = (64 * 2.0**-32) ** 2  # what the rounding of samples to 32-bit words grows into by itself
-STRETCHES, STRETCH_ORIGINS, FORECASTS = 100, 150, 1000  # of the test
+CALIBRATING, TESTING = 50, 100  # trajectories from new starts
+STRETCH_ORIGINS, FORECASTS = 100, 1000  # in each of those, and in all that are tested
 
 
 def judged_steps(lyapunov_time: float | None) -> int:
@@ -64,7 +66,8 @@ class SystemSplit(Split):
         self.score = Score(self.validation, targets, deviation, blocks, COST_EXPONENT, EXACT)
 
     def held_out(self, depth: int, steps: int) -> Part:
-        return self._fresh(CALIBRATION, STRETCHES // 2, depth, steps, 2 * FORECASTS)
+        """After `test`, which draws the trajectories for both."""
+        return Part.of(self._calibration, range(len(self._calibration)), depth, steps, 2 * FORECASTS)
 
     def test(self, depth: int, error: float) -> Part:
         """Far enough for the validation `error` to have grown to the size of the signal, and some way on."""
@@ -72,7 +75,10 @@ class SystemSplit(Split):
         if lyapunov_time:
             far = self.validation.steps + lyapunov_time * (3 - math.log(error) / 2)
         steps = min(max(math.ceil(far), self.signal.horizon), limits.HORIZON)
-        return self._fresh(TEST, STRETCHES, depth, steps, FORECASTS)
+        count, length = CALIBRATING + TESTING, depth + steps + STRETCH_ORIGINS
+        fresh = measured(self._system, count, length, (self._options.seed, TEST), self._options.noise)
+        self._calibration, values = joined(fresh[:CALIBRATING]), joined(fresh[CALIBRATING:])
+        return Part(values, origins(values, depth, steps, FORECASTS), steps)
 
     def describe(self, test: Part) -> dict[str, str]:
         time = self.signal.lyapunov_time
@@ -81,8 +87,3 @@ class SystemSplit(Split):
             "Lyapunov time": f"{time:.3g} steps" if time else "none: the system is not chaotic",
             "Scored on": f"new starts, at steps 1 to {self.signal.horizon}",
         }
-
-    def _fresh(self, purpose: int, count: int, depth: int, steps: int, most: int) -> Part:
-        seed, length = (self._options.seed, purpose), depth + steps + STRETCH_ORIGINS
-        values = joined(measured(self._system, count, length, seed, self._options.noise))
-        return Part.of(values, range(len(values)), depth, steps, most)

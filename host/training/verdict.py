@@ -59,7 +59,7 @@ def facts(
     def by_target(errors: dict[str, float]) -> str:
         return ", ".join(f"{name} {error:.3g}" for name, error in errors.items())
 
-    lines = {"Model": f"{chosen.design}: {counted(model.weights, 'weight')}"}
+    lines = {"Model": f"{_label(chosen, model)}: {counted(model.weights, 'weight')}"}
     lines |= selection.split.describe(test)
     lines["Error / variance"] = f"{scores.error:.3g}"
     lines |= {name.capitalize(): f"{error:.3g}" for name, error in scores.baselines.items()}
@@ -74,10 +74,10 @@ def facts(
     }
 
 
-def notes(selection: Selection, chosen: Candidate, scores: Scores, test: Part) -> dict[str, Any]:
+def notes(selection: Selection, chosen: Candidate, model: Model, scores: Scores) -> dict[str, Any]:
     options = selection.options
     return {
-        "chosen": str(chosen.design),
+        "chosen": _label(chosen, model),
         "seed": options.seed,
         "board": options.board or (DEFAULT_BOARD if options.max_cycles else None),
         "max_cycles": options.max_cycles,
@@ -106,6 +106,11 @@ def remarks(model: Model, scores: Scores, others: dict[str, Floats], test: Part,
     if model.free_run or (model.inputs and AUTOREGRESSION in better):
         return found  # it was chosen for longer runs than those that were scored
     return found + [f"On the test rows, the {name} did better than this model." for name in better]
+
+
+def _label(chosen: Candidate, model: Model) -> str:
+    """A state model's shape can change when it is fitted again, so it carries its own."""
+    return str(model.notes.get("kind", chosen.design))
 
 
 def _by_step(forecasts: Floats, test: Part, seen: History) -> Floats:

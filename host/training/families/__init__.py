@@ -6,13 +6,22 @@ from dataclasses import dataclass
 
 from export.errors import UserError
 from host.training.budget import mildest
-from host.training.families import baselines, converged, linear, paper, polynomial, regularised, statespace
+from host.training.families import (
+    baselines,
+    converged,
+    flow,
+    linear,
+    paper,
+    polynomial,
+    regularised,
+    statespace,
+)
 from host.training.selection import Candidate, Selection, leading
 
 LOW_NOISE = 3e-3  # a one-step error below which second-order training can pay
 NOISY = 3e-5  # and one above which a polynomial's inputs may be worth filtering
 ACCURATE = 3e-3  # an error over the horizon that a network with weight decay does not reach
-FAMILY_MARGIN = 0.5  # standard errors by which a nonlinear model has to beat the linear one
+FAMILY_MARGIN = 0.6  # of the usual margin, for a family against the linear one: each has one try at luck
 LATE = 0.1  # after a network with weight decay, a converged one has to promise this share of the error
 
 
@@ -21,7 +30,7 @@ class Family:
     name: str
     search: Callable[[Selection, Candidate | None], Candidate | None]  # given the leader so far
     options: tuple[str, ...]  # the values of `--model` under which it takes part
-    share: float  # of the search, for the progress display
+    done: float  # of the whole job once it has been searched, for the progress display
 
 
 def _error(leader: Candidate | None) -> float:
@@ -38,6 +47,10 @@ def _linear(selection: Selection, leader: Candidate | None) -> Candidate | None:
 
 def _polynomials(selection: Selection, leader: Candidate | None) -> Candidate | None:
     return polynomial.search(selection)
+
+
+def _flow(selection: Selection, leader: Candidate | None) -> Candidate | None:
+    return flow.search(selection)
 
 
 def _state(selection: Selection, leader: Candidate | None) -> Candidate | None:
@@ -73,11 +86,12 @@ def _paper(selection: Selection, leader: Candidate | None) -> Candidate | None:
 # From the least likely to surprise on new rows, to the most. A later one has to win clearly.
 FAMILIES = (
     Family("linear models", _linear, ("auto", "linear"), 0.1),
-    Family("baselines", _baselines, ("auto", "linear"), 0.0),
-    Family("polynomials", _polynomials, ("auto", "poly"), 0.1),
-    Family("models with state", _state, ("auto", "linear", "state"), 0.2),
-    Family("networks", _networks, ("auto", "mlp"), 0.4),
-    Family("the paper's network", _paper, ("paper",), 0.0),
+    Family("baselines", _baselines, ("auto", "linear"), 0.1),
+    Family("polynomials", _polynomials, ("auto", "poly"), 0.2),
+    Family("vector fields", _flow, ("auto", "poly"), 0.25),
+    Family("models with state", _state, ("auto", "linear", "state"), 0.3),
+    Family("networks", _networks, ("auto", "mlp"), 0.8),
+    Family("the paper's network", _paper, ("paper",), 0.8),
 )
 
 
@@ -90,7 +104,7 @@ def choose(selection: Selection) -> Candidate:
             found = family.search(selection, leader)
             if found and (not leader or _replaces(selection, found, leader)):
                 leader = found
-        selection.done += family.share
+        selection.done = max(selection.done, family.done)
     if not leader:
         raise _nothing_found(selection)
     return leader

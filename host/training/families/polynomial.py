@@ -16,9 +16,11 @@ FEW_TERMS, MANY_TERMS = 170, 1000
 FEW_ROWS, MANY_ROWS = 2000, 10_000
 ROWS_A_TERM = 1.2  # of those on offer; far fewer are taken
 RIDGE = {16: 1e-9, 32: 1e-17}  # large weights that cancel would amplify the rounding of such words
+# With noise, a ridge of such a share of the one-step error lets more terms in before they go wild.
+DAMPINGS, DAMPED = (1e-5, 1e-3), 1e-11
 FINALISTS = 2  # windows that get many terms
 COARSE, FINE = 2.0, 1.3  # from one number of products to the next
-PATIENCE = 3  # numbers of products that may fail in a row
+PATIENCE = 2  # numbers of products that may fail in a row
 PROMISING = 3e-3  # a one-step error below which more terms may well pay
 PROBE, NONLINEAR = 30, 0.25  # above it, so many products must get a linear model's down to this share
 
@@ -79,6 +81,11 @@ def _search(selection: Selection, bits: int | None, linear: float) -> Candidate 
     for scout in finalists:
         if scout.first_step < PROMISING or asked:
             scouts.append(_grown(selection, design(scout.design.window, MANY_TERMS, MANY_ROWS), FINE))
+    leader = leading(*scouts)
+    if leader and leader.first_step > DAMPED and (leader.first_step < PROMISING or asked):
+        for share in DAMPINGS:
+            damped = leader.varied(ridge=share * leader.first_step)
+            scouts.append(_grown(selection, damped, COARSE, max(damped.products // 2, 1)))
     return leading(*scouts)
 
 
@@ -91,14 +98,14 @@ def _promising(selection: Selection, design: Polynomial, linear: float) -> bool:
     return selection.score.error(selection.score.losses(errors)) < NONLINEAR * linear
 
 
-def _grown(selection: Selection, design: Polynomial, factor: float) -> Candidate | None:
+def _grown(selection: Selection, design: Polynomial, factor: float, products: int = 0) -> Candidate | None:
     """Ever more products, for as long as they pay and fit."""
     available = design.ranking(selection.history).products
 
     def entered(products: int) -> Candidate | None:
         return selection.enter(replace(design, products=products))
 
-    leader, products, failures = None, 0, 0
+    leader, failures = None, 0
     while products < available and failures < PATIENCE and not selection.is_exact(leader):
         fitting, products = products, min(math.ceil(factor * products + 0.5 * (products < 4)), available)
         if not (candidate := entered(products)):

@@ -37,6 +37,7 @@ def search(selection: Selection, linear: bool = False) -> Candidate | None:
     history = selection.history
     progress = within(selection.progress, selection.done, 0.7)
     found = state.search(selection.task, history.pieces, progress)
+    selection.done = 0.7
     designs = [StateSpace(Window((0,)), each, history) for each in found if each.linear or not linear]
     first, *smaller = [selection.enter(design) for design in designs] or [None]
     other = leading(*smaller)
