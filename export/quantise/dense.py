@@ -12,6 +12,8 @@ from export.quantise.precision import Precision
 from export.quantise.rounding import Rounder
 
 MARGIN = 1.15  # room beyond the largest value that a hidden layer was seen to take
+WIDEST_TWO_LIMBS = 128  # inputs. More leave each weight too few bits in two limbs.
+LIMB_HEADROOM = 0.9  # of the range of a sum in limbs that is used. Less costs the weights' precision.
 
 Solution = tuple[Sums, Floats | float]  # the layer, and what one count of each of its outputs is worth
 
@@ -36,25 +38,25 @@ class Problem:
 
 def solve(problem: Problem, precision: Precision) -> Solution:
     clips = problem.activation is None or (problem.activation == "relu" and not precision.limbs)
-    for room in _rooms(precision, problem.words.shape[1]):
-        if solution := (_clipped if clips else _tabulated)(problem, precision, room):
+    for bound in _sum_bounds(precision, problem.words.shape[1]):
+        if solution := (_clipped if clips else _tabulated)(problem, precision, bound):
             return solution
     bits = precision.bits
     way_out = "Use --bits 32." if bits == 16 else "Train it with more regularisation, or a lower degree."
     raise UserError(f"the model's weights are too large for {bits}-bit arithmetic. {way_out}")
 
 
-def _rooms(precision: Precision, inputs: int) -> list[float]:
-    """The bounds to try for a sum's magnitude. Two limbs leave a wide layer's weights too few bits."""
+def _sum_bounds(precision: Precision, inputs: int) -> list[float]:
+    """The bounds to try for a sum's magnitude."""
     if precision.truncates:  # rounding down takes up to 1 from each high word, and the bias makes up for it
         return [(2.0**31 - 2 * inputs - 2) * 2**32]
     if not precision.limbs:
         return [2.0**31 - 1]
-    limbs = range(precision.limbs if inputs <= 128 else 3, 4)
-    return [0.9 * 2.0 ** (46 + min(16, (count - 1) * limb_bits(inputs))) for count in limbs]
+    limbs = range(precision.limbs if inputs <= WIDEST_TWO_LIMBS else 3, 4)
+    return [LIMB_HEADROOM * 2.0 ** (46 + min(16, (count - 1) * limb_bits(inputs))) for count in limbs]
 
 
-def _tabulated(problem: Problem, precision: Precision, room: float) -> Solution | None:
+def _tabulated(problem: Problem, precision: Precision, bound: float) -> Solution | None:
     assert problem.activation
     unit = 2.0 ** (2 * precision.bits - 32)  # at 32 bits, the table spans high words
     spare_bits = 4 if precision.limbs else 16  # a table's segment spans at least this many bits of a sum
@@ -64,37 +66,37 @@ def _tabulated(problem: Problem, precision: Precision, room: float) -> Solution 
         )
         gain = unit / table.width
         rounder = Rounder(problem.words, problem.weight * gain, (problem.wanted - table.low) * gain)
-        if stage := _fit(rounder, range(30, table.index_bits + spare_bits - 1, -1), precision, room):
+        if stage := _fit(rounder, range(30, table.index_bits + spare_bits - 1, -1), precision, bound):
             return replace(stage, table=table.entries), table.step
     return None
 
 
-def _clipped(problem: Problem, precision: Precision, room: float) -> Solution | None:
+def _clipped(problem: Problem, precision: Precision, bound: float) -> Solution | None:
     """A layer with no activation, or with ReLU."""
     bits, ranges = precision.bits, np.ones(len(problem.weight))
-    if problem.activation:  # the same for all, or a neuron that the examples hardly wake would get none
+    if problem.activation:  # the same for all, or a neuron that is hardly ever active would get none
         ranges *= problem.span[1] - min(problem.exact.max(), 0)
     elif problem.following:
         ranges *= MARGIN * np.abs(problem.exact).max(axis=0)
     step = np.maximum(ranges, 2.0**-20) / word_limit(bits)
     # The half makes the shift round to nearest.
     rounder = Rounder(problem.words, problem.weight / step[:, None], problem.wanted / step + 0.5)
-    stage = _fit(rounder, range(2 * bits - 32 or 15, bits - 17, -1), precision, room)
+    stage = _fit(rounder, range(2 * bits - 32 or 15, bits - 17, -1), precision, bound)
     if not stage:
         return None
     shift = 32 - stage.shift if stage.truncates else stage.shift
     return replace(stage, shift=shift, rectifies=bool(problem.activation)), step
 
 
-def _fit(rounder: Rounder, shifts: range, precision: Precision, room: float) -> Sums | None:
-    """Weights and biases at the first of `shifts` for which no input can take a sum beyond `room`."""
+def _fit(rounder: Rounder, shifts: range, precision: Precision, bound: float) -> Sums | None:
+    """Weights and biases at the first of `shifts` for which no input can take a sum beyond `bound`."""
     bits, truncates = precision.bits, precision.truncates
     # A Cortex-M0 needs the spare bit of a weight to truncate, and is spared the low half of an exact bias.
     largest, grain = word_limit(bits - truncates), 2 ** (32 if truncates else bits - 16)
 
     def fits(weight: Floats, bias: Floats) -> bool:
         reach = np.abs(weight).sum(axis=1) * 2.0 ** (bits - 1) + np.abs(bias)
-        return bool(reach.max() <= room and np.abs(weight).max() <= largest)
+        return bool(reach.max() <= bound and np.abs(weight).max() <= largest)
 
     for shift in shifts:
         if fits(rounder.weight * 2.0**shift, rounder.bias * 2.0**shift):

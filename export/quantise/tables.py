@@ -12,6 +12,7 @@ from export.program import word_limit
 from export.quantise.precision import Precision
 
 FEWEST_INDEX_BITS = 3
+HEADROOM = 1.002  # over the largest output at the fitted points, for what lies between them and for rounding
 # Where each named activation is within 2^-16 of flat. It is within 2^-32 at twice that.
 FLAT = {"elu": (-11, np.inf), "relu": (0, np.inf), "tanh": (-6, 6), "sigmoid": (-11, 11)}
 
@@ -87,7 +88,7 @@ def _tabulate(
         entries = np.vstack([first * constant, entries, last * constant])
     zero = (fitted.max() + fitted.min()) / 2 if centred else 0.0
     # The outputs, and each partial result of the interpolation, fit a word.
-    step = 1.002 * max(np.abs(fitted - zero).max(), rise, 2.0**-60) / word_limit(bits)
+    step = HEADROOM * max(np.abs(fitted - zero).max(), rise, 2.0**-60) / word_limit(bits)
     words = np.rint((entries - zero * constant) / step).astype(np.int64)
     if bits == 32:  # a few bits are plenty for the highest power, and spare a Cortex-M0 a multiply
         kept = 13 if precision.truncates else 15

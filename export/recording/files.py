@@ -52,11 +52,19 @@ def load(path: Path, options: Options) -> Table:
     name, data = _unpacked(path)
     suffix = Path(name).suffix.casefold()
     if suffix in WORKBOOKS:
-        return lines.read(_sheet(data, options.sheet))
-    if suffix not in (".npy", ".wav", ".parquet", ".mat"):
-        return _text(data, options, suffix == ".json")
-    with _damage(f"a {suffix} file of numbers"):
-        return _binary(suffix, io.BytesIO(data), options)
+        return lines.read(lines.split(_sheet(data, options.sheet)))
+    if suffix in (".npy", ".wav", ".parquet", ".mat"):
+        with _damage(f"a {suffix} file of numbers"):
+            return _binary(suffix, io.BytesIO(data), options)
+    text, encoding = _decoded(data, options.encoding)
+    del data  # as the text is below: each form of a large file takes its size again
+    if not (table := _json(text, options.sheet, required=suffix == ".json")):
+        rows = lines.split(text)
+        del text
+        table = lines.read(rows)
+    if not options.encoding and not encoding.startswith("utf"):
+        table.remarks.append(f"The text was read as {encoding}. If names are garbled, give --encoding.")
+    return table
 
 
 def _require_size(size: int) -> None:
@@ -94,30 +102,30 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
     return name, data
 
 
-def _text(data: bytes, options: Options, is_json: bool) -> Table:
-    encoding = options.encoding
+def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
     if not encoding:
-        # Zeros that a power cut left are no sign of an encoding.
+        # Zeros that a power cut left are no sign of an encoding. No threshold: line noise is expected.
         found = charset_normalizer.from_bytes(
             data.replace(bytes(16), b""), cp_isolation=ENCODINGS, threshold=9
         )
         encoding = found[0].encoding if found else "utf_8"
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read().removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
     except (LookupError, UnicodeError) as error:
         raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
+    return text.removeprefix("\ufeff"), encoding
+
+
+def _json(text: str, wanted: str | None, required: bool) -> Table | None:
+    """None unless the text is one document. With an object on each line, it is a capture with labels."""
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        if is_json and not re.search(r"(?m)^\s*\{.*\}\s*\n\s*\{", text[:100_000]):  # or an object a line
+        if required and not re.search(r"(?m)^\s*\{.*\}\s*\n\s*\{", text[:100_000]):
             raise UserError(f"it is not valid JSON ({error}).") from None
-        table = lines.read(text)
-    else:
-        with _damage("JSON that holds a table"):
-            table = arrays.from_tree(document, options.sheet)
-    if not options.encoding and not encoding.startswith("utf"):
-        table.remarks.append(f"The text was read as {encoding}. If names are garbled, give --encoding.")
-    return table
+        return None
+    with _damage("JSON that holds a table"):
+        return arrays.from_tree(document, wanted)
 
 
 def _binary(suffix: str, file: IO[bytes], options: Options) -> Table:

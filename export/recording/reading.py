@@ -43,7 +43,7 @@ def gather(data: Any, options: Options) -> Recording:
     for number, item in enumerate(items, 1):
         name = str(item) if isinstance(item, Path) else f"recording {number}" if items[1:] else "the data"
         with _named(name):
-            sources.append(_sorted_out(name, _load(item, options), options))
+            sources.append(_with_roles(name, _load(item, options), options))
             limits.require("the number of rows", sum(source.table.rows for source in sources), limits.ROWS)
     if len(sources) > 1 and options.columns is None and not options.expected:
         options = replace(options, expected=_all_channels(sources, options))
@@ -104,7 +104,7 @@ def _load(source: Any, options: Options) -> Table:
     return Table(columns, dt=source.dt, regular=True, start_time=source.start_time, remarks=[*source.remarks])
 
 
-def _sorted_out(name: str, table: Table, options: Options) -> Source:
+def _with_roles(name: str, table: Table, options: Options) -> Source:
     missing.require_rows(table.rows, _fewest(table, options))
     labels = [channels.find(table.columns, options.labels)] if options.labels else []
     for column in labels:

@@ -38,8 +38,8 @@ class Axis:
 def best(columns: list[Column], table: Table, form: str | None) -> Axis | None:
     """The time that `columns` give: in a known unit if possible, and then with the most even steps."""
     for column in columns:
-        if (wild := np.abs(column.values) > LATEST).any():
-            row = int(wild.argmax())
+        if (out_of_range := np.abs(column.values) > LATEST).any():
+            row = int(out_of_range.argmax())
             raise UserError(
                 f"{column.name!r} is {column.values[row]:g} at {table.place(row)}, which is no time."
             )
@@ -52,10 +52,10 @@ def best(columns: list[Column], table: Table, form: str | None) -> Axis | None:
     if len(moving) < 2:
         return next(iter(moving), None)
 
-    def merit(axis: Axis) -> tuple[bool, float, bool, bool]:
+    def rank(axis: Axis) -> tuple[bool, float, bool, bool]:
         return axis.seconds is not None, round(steps.evenness(axis.ticks), 1), not axis.guess, not axis.counts
 
-    return max(moving, key=merit)
+    return max(moving, key=rank)
 
 
 def counts(column: Column) -> bool:
@@ -93,7 +93,7 @@ def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
                 column.texts, column.kind, f"{column.heading} {column.unit}", remarks
             )
         if column.kind is Kind.CLOCK and not np.isnan(ticks).all():
-            clocks[column.name], ticks = ticks, steps.unwrapped(ticks, _dial(ticks))
+            clocks[column.name], ticks = ticks, steps.unwrapped(ticks, _wrap_period(ticks))
         axes.append(Axis(column.name, ticks, 1.0))
     days = [
         axis
@@ -131,7 +131,7 @@ def _as_told(columns: list[Column], form: str) -> Axis:
         )
     if not re.search("%[Yy]", form):
         ticks = ticks - dates.parsed(["1900"], "%Y")
-        ticks = ticks if re.search("%[dj]", form) else steps.unwrapped(ticks, _dial(ticks))
+        ticks = ticks if re.search("%[dj]", form) else steps.unwrapped(ticks, _wrap_period(ticks))
     return Axis(", ".join(column.name for column in columns), ticks, 1.0)
 
 
@@ -188,7 +188,7 @@ def _guess_unit(column: Column, timely: bool) -> tuple[Floats, float, str] | Non
     return None
 
 
-def _dial(ticks: Floats) -> float:
+def _wrap_period(ticks: Floats) -> float:
     """The seconds after which a clock starts again. It may show no hours, or 12 with no AM or PM."""
     low, high = np.nanmin(ticks), np.nanmax(ticks)
     if high < 3600:

@@ -110,13 +110,13 @@ def _format(sample: list[str], clocks: Floats | int, remarks: list[str]) -> str:
             f"its dates, such as {sample[0]!r}, are in no one known form. Give --time-format, or --time none."
         )
     times = {form: readings[form] + clocks for form in forms if failures[form] == fewest}
-    travel = {form: np.nansum(np.abs(np.diff(times[form]))) for form in times}
+    variation = {form: np.nansum(np.abs(np.diff(times[form]))) for form in times}
     even = {form: evenness(times[form]) for form in times}
-    best = min(times, key=lambda form: (even[form] < 1, travel[form]))
+    best = min(times, key=lambda form: (even[form] < 1, variation[form]))
     for other in times:
-        if even[other] == 1 and travel[other] > 2 * travel[best] and len(set(sample)) == len(sample):
+        if even[other] == 1 and variation[other] > 2 * variation[best] and len(set(sample)) == len(sample):
             raise UserError(f"dates such as {sample[-1]!r} may be {best} or {other}. Give --time-format.")
-    if max(travel.values()) > min(travel.values()) + DAY or len(set(even.values())) > 1:
+    if max(variation.values()) > min(variation.values()) + DAY or len(set(even.values())) > 1:
         remarks.append(
             f"Dates such as {sample[-1]!r} were read as {best}, which spaces the rows most evenly."
         )

@@ -25,7 +25,7 @@ def regularise(
     edges = _only_edges(values, steps / step)
     if period:
         if _share_on_grid(steps / period) > 1 - FEW and step < OUTAGE * period and not edges:
-            return _with_slips(values, steps, period, rows, table)[0], period
+            return _on_steady_clock(values, steps, period, rows, table)[0], period
         table.remarks.append("The rows were interpolated onto the period that was given.")
         return _resampled(values, steps, max(step, period), period), period
 
@@ -41,7 +41,7 @@ def regularise(
     if not axis.counts:
         _refuse_no_period(steps, step, edges, axis)
     if near.mean() >= 1 - FEW or axis.counts:
-        return _with_slips(values, steps, step, rows, table)
+        return _on_steady_clock(values, steps, step, rows, table)
 
     long = float(np.quantile(steps[steps > 0], 1 - FEW, method="lower"))
     breaks = (steps > 2.5 * long) | (steps < 0)
@@ -56,7 +56,7 @@ def regularise(
         period = float((whole if len(whole) else steps[~breaks]).mean())
         return _with_gaps(values, breaks, steps / period), period
     if np.mean(ratio < 0.5) <= FEW and np.mean(np.abs(ratio[near] - 1) < stepping.SPREAD) > 0.8:
-        return _with_slips(values, steps, step, rows, table)
+        return _on_steady_clock(values, steps, step, rows, table)
     table.remarks.append(
         f"Sampling is uneven: {1 - near.mean():.0%} of the steps are far from the usual one. "
         "The rows were interpolated linearly onto an even grid, whose step --period sets."
@@ -133,7 +133,9 @@ def _share_on_grid(periods: Floats) -> float:
     return float(np.mean((np.abs(periods - np.rint(periods)) < 0.2) & (periods > 0.5)))
 
 
-def _with_slips(values: Floats, steps: Floats, step: float, rows: Ints, table: Table) -> tuple[Floats, float]:
+def _on_steady_clock(
+    values: Floats, steps: Floats, step: float, rows: Ints, table: Table
+) -> tuple[Floats, float]:
     """Rows on a steady clock, where a step may lose samples, go back, or repeat a sample.
 
     A stamp that is merely late lengthens one step and shortens its neighbour, which makes up for it.

@@ -8,7 +8,7 @@ from export.model import Floats
 Flags = NDArray[np.bool_]
 
 SPREAD = 0.25  # of a step: others within this count as the same. More takes uneven sampling for jitter.
-FEWEST_CARRIES = 4  # spacings of odd steps. Fewer must be all but equal to be put down to rounding.
+FEWEST_SPACINGS = 4  # spacings of odd steps. Fewer must be all but equal to be put down to rounding.
 JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
 RUN = 10  # equal steps in a row that show a rate of their own
 
@@ -84,7 +84,7 @@ def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
         if len(spacing) < 2 or steady.mean() <= 0.9:
             continue
         low, middle, high = np.quantile(spacing, [0.25, 0.5, 0.75])
-        regular = high - low <= max(1, middle / (2 if len(spacing) >= FEWEST_CARRIES else 40))
+        regular = high - low <= max(1, middle / (2 if len(spacing) >= FEWEST_SPACINGS else 40))
         other = counts[is_other][0]
         longer = counts > min(other, common)
         if regular and not (other > 0 and jumps(values, longer & steady, ~longer)):

@@ -80,8 +80,8 @@ def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
         remarks.append(
             f"Cells that are not numbers were taken as missing: {len(column.unreadable):,}, first {found}."
         )
-    if (wild := np.abs(values) > LARGEST).any():
-        row = int(wild.argmax())
+    if (out_of_range := np.abs(values) > LARGEST).any():
+        row = int(out_of_range.argmax())
         raise UserError(
             f"{column.name!r} is {values[row]:g} at {table.place(row)}, and values must be finite and within "
             f"±{LARGEST:g}. Leave the cell empty to make it a gap."

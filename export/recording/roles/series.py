@@ -78,7 +78,9 @@ def _tells_series_apart(key: Column, columns: list[Column], axis: Axis | None) -
         return (axis.start is not None and (text or source)) or (
             text and (source or any(_lie_apart(x, key) for x in numeric))
         )
-    smoother = any(0 < _travel(np.diff(x[order])[same]) < _travel(np.diff(x)) / 2 for x in numeric)
+    smoother = any(
+        0 < _total_variation(np.diff(x[order])[same]) < _total_variation(np.diff(x)) / 2 for x in numeric
+    )
     if axis and np.mean(np.diff(axis.ticks[order])[same] == 0) < 0.1 < np.mean(
         steps.between(axis.ticks) == 0
     ):
@@ -95,7 +97,7 @@ def _lie_apart(values: Floats, key: Column) -> bool:
     return bool(groups.min().max() > groups.max().min())
 
 
-def _travel(changes: Floats) -> float:
+def _total_variation(changes: Floats) -> float:
     return float(np.nansum(np.abs(changes)))
 
 

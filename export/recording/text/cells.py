@@ -39,7 +39,7 @@ _NUMBERS = {
     for mark, group in (".,", ",.")
 }
 # A number in a cell of text, but not that of `CH1` or `run 2`.
-_BURIED = re.compile(r"\d\.\d|\b0x|(?<![\w#-])(?<![^\W\d] )-?\d+\b")
+_EMBEDDED = re.compile(r"\d\.\d|\b0x|(?<![\w#-])(?<![^\W\d] )-?\d+\b")
 _GROUPING = re.compile(r"(?<=\d)[\u00a0\u202f\u2009'’](?=\d{3})")
 
 
@@ -68,8 +68,8 @@ def usual_kind(column: Iterable[str]) -> Kind:
     return counts.most_common(1)[0][0] if counts else Kind.EMPTY
 
 
-def buries_number(cell: str) -> bool:
-    return kind(cell) is Kind.TEXT and bool(_BURIED.search(cell))
+def embeds_number(cell: str) -> bool:
+    return kind(cell) is Kind.TEXT and bool(_EMBEDDED.search(cell))
 
 
 def refuse_grouping(column: Iterable[str], mark: str) -> None:

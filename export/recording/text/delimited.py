@@ -31,7 +31,7 @@ def read(lines: list[str]) -> Table:
     first = usual.split(lines[start])
     above = header.unwrapped(lines[:start])
     top = header.find(above, first, usual)
-    skipped = [place for place, line in enumerate(above) if place not in top.lines and _says_something(line)]
+    skipped = [place for place, line in enumerate(above) if place not in top.lines and _has_text(line)]
     if skipped:
         remarks.append(f"{_span(skipped[0], skipped[-1])} above the table and not read as samples.")
     if not top.names and stop > start + 1 and header.is_numbering(first, usual.split(lines[start + 1])):
@@ -47,19 +47,19 @@ def read(lines: list[str]) -> Table:
         remarks.append(
             "Empty lines and comments between samples were skipped. Write NaN for a missing sample."
         )
-    survey = parsing.Survey(body, usual, top)
-    columns, beyond = parsing.parse(body, survey)
-    dt = measures.stated_period([*top.notes, *survey.settings, *lines[:start]])
+    sampled = parsing.ColumnSample(body, usual, top)
+    columns, beyond = parsing.parse(body, sampled)
+    dt = measures.stated_period([*top.notes, *sampled.settings, *lines[:start]])
     table = Table(columns, places + 1, dt, remarks=remarks)
     for row in np.flatnonzero(np.isnan(columns[max(usual.kinds)].values))[:1000].tolist():
         if not set(map(cells.kind, usual.split(body[row]))) & set(layout.VALUES):
             header.refuse_another(body[row], table.place(row), top, usual)
-    _void(table, _broken_rows(body, beyond, columns[max(usual.fields - 1, 0)].values, usual), remarks)
+    _blank_broken(table, _broken_rows(body, beyond, columns[max(usual.fields - 1, 0)].values, usual), remarks)
     # An empty column is worth a remark only if it has a name, and no setting stands under that.
     table.columns = [
         column
         for place, column in enumerate(columns)
-        if place not in survey.beside
+        if place not in sampled.beside
         and (column.kind is not Kind.EMPTY or (column.heading and cells.kind(column.unit) is not Kind.NUMBER))
     ]
     return table
@@ -68,7 +68,7 @@ def read(lines: list[str]) -> Table:
 def _other_records(lines: list[str], usual: Layout) -> list[int]:
     """The places of lines such as trailers and status reports, which keep coming between the rows."""
     groups = defaultdict(list)
-    sample = [line for line in layout.spread(lines[len(lines) // 2 :], 100) if _says_something(line)]
+    sample = [line for line in layout.spread(lines[len(lines) // 2 :], 100) if _has_text(line)]
     for row in map(usual.split, sample if len(usual.split("".join(sample[-1:]))) < 100 else []):
         groups[_form(row)].append(row)
     common = {form: rows for form, rows in groups.items() if len(rows) >= max(3, len(sample) / 20)}
@@ -107,7 +107,7 @@ def _end(lines: list[str], start: int, usual: Layout, remarks: list[str]) -> int
     footer: list[int] = []
     while stop > start + 1 and len(footer) < layout.LONGEST_PREAMBLE and not usual.is_row(lines[stop - 1]):
         stop -= 1
-        if _says_something(lines[stop]):
+        if _has_text(lines[stop]):
             footer.append(stop)
     if footer:
         remarks.append(f"{_span(footer[-1], footer[0])} below the last whole row and not read as samples.")
@@ -146,7 +146,7 @@ def _broken_rows(body: list[str], beyond: Floats, last: Floats, usual: Layout) -
     return np.flatnonzero(broken)
 
 
-def _void(table: Table, broken: Ints, remarks: list[str]) -> None:
+def _blank_broken(table: Table, broken: Ints, remarks: list[str]) -> None:
     """No cell of a broken row can be trusted to be whole, or in its column."""
     if not len(broken):
         return
@@ -159,7 +159,7 @@ def _void(table: Table, broken: Ints, remarks: list[str]) -> None:
         column.unreadable = [cell for cell in column.unreadable if cell[0] not in rows]
 
 
-def _says_something(line: str) -> bool:
+def _has_text(line: str) -> bool:
     return bool(re.search(r"\w", line)) and not COMMENT.match(line)
 
 

@@ -10,7 +10,7 @@ from export.recording.table import Kind
 from export.recording.text import cells
 from export.recording.text.layout import COMMENT, VALUES, Layout
 
-REACH = 6  # lines with text above the first row that may be its header
+HEADER_LINES = 6  # lines with text above the first row that may be its header
 PLACEHOLDER = re.compile(r"%\w+\((\w+)\)")  # in a format string, as in %float(speed)
 SETTING = re.compile(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:")  # gain=2, boot:0x13, at 10:00:00
 
@@ -29,7 +29,9 @@ class Header:
 
 def find(above: list[str], first: list[str], layout: Layout) -> Header:
     """The header among the lines `above` the table, whose first row has the cells `first`."""
-    nearest = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])][:REACH]
+    nearest = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])][
+        :HEADER_LINES
+    ]
     headings = [(index, row) for index in nearest if (row := _heading(above[index], first, layout))]
     # A comment is a header only where it is the line next to the table or its units, and no plain line is.
     plain = [(index, row) for index, row in headings if not _comment(above[index])]

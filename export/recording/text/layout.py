@@ -83,7 +83,7 @@ def find(lines: list[str]) -> Layout:
 def is_plain(sample: list[str]) -> bool:
     """Whether most of these lines part into cells of which none mixes a number with other text."""
     separator = _separator(sample)
-    return sum(any(map(cells.buries_number, split(line, separator))) for line in sample) <= len(sample) / 2
+    return sum(any(map(cells.embeds_number, split(line, separator))) for line in sample) <= len(sample) / 2
 
 
 def first_row(lines: list[str], layout: Layout) -> int:

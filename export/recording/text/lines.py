@@ -17,8 +17,7 @@ TELEPLOT = re.compile(rf"^>([^:]+):({_POINT}(?:;{_POINT})*)(?:§[^|]*)?(?:\|(?!x
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's colours and cursor moves
 
 
-def read(text: str) -> Table:
-    lines = _lines(text)
+def read(lines: list[str]) -> Table:
     stamps = framing.strip(lines)
     sample = layout.sample_of_body(lines)
     if sum(bool(TELEPLOT.search(line)) for line in sample) > len(sample) / 2:
@@ -46,7 +45,7 @@ def _teleplot(lines: list[str]) -> Table:
     return Table(columns, numbers.to_numpy(int))
 
 
-def _lines(text: str) -> list[str]:
+def split(text: str) -> list[str]:
     if len(re.findall("[\1-\10\16-\32\34-\37]", text[:100_000])) > 20 + len(text[:100_000]) / 20:
         raise UserError("it holds binary data. Give it the ending of its kind, such as .xlsx or .gz.")
     if "\0" in text:

@@ -17,7 +17,7 @@ from export.recording.text.layout import Layout
 CELLS_A_CHUNK = 100_000  # a stray word sends only its own chunk down the slow path
 
 
-class Survey:
+class ColumnSample:
     """What a sample of the rows says about each column, by its place from 0."""
 
     def __init__(self, body: list[str], usual: Layout, header: Header) -> None:
@@ -66,23 +66,25 @@ class Survey:
         return places
 
 
-def parse(body: list[str], survey: Survey) -> tuple[list[Column], Floats]:
+def parse(body: list[str], sampled: ColumnSample) -> tuple[list[Column], Floats]:
     """The columns, and each row's number beyond the last of them, which should be NaN."""
-    names, units = ([*given, *[""] * survey.width] for given in (survey.header.names, survey.header.units))
+    names, units = ([*given, *[""] * sampled.width] for given in (sampled.header.names, sampled.header.units))
     columns = [
-        Column(place + 1, names[place], np.full(len(body), np.nan), kind, units[place] or survey.units[place])
-        for place, kind in enumerate(survey.kinds)
+        Column(
+            place + 1, names[place], np.full(len(body), np.nan), kind, units[place] or sampled.units[place]
+        )
+        for place, kind in enumerate(sampled.kinds)
     ]
-    beyond = Column(survey.width + 1, "", np.full(len(body), np.nan))
+    beyond = Column(sampled.width + 1, "", np.full(len(body), np.nan))
     texts: dict[int, list[pd.Series]] = {
-        place: [] for place in survey.places(Kind.DATE, Kind.CLOCK, Kind.TEXT)
+        place: [] for place in sampled.places(Kind.DATE, Kind.CLOCK, Kind.TEXT)
     }
-    size = max(1000, CELLS_A_CHUNK // survey.width)
+    size = max(1000, CELLS_A_CHUNK // sampled.width)
     for start in range(0, len(body), size):
-        chunk = _chunk(body[start : start + size], survey, list(texts))
-        for place in survey.places(Kind.NUMBER, Kind.EMPTY):
-            cells.fill(columns[place], start, chunk[place], survey.mark, survey.units[place])
-        cells.fill(beyond, start, chunk[survey.width], survey.mark, "")
+        chunk = _chunk(body[start : start + size], sampled, list(texts))
+        for place in sampled.places(Kind.NUMBER, Kind.EMPTY):
+            cells.fill(columns[place], start, chunk[place], sampled.mark, sampled.units[place])
+        cells.fill(beyond, start, chunk[sampled.width], sampled.mark, "")
         for place in texts:
             texts[place].append(chunk[place])
     for place, column in enumerate(columns):
@@ -93,7 +95,7 @@ def parse(body: list[str], survey: Survey) -> tuple[list[Column], Floats]:
             column.kind = Kind.NUMBER if len(column.present) or column.unreadable else Kind.EMPTY
         if column.kind is Kind.TEXT:
             columns[place].unreadable = [
-                cell for cell in enumerate(survey.head[place]) if cells.buries_number(cell[1])
+                cell for cell in enumerate(sampled.head[place]) if cells.embeds_number(cell[1])
             ]
     return columns, beyond.values
 
@@ -103,22 +105,22 @@ def _filled(row: list[str]) -> int:
     return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
-def _chunk(lines: list[str], survey: Survey, texts: list[int]) -> pd.DataFrame:
+def _chunk(lines: list[str], sampled: ColumnSample, texts: list[int]) -> pd.DataFrame:
     """All columns, and one more. Under a header that wide, rows may have any length."""
-    places = range(survey.width + 1)
-    text = "\n".join([survey.separator.join(map(str, places)), *lines, ""])
+    places = range(sampled.width + 1)
+    text = "\n".join([sampled.separator.join(map(str, places)), *lines, ""])
     if '"' in text:  # one that is never closed would swallow the lines after it
         text = "\n".join(line.replace('"', "") if line.count('"') % 2 else line for line in text.split("\n"))
     try:
         chunk = pd.read_csv(
             io.BytesIO(text.encode()),
-            sep=r"\s+" if survey.separator == " " else survey.separator,
+            sep=r"\s+" if sampled.separator == " " else sampled.separator,
             header=0,
             names=places,
             usecols=places,
             index_col=False,
             dtype=dict.fromkeys(texts, object),
-            decimal=survey.mark,
+            decimal=sampled.mark,
             skipinitialspace=True,
             skip_blank_lines=False,
             low_memory=False,
