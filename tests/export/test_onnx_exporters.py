@@ -243,6 +243,12 @@ def test_torch_layers(tmp_path, name, dynamo):
     assert_imports(path, windows, net(x).detach().numpy())
 
 
+def test_weights_that_channels_share_are_stored_once(tmp_path):
+    torch.onnx.export(LAYERED["DLinear"], (torch.zeros(1, 6, 2),), tmp_path / "net.onnx", dynamo=False)
+    model = reader.read(tmp_path / "net.onnx", names(2), recording(2), judge=False)
+    assert (model.shared, model.weights) == (True, 6 * 3)
+
+
 def test_too_large_a_recurrent_network_is_refused_by_name(tmp_path):
     net = last_step(nn.LSTM(2, 64, batch_first=True))
     torch.onnx.export(net, (torch.zeros(1, 24, 2),), tmp_path / "net.onnx", dynamo=False)

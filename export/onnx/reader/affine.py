@@ -172,5 +172,7 @@ def apply(operator: str, inputs: list[Any], options: dict[str, Any]) -> Any:
 
 def constant(value: Value) -> Floats:
     if isinstance(value, Affine):
-        raise UserError("takes a weight or a divisor that depends on the input")
+        raise UserError(
+            "takes a weight or a divisor that depends on the input, as normalising each window does"
+        )
     return np.asarray(value, np.float64)

@@ -1,21 +1,26 @@
 """A model's fields, from a network and its layout."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from export import scoring
-from export.model import Dense, Floats, Ints
+from export.model import Dense, Floats, Layer
 from export.onnx.reader import chain
 from export.onnx.reader.affine import INPUT
 from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.layout import WARMUP, Layout, Roles
+from export.onnx.reader.network import Network
 from export.window import AHEAD
 
 MARGIN = 1.25  # the model's range, over that of the recording and its forecasts
 STATE_MARGIN = 1.5  # likewise for a state, which a long run may take further
 LONG_RUN = 1000  # rows over which a state's range is found
 MOST_VALUES = 1 << 22  # in the windows that set the ranges, and in their layers
+SHARED_RANGE = 16  # times a channel's own range. Shared weights need one for all, and a wider costs bits.
+
+Tap = tuple[int, int]
 
 
 def fields(foreign: Foreign, layout: Layout, roles: Roles, examples: Floats, rows: Floats) -> dict[str, Any]:
@@ -26,69 +31,98 @@ def fields(foreign: Foreign, layout: Layout, roles: Roles, examples: Floats, row
     forecasts = layout.forecast(foreign, examples, ends)
     low = np.minimum(np.nanmin(rows, axis=0), forecasts.min(axis=(0, 1)))
     high = np.maximum(np.nanmax(rows, axis=0), forecasts.max(axis=(0, 1)))
-    # By the columns of the window, where the states follow the channels.
-    offset = np.r_[(low + high) / 2, np.zeros(layout.states)]
-    scale = MARGIN / 2 * np.where(high > low, high - low, np.maximum(np.abs(low), 1))
-    scale = np.r_[scale, _state_scale(foreign, layout, examples)]
 
     inputs = sorted(roles.inputs) if steps == 1 else []  # a pass of several steps can only hold them
-    states = list(range(channels, channels + layout.states))
+    states = list(range(channels, channels + layout.states))  # their columns follow the channels'
     written = [*roles.without(inputs), *states]
-    taken = [*map(tuple, layout.taps.tolist()), *((0, column) for column in states)]
-    held = [column for column in written if column not in layout.columns and column < channels]
-    lags = tuple(dict.fromkeys([*(lag for lag, _ in taken if lag != AHEAD), *([0] if held else [])])) or (0,)
+    taken = [(lag, column) for lag, column in layout.taps.tolist()] + [(0, column) for column in states]
+    held = [(0, column) for column in roles.without(inputs + layout.columns)]
+    lags = tuple(dict.fromkeys(lag for lag, _ in taken + held if lag != AHEAD)) or (0,)
     usual = [(lag, column) for lag in lags for column in range(channels)] + [(AHEAD, c) for c in inputs]
-    taps = list(dict.fromkeys([*taken, *((0, column) for column in held)]))
-    taps = usual if set(taps) == set(usual) else taps
+    taps = usual if set(taken + held) == set(usual) else list(dict.fromkeys(taken + held))
 
-    columns = np.array([column for _, column in taken])
-    place = {tap: number for number, tap in enumerate(taps)}
-    zeros = (0, network.inputs - len(taken))  # a state that starts afresh on each window
-    places, gains, shifts = (
-        np.pad(x, zeros) for x in (np.array([place[tap] for tap in taken]), scale[columns], offset[columns])
-    )
-    stage = chain.Stage(len(taps), INPUT + np.arange(network.inputs), places, gains, shifts)
-    sources = np.zeros((steps, len(offset)), int)
-    sources[:, layout.columns] = layout.outputs
-    sources[:, states] = network.output.shape[0] - layout.states + np.arange(layout.states)
-    layers, skip = chain.lower(
-        network.giving(sources[:, [c if c not in held else layout.columns[0] for c in written]].ravel()),
-        stage,
-        _stretched(samples, stage.shift, stage.gain),
-    )
-
-    # The outputs are scaled, and a channel that the network does not give repeats its newest sample.
-    last, outputs = layers[-1], np.tile(written, steps)
-    assert isinstance(last, Dense)
-    gain = np.where(np.isin(outputs, held), 0, 1 / scale[outputs])
-    weight, bias, skip = (
-        last.weight * gain[:, None],
-        (last.bias - offset[outputs]) * gain,
-        skip * gain[:, None],
-    )
-    for row in np.flatnonzero(np.isin(outputs, held)):
-        skip[row, place[0, outputs[row]]] = 1
-    if len(layers) == 1:
-        weight, skip = weight + skip, 0 * skip
+    shared = channels > 1 and taps == usual and layout.columns == roles.columns and not inputs
+    shared = shared and high.max() - low.min() < SHARED_RANGE * (high - low).min()
+    if shared := shared and _treats_channels_alike(network, layout, samples):
+        low, high = np.full(channels, low.min()), np.full(channels, high.max())
+        taps = usual = [(lag, 0) for lag in lags]
+        written = [0]
+    offset = (low + high) / 2
+    scale = MARGIN / 2 * np.where(high > low, high - low, np.maximum(np.abs(low), 1))
+    ranges = np.r_[offset, np.zeros(layout.states)], np.r_[scale, _state_scale(foreign, layout, examples)]
+    layers, skip = _layers(network, layout, taken, taps, written, samples, *ranges)
     return {
         "lags": lags,
         "taps": None if taps == usual else np.array(taps, np.int64),
-        "offset": offset[:channels],
-        "scale": scale[:channels],
-        "layers": (*layers[:-1], Dense(weight, bias)),
+        "offset": offset,
+        "scale": scale,
+        "layers": tuple(layers),
         "skip": skip if skip.any() else None,
         "horizon": steps,
         "inputs": tuple(roles.channels[column] for column in inputs),
         "observed": tuple(roles.channels[column] for column in roles.without(inputs + roles.targets)),
+        "shared": bool(shared),
         "states": layout.states,
         "warmup": WARMUP if layout.states else 0,
     }
 
 
+def _layers(
+    network: Network,
+    layout: Layout,
+    taken: list[Tap],
+    taps: list[Tap],
+    written: list[int],
+    samples: Floats,
+    offset: Floats,
+    scale: Floats,
+) -> tuple[list[Layer], Floats]:
+    """From the scaled `taps` to the scaled columns that are `written`, and the linear path.
+
+    The network has `taken` as its inputs. One that is no tap is 0, as is a state that starts afresh.
+    """
+    place = {tap: number for number, tap in enumerate(taps)}
+    places, gains, shifts = np.zeros(network.inputs, int), np.zeros(network.inputs), np.zeros(network.inputs)
+    for number, tap in enumerate(taken):
+        if tap in place:
+            places[number], gains[number], shifts[number] = place[tap], scale[tap[1]], offset[tap[1]]
+    stage = chain.Stage(len(taps), INPUT + np.arange(network.inputs), places, gains, shifts)
+
+    sources = np.full((len(layout.outputs), len(offset)), -1)
+    sources[:, layout.columns] = layout.outputs
+    sources[:, len(offset) - layout.states :] = np.arange(-layout.states, 0) + network.output.shape[0]
+    outputs, columns = sources[:, written].ravel(), np.tile(written, len(sources))
+    given = network.giving(np.where(outputs < 0, outputs.max(), outputs))
+    (*layers, last), skip = chain.lower(given, stage, _stretched(samples, shifts, gains))
+
+    # A channel that the network does not give repeats its newest sample.
+    assert isinstance(last, Dense)
+    gain = np.where(outputs < 0, 0, 1 / scale[columns])
+    last, skip = (
+        Dense(last.weight * gain[:, None], (last.bias - offset[columns]) * gain),
+        skip * gain[:, None],
+    )
+    for row in np.flatnonzero(outputs < 0):
+        skip[row, place[0, columns[row]]] = 1
+    return ([*layers, last], skip) if layers else ([replace(last, weight=last.weight + skip)], 0 * skip)
+
+
+def _treats_channels_alike(network: Network, layout: Layout, samples: Floats) -> bool:
+    """Whether each channel's forecast is what the first's would be from that channel's samples alone."""
+    samples, (lags, columns) = samples[:: len(samples) // 50 + 1], layout.taps.T
+    expected, first = network(samples)[:, layout.outputs], np.flatnonzero(columns == 0)
+    for column in layout.columns:
+        alone, own = np.zeros_like(samples), np.flatnonzero(columns == column)
+        alone[:, first[np.argsort(lags[first])]] = samples[:, own[np.argsort(lags[own])]]
+        if not np.allclose(network(alone)[:, layout.outputs[:, 0]], expected[:, :, column], 1e-9, 0):
+            return False
+    return True
+
+
 def _state_scale(foreign: Foreign, layout: Layout, examples: Floats) -> Floats:
     reach = np.full(layout.states, 1e-3)
     for rows in (WARMUP, LONG_RUN) if layout.states else ():
-        ends: Ints = scoring.origins(examples, rows, 1, 100)
+        ends = scoring.origins(examples, rows, 1, 100)
         for _, outputs in layout.run(foreign.network, foreign.network.inputs, examples, ends, rows):
             reach = np.maximum(reach, np.abs(outputs[:, -layout.states :]).max(axis=0, initial=0))
     return STATE_MARGIN * reach

@@ -13,7 +13,7 @@ from export.model import Floats, Ints
 from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.tracing import Shape
 
-FEWEST_WINDOWS, MOST_WINDOWS = 20, 500  # that layouts are compared on
+FEWEST_WINDOWS, MOST_WINDOWS = 20, 300  # that layouts are compared on
 MOST_TRIED, MOST_COMPARED = 20_000, 200  # ways to read the tensors, and those of them that are run
 CONVINCING = 0.5  # another layout must leave under this share of the usual one's error, and of the variance
 WARMUP = 64  # rows that a state is given to settle. More delay the chip's first forecast.

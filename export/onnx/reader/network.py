@@ -1,6 +1,7 @@
 """A traced network as numbered units: the constant 1, the inputs, and then activations and products."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +25,13 @@ class Group:
     sums: sparse.csr_array | None = None  # (units, earlier units)
     factors: Ints | None = None  # (units, 2)
 
-    @property
+    @cached_property
+    def weights(self) -> Floats:
+        """`(units, reads)`. Dense products are many times faster."""
+        assert self.sums is not None
+        return self.sums[:, self.reads].toarray()
+
+    @cached_property
     def reads(self) -> Ints:
         return np.unique(self.factors if self.sums is None else self.sums.indices)  # type: ignore[arg-type]
 
@@ -58,7 +65,7 @@ class Network:
             if group.sums is None:
                 values[group.units] = values[group.factors].prod(axis=1)
             else:
-                sums = group.sums @ values[: group.sums.shape[1]]
+                sums = group.weights @ values[group.reads]
                 values[group.units] = activations.apply(group.activation, sums)
         return values
 
