@@ -28,6 +28,14 @@ class Connection:
     firmware: Firmware
     emulator: emulators.Emulator | None = None
     image: Image | None = None
+    emulator_name: str | None = None
+
+    @contextmanager
+    def another(self) -> Iterator[Device]:
+        """A second emulated board with the same image, which has seen no sample."""
+        assert self.image
+        with emulators.start(self.image, self.emulator_name) as board:
+            yield Device(board.port, self.device.link.timeout)
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ class Target:
             device.require(firmware.identity)
             device.reset()
             device.times()
-            yield Connection(device, firmware, emulator, image)
+            yield Connection(device, firmware, emulator, image, self.emulator)
 
     def _expected(self, device: Device, channels: int, program: Program | None, learner: Learner) -> Firmware:
         """What the user left unsaid about the board and the learner is taken from the handshake."""

@@ -1,14 +1,13 @@
 """Streaming a series through a board, and checking every value that comes back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
 
 from device.foretick.forecaster import USUAL_ERROR
-from export.base import limits
 from export.errors import UserError
 from export.learner import Settings
 from export.model import Floats, Ints
@@ -16,45 +15,14 @@ from export.program import Program
 from export.units import NO_SAMPLE, Units
 from hil.bench import expected, sense
 from hil.bench.cost import Cost
+from hil.bench.plan import Plan
 from hil.bench.result import Result
-from hil.bench.stream import Progress, stream
+from hil.bench.stream import Progress, Stream
 from hil.device import Outputs
 from hil.firmware import Firmware, Learner
 from hil.target import Connection, Target
 
 __all__ = ["Cost", "Plan", "Result", "check", "run", "units_for"]
-
-VALUES = 100_000_000  # the most that one run may forecast: they are all kept in memory
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is sent and asked for: the options of `python -m hil`, under the same names."""
-
-    horizon: int = 1
-    every: int = 1
-    samples: int | None = None
-    score_from: int | None = None
-    free_run: int | None = None
-    intervals: bool = False
-
-    def require(self, rows: int, channels: int) -> int:
-        """Refuse a plan that does not suit a series of this size. Returns the number of samples to send."""
-        samples = rows if self.samples is None else min(self.samples, rows)
-        limits.require("the number of samples", samples, limits.ROWS)
-        limits.require("the horizon", self.horizon, limits.HORIZON)
-        limits.require("the spacing of forecasts", self.every, limits.ROWS)
-        for option, row, least in ("--score-from", self.score_from, 0), ("--free-run", self.free_run, 1):
-            if row is not None and not least <= row < samples:
-                raise UserError(
-                    f"{option} {row} leaves nothing to score. Give a row from {least} to {samples - 1:,}."
-                )
-        if (values := -(-samples // self.every) * channels * self.horizon) > VALUES:
-            raise UserError(
-                f"the run would forecast {values:,} values, and the limit is {VALUES:,}. Raise --every, or "
-                "lower --samples or --horizon."
-            )
-        return samples
 
 
 def run(
@@ -106,7 +74,7 @@ def check(
 
     with ThreadPool(1) as pool:  # unlike an executor's, its thread does not hold up an interrupt
         reference = pool.apply_async(_reference, (samples, count, connection, plan))
-        outputs, cost = stream(connection, samples, count, plan.horizon, plan.every, plan.intervals, progress)
+        outputs, cost = Stream(connection, samples, count, plan, progress).run()
         mismatches, first_mismatch = expected.compare(outputs, reference.get(), plan.every, names)
 
     origins = np.arange(0, count, plan.every)

@@ -8,7 +8,7 @@ from export.errors import UserError
 from export.model import Floats, Model
 from export.recording import Recording, gather
 from export.recording.measures import unit_of
-from hil.bench import Plan
+from hil.bench.plan import Plan
 
 SYSTEM_SAMPLES = 10_000
 MATCHING_ROWS = 16  # in a row, and equal bit for bit, show that two series are one

@@ -1,6 +1,7 @@
 """Judging a bench, and saying how it went: as text, JSON, JUnit XML and CSV."""
 
 import dataclasses
+import io
 import math
 import re
 from collections.abc import Sequence
@@ -17,7 +18,6 @@ from hil import tables
 from hil.bench.result import Result
 
 _FLAGS = {"saturated": SATURATED, "missing": MISSING, "anomalous": ANOMALY}
-_LINES = 10_000  # of CSV, formatted at a time
 
 
 @dataclass(frozen=True)
@@ -189,11 +189,16 @@ def alarms_csv(result: Result) -> bytes:
 
 def _csv(names: list[str], columns: Sequence[np.ndarray]) -> bytes:
     """At full precision, with an empty cell for NaN."""
-    line, pieces = b",".join([b"%r"] * len(columns)) + b"\n", [tables.header(names).encode()]
-    for start in range(0, len(columns[0]), _LINES):
-        rows = zip(*(column[start : start + _LINES].tolist() for column in columns), strict=True)
-        pieces.append(b"".join(map(line.__mod__, rows)).replace(b"nan", b""))
-    return b"".join(pieces)
+    import pyarrow
+    import pyarrow.csv
+
+    table = pyarrow.table(
+        {str(n): pyarrow.array(column, mask=np.isnan(column)) for n, column in enumerate(columns)}
+    )
+    text = io.BytesIO()
+    text.write(tables.header(names).encode())
+    pyarrow.csv.write_csv(table, text, pyarrow.csv.WriteOptions(include_header=False))
+    return text.getvalue()
 
 
 def _element(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

@@ -16,6 +16,7 @@ from export.model import Dense
 from export.quantise import quantise
 from hil import bench
 from hil.__main__ import main
+from hil.bench import stream
 from hil.emulators import start
 from hil.emulators.server import Server
 from hil.firmware import Firmware, fit
@@ -214,3 +215,13 @@ def test_the_default_learner_gives_way_where_the_model_leaves_no_room(caplog):
     need("avr-gcc")
     assert fit("uno", 1, quantise(random_model(1, (4,), lags=(0, 80)), 16)).learner is None
     assert "using --learner off" in caplog.text
+
+
+def test_a_run_that_boards_share_gives_the_forecasts_of_one(monkeypatch):
+    monkeypatch.setattr(stream, "SHARED_STEPS", 0)
+    shared, options = [], {"learner": "rlms", "horizon": 70, "every": 3}
+    for cores in 1, 3:
+        monkeypatch.setattr(stream.os, "cpu_count", lambda cores=cores: cores)
+        shared.append(bench.run(waves(200, 1), **options, progress=(done := []).append))
+    assert shared[1].mismatches == 0 and (shared[0].forecasts == shared[1].forecasts).all()
+    assert done[-1] == 1
