@@ -1,0 +1,1 @@
+"""The detector and the intervals, on public faults and on simulated signals."""
