@@ -53,4 +53,6 @@ def _sampling(firmware: Firmware) -> str:
     options = f"rate={description.rate!r}, horizon={description.horizon}, text={alone.text}"
     if firmware.learner:  # under another model or learner, an old checkpoint would be refused
         options += f', checkpoint="learned-{zlib.crc32(firmware.identity.pack() + limit.encode()):08x}"'
+    if firmware.identity.inputs:  # a source may define `plan`, which gives their values for the steps ahead
+        options += ', plan=globals().get("plan")'
     return f"{source}\n\nforetick.stream(foretick.load({limit}), sample, {options})\n"

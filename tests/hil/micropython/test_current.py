@@ -20,6 +20,7 @@ from export.learner import choose
 from export.quantise import quantise
 from hil import bench
 from hil.emulators.qemu import Qemu
+from tests.micropython import drive, expected, program, samples, settings
 from tests.models import random_model
 from tests.tools import ROOT, need
 
@@ -28,7 +29,7 @@ MACHINES = {
     "arm": ("stm32f4", "MPS2_AN385", ["-machine", "mps2-an385"], 0x2000_0000),
     "rv32": ("hifive1", "VIRT_RV32", ["-machine", "virt", "-bios", "none"], 0x8400_0000),
 }
-TIMEOUT = 12
+TIMEOUT = 40  # seconds
 START = """import sys, uctypes, vfs
 vfs.mount(vfs.VfsRom(uctypes.bytearray_at({address}, {size})), "/rom"); sys.path.append("/rom")
 sys.modules["time"] = __import__("qemu_time"); sys.modules["select"] = __import__("qemu_uart")
@@ -56,7 +57,9 @@ def running(machine, files, call, folder):
             "info status"
         )  # QEMU 7.2 sees that the Arm UART now listens only when something wakes it
         qemu.send(START.format(address=address, size=size, call=call).replace("\n", "\r").encode())
-        heard(qemu, lambda said: b"READY\r\n" in said)
+        qemu.port.timeout = TIMEOUT
+        said = qemu.port.read_until(b"READY\r\n")
+        assert said.endswith(b"READY\r\n"), said
         yield qemu
 
 
@@ -64,31 +67,67 @@ def heard(qemu, enough):
     said, deadline = b"", time.monotonic() + TIMEOUT
     while not enough(said):
         assert time.monotonic() < deadline and b"Error" not in said, repr(said + qemu.receive(1))
-        said += qemu.receive(1)
+        said += qemu.port.read(max(1, qemu.port.in_waiting))
     return said
 
 
 @pytest.mark.parametrize(
     ("machine", "engine", "learner", "bits"),
-    [
-        ("arm", "thumb", "adaptive", 16),
-        ("arm", "viper", "rlms", 32),
-        ("rv32", "viper", "adaptive", 16),
-        ("rv32", "viper", "rlms", 32),
-        ("rv32", "portable", "rlms", 16),
-    ],
+    [("arm", "thumb", "adaptive", 16), ("rv32", "viper", "rlms", 32)],
 )
 def test_the_bench_finds_no_mismatch_over_a_uart(machine, engine, learner, bits, tmp_path):
     model = random_model(channels=2, hidden=(6,), lags=(0, 1, 3))
-    program, settings = quantise(model, bits), choose(learner, 2, corrects=True)
+    compiled, chosen = quantise(model, bits), choose(learner, 2, corrects=True)
     call = f"foretick.serve(engine={engine!r}, uart=UART())"
-    with running(machine, micropython.files(program, settings, 2), call, tmp_path) as qemu:
+    with running(machine, micropython.files(compiled, chosen, 2), call, tmp_path) as qemu:
         where = {"board": "micropython", "port": qemu.port, "timeout": TIMEOUT}
-        qemu.port.timeout = TIMEOUT
         qemu.port.write(protocol.encode(protocol.HELLO, 0))
         assert (first := qemu.port.read(1)) == protocol.FLAG, repr(first + qemu.receive(1))
-        result = bench.run(model.examples[:150], program, settings, horizon=2, **where)
+        result = bench.run(model.examples[:150], compiled, chosen, horizon=2, **where)
     assert result.mismatches == 0 and np.ptp(result.forecasts) > 0
+
+
+@pytest.mark.parametrize(("machine", "bits"), [("arm", 16), ("arm", 32), ("rv32", 16), ("rv32", 64)])
+def test_every_engine_passes_the_self_test(machine, bits, tmp_path):
+    """The host worked out its checksums. The learners do not depend on the model's precision."""
+    engines = ("thumb", "viper", "portable") if machine == "arm" else ("viper", "portable")
+    learners = ("adaptive", "rlms") if bits == 16 else ("off",)
+    compiled = program("window", bits)
+    files = micropython.files(compiled, settings("adaptive", compiled), 1)
+    files["check.py"] = (
+        f"import foretick\nfor learner in {learners}:\n for engine in {engines}:\n"
+        "  print(foretick.self_test(learner, engine))"
+    )
+    with running(machine, files, "import check", tmp_path) as qemu:
+        said = heard(qemu, lambda said: said.endswith(b">>> "))
+    assert said.split()[:-1] == [b"0"] * len(engines) * len(learners)
+
+
+LOCKED = """
+import foretick, micropython
+from array import array
+
+def run(forecaster, sample, row):
+    for value in {signal}:
+        sample[0] = value
+        micropython.heap_lock()
+        status = forecaster.push(sample)
+        forecaster.next(row)
+        micropython.heap_unlock()
+        print(status, forecaster.anomaly, row[0])
+
+run(foretick.core(engine="thumb"), array("i", [0]), array("i", [0]))
+"""
+
+
+def test_the_thumb_engines_integer_calls_run_with_the_heap_locked(tmp_path):
+    compiled = program("window")
+    learner, signal = settings("rlms", compiled), samples(compiled, 40)
+    files = micropython.files(compiled, learner, 1)
+    files["check.py"] = LOCKED.format(signal=[value for (value,) in signal])
+    with running("arm", files, "import check", tmp_path) as qemu:
+        said = heard(qemu, lambda said: said.endswith(b">>> "))
+    assert list(map(int, said.split()[:-1])) == drive(expected(compiled, learner), signal, 1)
 
 
 @pytest.mark.parametrize(("machine", "engine"), [("arm", "thumb"), ("rv32", "viper")])

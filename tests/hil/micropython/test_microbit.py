@@ -1,24 +1,21 @@
 """The micro:bit's own MicroPython under QEMU: a 32-bit interpreter with short floats and 9 KB of heap."""
 
 import inspect
-import itertools
 import os
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from export.learner import choose
-from export.micropython import Contents, microbit
 from export.micropython.flat import flatten
 from export.micropython.package import modules
-from export.micropython.tables import tables
 from export.quantise.chain import compile_chain
+from export.reference import Predictor
 from hil import micropython
 from hil.firmware import Firmware
 from hil.micropython import qemu
 from hil.micropython.repl import connect
-from tests.micropython import PRECISIONS, SHAPES, drive, expected, program, samples
+from tests.micropython import PRECISIONS, drive, expected
 from tests.models import random_model
 from tests.tools import need
 
@@ -78,62 +75,21 @@ def test_a_small_predictor_runs_in_five_lines(port, hidden, bits):
     with connect(port) as board:
         said = boot(board, main)
     signal = compiled.units.encode(np.array([(step, -step, 0.5) for step in range(9)])).tolist()
-    wanted = compiled.units.decode(np.reshape(drive(expected(compiled, None), signal, 1), (9, 5))[:, 2:])
+    predictor, rows = Predictor(compiled), [[0] * 3 for _ in signal]  # this board has no room for a fall-back
+    for sample, row in zip(signal, rows, strict=True):
+        predictor.push(sample)
+        predictor.next(row)
+    wanted = compiled.units.decode(np.array(rows))
     assert said == pytest.approx(1000 * wanted.ravel(), abs=0.6)
-
-
-THUMB = "import ftk_thumb; forecaster = ftk_thumb.Forecaster('off')"
-PORTABLE = "import ftk_portable as p, ftk_predictor; forecaster = ftk_predictor.load('tables.bin', p.LOOPS)"
-LOOP = """
-    {make}
-    from array import array
-    from micropython import {lock} as lock, {unlock} as unlock
-    sample, row = array("i", [0]), array("i", [0])
-    with open("signal", "rb") as file:
-        while file.readinto(sample):
-            lock()
-            status = forecaster.push(sample)
-            forecaster.next(row)
-            unlock()
-            print(status, getattr(forecaster, "anomaly", 0), row[0])"""
-
-
-def test_the_integer_api_runs_with_the_heap_locked(port):
-    compiled = program("window")
-    signal = [sample for sample in samples(compiled, 40) if abs(sample[0]) < 2**30]
-    files = microbit.sources(Contents(compiled, None, 1), "thumb")
-    files |= {f"{name}-m0.bin": image for name, image in microbit.images(compiled, None, False).items()}
-    main = LOOP.format(make=THUMB, lock="heap_lock", unlock="heap_unlock")
-    with connect(port) as board:
-        said = boot(board, main, signal=np.array(signal, "<i4").tobytes(), **files)
-    assert said == drive(expected(compiled, None), signal, 1)
-
-
-def test_the_portable_predictor_matches_the_reference_at_every_precision(port):
-    with connect(port) as board:
-        board.put(flatten({name: modules()[name] for name in ("predictor.py", "portable.py")}))
-        for activation, precision in itertools.product(("relu", "elu"), PRECISIONS.values()):
-            model = random_model(**SHAPES["window"] | {"hidden": (4,), "activation": activation})
-            compiled = compile_chain(model, replace(precision, table_error=2**-12))  # tables that fit
-            signal = samples(compiled, 40)
-            files = {"signal": np.array(signal, "<i4").tobytes(), "tables.bin": tables(compiled)}
-            said = boot(board, LOOP.format(make=PORTABLE, lock="stack_use", unlock="stack_use"), **files)
-            assert said == drive(expected(compiled, None), signal, 1)
 
 
 def test_checkpoint_files_take_turns_and_outlast_a_restart(port):
     files = flatten({name: modules()[name] for name in ("store.py", "crc.py")})
-    files["ftk_checkpoint.py"] = (
-        "def save(core): return core.state\ndef restore(core, data): core.state = data"
-    )
     main = """
         import ftk_store
-        class core:
-            engine, state = "portable", b""
-        ftk_store.restore(core, "kept")
-        print(len(core.state))
-        core.state += bytes(100)
-        ftk_store.save(core, "kept")"""
+        _, state = ftk_store.newest("kept")
+        print(len(state))
+        ftk_store.save(state + bytes(100), "kept")"""
     with connect(port) as board:
         assert [boot(board, main, **files), boot(board, main), boot(board, main)] == [[0], [100], [200]]
         assert boot(board, main, **{"kept.1": bytes(board.fs_readfile("kept.1"))[:-9]}) == [200]

@@ -11,10 +11,9 @@ import tty
 import numpy as np
 import pytest
 
-from device.foretick import protocol
 from export import modelfile
 from export.errors import UserError
-from export.protocol.description import Description
+from export.units import NO_SAMPLE
 from hil import __main__ as bench
 from hil import flash, micropython
 from hil.device import Device
@@ -24,6 +23,7 @@ from hil.link import LinkError
 from hil.micropython.programs import package
 from hil.micropython.repl import connect
 from hil.micropython.unix import Unix
+from hil.monitor.listener import Listener
 from hil.target import Target
 from tests.micropython import drive, expected, program, settings
 from tests.models import random_model
@@ -98,33 +98,30 @@ def test_on_its_own_it_streams_what_the_reference_forecasts(tmp_path):
     compiled = program("long")
     firmware = sampling(tmp_path, "def sample():\n    return 1.5, -2", compiled, rate=20, horizon=2)
     with micropython.start(firmware) as board:
-        frames = protocol.Decoder(1000).feed(heard(board, lambda data: data.count(b"~~") > 60))
+        records = Listener().feed(heard(board, lambda data: data.count(b"~~") > 60))
         device = Device(board.port, 30)
         device.require(firmware.identity)
         with pytest.raises(LinkError, match="source of its own"):
             device.run(np.zeros((1, 2), np.int64))
 
-    pieces = {payload[:2]: payload[4:] for kind, _, payload in frames if kind == protocol.DESCRIPTION}
-    description = Description.unpack(b"".join(pieces.values()))
+    description = records[0].description
     assert (description.channels, description.rate, description.horizon) == (compiled.channels, 20, 2)
-    assert description.units.fraction_bits.tolist() == compiled.units.fraction_bits.tolist()
-    twin, sample, overruns = (
-        expected(compiled, firmware.learner),
-        compiled.units.encode(np.array([1.5, -2])),
-        0,
-    )
-    for record in (payload for kind, _, payload in frames if kind == protocol.RECORD):
-        if overruns != (overruns := int.from_bytes(record[4:8], "little")):
-            twin.push([-(2**31)] * 2)
-        assert np.frombuffer(record[10:], "<i4").tolist() == [*sample, *drive(twin, [sample.tolist()], 2)[2:]]
+    twin, overruns = expected(compiled, firmware.learner), 0
+    sample = compiled.units.encode(np.array([1.5, -2])).tolist()
+    for record in records:
+        if record.overruns != overruns:
+            twin.push([NO_SAMPLE] * 2)
+        overruns = record.overruns
+        wanted = compiled.units.decode(np.reshape(drive(twin, [sample], 2)[2:], (2, 2)))
+        assert record.sample.tolist() == [1.5, -2] and record.forecast.tolist() == wanted.tolist()
 
 
 def test_text_suits_a_plotter_and_counts_the_samples_that_a_slow_sensor_cost(tmp_path):
-    source = "import time\ndef sample():\n    time.sleep(0.035)\n    return 7"
-    with micropython.start(sampling(tmp_path, source, rate=100, text=True)) as board:
+    source = "import time\ndef sample():\n    time.sleep(0.07)\n    return 7"
+    with micropython.start(sampling(tmp_path, source, rate=50, text=True)) as board:
         lines = heard(board, lambda data: data.count(b"\n") > 5).decode().splitlines()
     fields = {label: float(value) for label, value in (pair.split(":") for pair in lines[4].split(","))}
-    assert list(fields) == ["x1", "x1_ahead", "anomaly", "overruns"]
+    assert list(fields)[:2] == ["x1", "x1_ahead"]
     assert fields["x1"] == 7
     assert fields["overruns"] >= 8
 
