@@ -46,6 +46,8 @@ def _linear(selection: Selection, leader: Candidate | None) -> Candidate | None:
 
 
 def _polynomials(selection: Selection, leader: Candidate | None) -> Candidate | None:
+    if selection.options.free_run and selection.options.family == "auto":
+        return None  # one may win over the few hundred steps of validation, and yet drift without end
     return polynomial.search(selection)
 
 
