@@ -1,11 +1,10 @@
 """The detector's limits from healthy rows, and its alarms' score against labels."""
 
 from dataclasses import astuple, dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.signal import lfilter
-from scipy.special import ndtri, stdtrit
 
 from export.detector import Limits
 from export.model import Floats, Model
@@ -109,7 +108,7 @@ def _tail_weight(errors: Floats) -> float:
     average further than its own past suggests.
     """
     sizes = np.abs(errors)
-    normal = sizes.mean() * np.sqrt(np.pi / 2) * ndtri((1 + CLIP_QUANTILE) / 2)
+    normal = sizes.mean() * np.sqrt(np.pi / 2) * NormalDist().inv_cdf((1 + CLIP_QUANTILE) / 2)
     return float(np.clip(np.quantile(sizes, CLIP_QUANTILE) / normal, 1, MOST_TAIL_WEIGHT)) if normal else 1.0
 
 
@@ -119,7 +118,10 @@ def _limit(values: Floats, span: int, probability: float, heavy: bool = False) -
     It is the wider of Student's prediction limit, which grows as independent values get few, and the tail's
     extrapolation: as a power law if it may be `heavy`, and otherwise as an exponential.
     """
-    average = lfilter([1 / span], [1, 1 / span - 1], values)
+    import pandas as pd  # here, so that scoring alarms does not wait for them
+    from scipy.special import stdtrit
+
+    average = pd.Series(np.r_[0, values]).ewm(alpha=1 / span, adjust=False).mean().to_numpy()[1:]
     independent = len(values) / max(_correlation_time(average), 2 * span - 1)
     if independent < LEAST_INDEPENDENT:
         return np.inf
