@@ -7,7 +7,6 @@ import numpy as np
 from export.errors import UserError
 from export.model import Floats, Model
 from export.recording import Recording, gather
-from export.recording.measures import unit_of
 from hil.bench.plan import Plan
 
 SYSTEM_SAMPLES = 10_000
@@ -16,7 +15,9 @@ MATCHING_ROWS = 16  # in a row, and equal bit for bit, show that two series are 
 
 def recorded(data: Any, model: Model | None, **reading: Any) -> Recording:
     """The `data`, as the model's channels. A period or unit that is known to differ from its is refused."""
-    from export.recording.reading import PERIOD_TOLERANCE  # loads pandas, which a system does without
+    # These load pandas, which a system does without.
+    from export.recording.measures import unit_of
+    from export.recording.reading import PERIOD_TOLERANCE
 
     recording = gather(data, expected=model.channels if model else None, **reading)
     if model is None:
