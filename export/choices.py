@@ -49,8 +49,10 @@ class Choices:
         return self._settings(channels, inputs=roles.input_mask(names, inputs))
 
     def _settings(self, channels: int, **signal: Any) -> Settings:
-        sizes = {"centers": self.centers, "lags": self.learner_lags, "delay": self.delay}
-        return choose(self.learner or METHODS[0], channels, **signal, **sizes)
+        method = self.learner or METHODS[0]
+        return choose(
+            method, channels, centers=self.centers, lags=self.learner_lags, delay=self.delay, **signal
+        )
 
     def __str__(self) -> str:
         return " ".join(f"--{field.replace('_', '-')} {value}" for field, value in self.given().items())

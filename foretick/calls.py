@@ -59,8 +59,9 @@ def train(
         raise UserError("give one signal to train on: data, or system= and a name.")
     _only(options, [*FLAGS, *(field.name for field in fields(training.Options))], "train")
     reading = _take(options, FLAGS)
-    roles = {"inputs": inputs, "targets": targets, "free_run": free_run}
-    asked = training.Options(horizon=horizon, board=board, **roles, **options)
+    asked = training.Options(
+        horizon=horizon, board=board, inputs=inputs, targets=targets, free_run=free_run, **options
+    )
     usual_name, signal = command.source(data, system, **reading)
     name, held_out = name or usual_name, command.held_out(test, signal, **reading)
     folder = Path(out or Path("out", name))

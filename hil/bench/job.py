@@ -35,8 +35,14 @@ class Job:
             target, learner = as_exported(exported, target, learner)
         program, learner = exported.program if exported else None, replace(learner, inputs=self.inputs)
         with target.connect(len(recording.channels), program, learner) as connection:
-            about = {"channels": recording.channels, "labels": recording.labels, "progress": progress}
-            result = check(connection, recording.values, **about, **asdict(self.plan))
+            result = check(
+                connection,
+                recording.values,
+                channels=recording.channels,
+                labels=recording.labels,
+                progress=progress,
+                **asdict(self.plan),
+            )
         if exported is None:
             return result
         model, scored = exported.model, result.series[result.scored_from :]
