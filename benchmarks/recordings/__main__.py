@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.markdown import print_table
 from benchmarks.recordings import peers, synthetic
 from benchmarks.timing import python, stopwatch
+from export import modelfile
 from export.base.command import Arguments, command, count
 from export.errors import UserError
 from export.model import Floats, Ints
@@ -41,15 +42,17 @@ def _problem(values: Floats, horizon: int) -> tuple[Floats, int, Ints]:
     )
 
 
-def _foretick(values: Floats, horizon: int, seed: int) -> dict[str, str]:
+def _foretick(values: Floats, horizon: int, seed: int, folder: Path | None) -> dict[str, str]:
     series, cut, rows = _problem(values, horizon)
     channels = tuple(f"x{number + 1}" for number in range(values.shape[1]))
     known = values[: origins(values[:cut], 1, 0)[-1] + 1]
     with stopwatch() as usage:
         model = train(Recording(channels, known), Options(horizon=horizon, seed=seed)).model
     program = quantise(model)
+    if folder:
+        modelfile.save(model, folder)
 
-    first = cut - model.depth
+    first = cut - model.context
     result = bench.run(values[first:], program, "off", horizon=horizon)
     forecasts = result.forecasts[np.searchsorted(result.origins, rows - first)]
     error, linear = peers.error(forecasts, values, rows), peers.autoregression(series, cut, rows, horizon)
@@ -64,6 +67,7 @@ def _foretick(values: Floats, horizon: int, seed: int) -> dict[str, str]:
         "Weights": f"{model.weights:,}",
         "Bits": str(program.bits),
         "Instructions a pass": f"{result.cost.instructions_per_pass:,.0f}",
+        "Passes": str(-(-horizon // model.steps)),
         "Mismatches": str(result.mismatches),
         "CPU s": f"{usage.cpu:.0f}",
     }
@@ -101,14 +105,20 @@ def main(argv: Arguments) -> int:
         "--only", nargs="+", default=[""], metavar="TEXT", help="series with this in the name"
     )
     parser.add_argument("--seed", type=count(2**31, 0), default=0, help="of training and of generated series")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="keep each model in a folder here")
     args = parser.parse_args(argv)
     if args.large:
         _large(args.large)
         return 0
     all_series = _measured(args.data) if args.data else synthetic.series(args.seed)
     wanted = (each for each in all_series if any(text in each[0] for text in args.only))
-    measure = _esn if args.esn else _foretick
-    rows = ({"Series": name, "H": str(h)} | measure(values, h, args.seed) for name, values, h in wanted)
+
+    def measure(name: str, values: Floats, horizon: int) -> dict[str, str]:
+        if args.esn:
+            return _esn(values, horizon, args.seed)
+        return _foretick(values, horizon, args.seed, args.out and args.out / name)
+
+    rows = ({"Series": name, "H": str(h)} | measure(name, values, h) for name, values, h in wanted)
     if not (first := next(rows, None)):
         raise UserError(f"no series has {' or '.join(args.only)} in its name.")
     print_table(list(first), (row.values() for row in chain([first], rows)))

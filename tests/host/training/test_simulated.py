@@ -33,7 +33,7 @@ def steps_on_a_new_start(model, system, steps):
 
 @pytest.fixture(scope="module")
 def lorenz():
-    return train(SYSTEMS["lorenz"], Options("poly"))
+    return train(SYSTEMS["lorenz"], Options("poly", samples=3000))
 
 
 @pytest.mark.parametrize(
@@ -51,8 +51,8 @@ def test_the_papers_network_forecasts_the_logistic_map_for_11_lyapunov_times():
     assert steps_on_a_new_start(model, SYSTEMS["logistic"], 60) > 11 * 2.825
 
 
-def test_lorenz_is_forecast_for_11_lyapunov_times(lorenz):
-    assert steps_on_a_new_start(lorenz.model, SYSTEMS["lorenz"], 200) > 11 * 11.05
+def test_lorenz_is_forecast_for_16_lyapunov_times(lorenz):
+    assert steps_on_a_new_start(lorenz.model, SYSTEMS["lorenz"], 260) > 16 * 11.05
 
 
 def test_the_interval_holds_nine_tenths_of_new_forecasts(lorenz):
