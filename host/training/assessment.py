@@ -21,7 +21,7 @@ from host.training.split import Part
 
 NOTICEABLE = 1.5  # a growth of the errors, over the recording
 SETBACK = 1.2  # a fit on more rows may be this much worse than the one before, on rows that it has seen
-GAIN = 0.6  # or have this share of what is allowed, over all those rows
+HARDER = 3.0  # times the error on the earlier rows: added rows with more are taken for bad
 CLEARLY = 1.05  # times a baseline's error on the test rows: a model with more has lost to it
 ALARM_ROWS = 20_000  # of each held-out part, that the detector is calibrated on
 SHORT, FOLDS = 2000, 5  # a linear model of fewer rows is cross-validated for it, so that every row counts
@@ -138,9 +138,10 @@ def _holds_up(selection: Selection, later: Fit, earlier: Fit, parts: list[Part])
         allowed = SETBACK * np.exp(2 * score.doubt(after, before))
         errors.append((score.error(after), max(allowed * score.error(before), score.exact)))
     found, allowed = np.transpose(errors)
-    # A fit that gains far more on the added rows than it gives up on the others has learned what it lacked.
-    # Bad rows give no such gain, since they cannot be forecast.
-    return bool((found <= allowed).all() or found.sum() <= GAIN * allowed.sum())
+    # A fit may give up a little on the earlier rows to learn what the added ones show. Bad rows teach
+    # nothing: they stay far harder to forecast than the others.
+    has_learned = found.sum() <= allowed.sum() and found[-1] <= HARDER * found[0]
+    return bool((found <= allowed).all() or has_learned)
 
 
 def _lost_to(selection: Selection, test: Part, forecasts: Floats, others: dict[str, Floats]) -> str | None:
@@ -150,16 +151,19 @@ def _lost_to(selection: Selection, test: Part, forecasts: Floats, others: dict[s
         return None
     score = replace(selection.score, part=test)
     ours = score.losses(forecasts - test.truth)
+    if signal.free_run or score.error(ours) < score.exact:
+        return None
     beaten_by = {}
     for name, theirs in others.items():
         losses = score.losses(theirs - test.truth)
-        if name != baselines.AUTOREGRESSION:  # no doubt excuses losing to a repeated value
-            lost = ours.mean() > CLEARLY * losses.mean() and score.error(ours) > score.error(losses)
-        elif signal.inputs:  # a few steps ahead, it may win and still be wrong about where a command leads
-            lost = False
-        else:
-            lost = score.error(ours) > max(CLEARLY, np.exp(score.doubt(ours, losses))) * score.error(losses)
-        if lost and score.error(ours) > score.exact and not signal.free_run:
+        # A few bad rows fall in one block, and must not decide.
+        rest = np.arange(len(ours)) != np.argmax(ours - losses)
+        lost = ours[rest].sum() > CLEARLY * losses[rest].sum() and score.error(ours) > score.error(losses)
+        # No doubt excuses losing to a repeated value. An ARX can win here and be wrong about longer plans.
+        if name == baselines.AUTOREGRESSION:
+            margin = np.exp(score.doubt(ours, losses))
+            lost = lost and not signal.inputs and score.error(ours) > margin * score.error(losses)
+        if lost:
             beaten_by[name] = losses.mean()
     return min(beaten_by, key=lambda name: beaten_by[name], default=None)
 

@@ -115,26 +115,29 @@ class Selection:
         winners = [each for each in map(self.enter, designs) if each and self.beats(each, leader)]
         return leading(*winners) or leader
 
-    def beats(self, challenger: Candidate, leader: Candidate, caution: float = 1) -> bool:
-        """Whether it wins by over a standard error, and by more than the best of many would by luck."""
-        margin = caution * max(self.score.luck, self.score.doubt(challenger.losses, leader.losses))
-        return challenger.merit * math.exp(margin) < leader.merit
+    def margin(self, one: Candidate, other: Candidate) -> float:
+        """The logarithm of a ratio of their errors that could be luck: a standard error, or the best of many."""
+        return max(self.score.luck, self.score.doubt(one.losses, other.losses))
 
-    def economise(self, leader: Candidate, designs: Iterable[Design], errors: float) -> Candidate:
-        """Take ever cheaper designs, for as long as the saving is worth the loss.
+    def beats(self, challenger: Candidate, leader: Candidate, margins: float = 1) -> bool:
+        return challenger.merit * math.exp(margins * self.margin(challenger, leader)) < leader.merit
 
-        So many standard `errors` of that loss are put down to luck. If negative, they are added to it.
+    def economise(self, leader: Candidate, designs: Iterable[Design], leniency: float) -> Candidate:
+        """Take ever cheaper designs, for as long as the saving is worth the loss against the most accurate.
+
+        So many `margin`s of that loss are put down to luck. If negative, they are added to it.
         """
-        start = leader
+        best = leader
         for design in designs:
             cheaper = self.enter(design)
             if not cheaper or cheaper.instructions >= leader.instructions:
                 continue
-            saving = math.log(start.instructions / cheaper.instructions)
-            doubt = errors * self.score.doubt(cheaper.losses, start.losses)
-            if cheaper.error > start.error * math.exp(min(WORTH * saving + doubt, MOST_WORTH * saving)):
+            saving = math.log(best.instructions / cheaper.instructions)
+            allowed = min(WORTH * saving + leniency * self.margin(cheaper, best), MOST_WORTH * saving)
+            if cheaper.error > best.error * math.exp(allowed):
                 break
             leader = cheaper
+            best = cheaper if cheaper.error < best.error else best
         return leader
 
     def settle_level(self, leader: Candidate) -> Candidate:
@@ -144,7 +147,7 @@ class Selection:
         absolute = self.enter(leader.varied(relative=False))
         if not absolute or absolute.model.relative == leader.model.relative:
             return leader
-        margin = min(max(self.score.luck, self.score.doubt(absolute.losses, leader.losses)), RELATIVE_WORTH)
+        margin = min(self.margin(absolute, leader), RELATIVE_WORTH)
         return absolute if absolute.error * math.exp(margin) < leader.error else leader
 
     def is_exact(self, candidate: Candidate | None) -> bool:

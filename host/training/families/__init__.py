@@ -21,7 +21,7 @@ from host.training.selection import Candidate, Selection, leading
 LOW_NOISE = 3e-3  # a one-step error below which second-order training can pay
 NOISY = 3e-5  # and one above which a polynomial's inputs may be worth filtering
 ACCURATE = 3e-3  # an error over the horizon that a network with weight decay does not reach
-FAMILY_MARGIN = 0.6  # of the usual margin, for a family against the linear one: each has one try at luck
+FAMILY_MARGIN = 0.4  # of the usual margin, for a family against the linear one: each has one try at luck
 LATE = 0.1  # after a network with weight decay, a converged one has to promise this share of the error
 
 

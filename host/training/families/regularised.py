@@ -23,9 +23,9 @@ LAGS, MOST_READS, MOST_WRITES = 36, 192, 512
 DEPTHS = (1, 2, 4, 8, 16, 24, 48, 64, 128, 192, 384)
 USUAL, SMALLER, LARGER = (32, 32), ((24, 24), (16, 16), (8,)), ((32, 32, 32), (64, 64))
 HOPEFUL = 1.03  # times the error to beat: from there, the later stages can still get below it
-# The benefit of the doubt that a cheaper network gets, in standard errors. Feeding back multiplies the cost,
-# and fewer units also fit less noise; but what a network does not read, it can never make up for.
-PASSES_MARGIN, UNITS_MARGIN, READS_MARGIN = 2, 0.5, -1
+# The benefit of the doubt that a cheaper network gets, in margins. Feeding back multiplies the cost,
+# while what a network does not read, it can never make up for.
+PASSES_MARGIN, UNITS_MARGIN, READS_MARGIN = 2, 0, -1
 TRADES = 2  # rounds of giving up one thing for another, under a budget
 
 

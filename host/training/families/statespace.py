@@ -36,7 +36,8 @@ def search(selection: Selection, linear: bool = False) -> Candidate | None:
     """Their own search has chosen on held-out runs, so its choice stands unless it is over the budget."""
     history = selection.history
     progress = within(selection.progress, selection.done, 0.7)
-    found = state.search(selection.task, history.pieces, progress)
+    task = replace(selection.task, max_weights=1) if linear else selection.task  # no room for any unit
+    found = state.search(task, history.pieces, progress)
     selection.done = 0.7
     designs = [StateSpace(Window((0,)), each, history) for each in found if each.linear or not linear]
     first, *smaller = [selection.enter(design) for design in designs] or [None]
