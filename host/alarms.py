@@ -10,7 +10,9 @@ from export.detector import Limits
 from export.model import Floats, Model
 
 LEAST_ROWS = 30  # with fewer, the chip does better to calibrate itself
-LEAST_INDEPENDENT = 5  # an average with fewer independent values may be drifting, and gets no limit
+LEAST_INDEPENDENT = 10  # an average with fewer independent values may be drifting, and gets no limit
+PRIOR_FREEDOM = 20  # added to Student's degrees of freedom, without which few values give limits of no use
+FEW_ROWS = 120  # the errors' limits are 1 + this / rows times as wide: a short log has seen few conditions
 # Shares of the false-alarm rate. An average's false alarms come in long runs, which the alarm's hold makes
 # longer, so it gets little: its tails are light, and that widens it little.
 SPIKE_SHARE, OTHER_SHARE = 1 / 2, 1 / 50
@@ -62,20 +64,21 @@ def _error_limits(errors: Floats, own_errors: Floats, rate: float) -> Limits:
     clip = CLIP_MARGIN * float(np.quantile(np.abs(errors), CLIP_QUANTILE))
     clipped = np.clip(errors, -clip, clip)
     usual = float(np.abs(clipped).mean())
-    tails = _tail_weight(errors)
+    few_rows = 1 + FEW_ROWS / len(errors)
+    margin = few_rows * _tail_weight(errors)
     # The saved model has seen more rows than those that gave `errors`, and may do better.
     smallest = (1 - SIZE_TOLERANCE) * min(usual, np.minimum(np.abs(own_errors), clip).mean())
 
     def signed(span: int) -> float:
-        return tails * _limit(clipped, span, OTHER_SHARE * rate)
+        return margin * _limit(clipped, span, OTHER_SHARE * rate)
 
     def size(span: int) -> float:
-        return max(tails * _limit(np.abs(clipped) - usual, span, OTHER_SHARE * rate), usual - smallest)
+        return max(margin * _limit(np.abs(clipped) - usual, span, OTHER_SHARE * rate), usual - smallest)
 
     return Limits(
         usual=usual,
         clip=clip,
-        error_1=_limit(errors, 1, SPIKE_SHARE * rate, heavy=True),
+        error_1=few_rows * _limit(errors, 1, SPIKE_SHARE * rate),
         error_8=signed(8),
         error_64=signed(64),
         size_8=size(8),
@@ -89,7 +92,7 @@ def _with_signal_limits(limits: Limits, signal: Floats, tails: float, rate: floa
     longest = max((stop - start for start, stop in runs(np.diff(signal) == 0)), default=0)
 
     def level(span: int) -> float:
-        return tails * _limit(signal - origin, span, OTHER_SHARE * rate, heavy=True)
+        return tails * _limit(signal - origin, span, OTHER_SHARE * rate)
 
     return replace(
         limits,
@@ -112,11 +115,11 @@ def _tail_weight(errors: Floats) -> float:
     return float(np.clip(np.quantile(sizes, CLIP_QUANTILE) / normal, 1, MOST_TAIL_WEIGHT)) if normal else 1.0
 
 
-def _limit(values: Floats, span: int, probability: float, heavy: bool = False) -> float:
+def _limit(values: Floats, span: int, probability: float) -> float:
     """The magnitude that the chip's average over `span` later values passes with this probability.
 
     It is the wider of Student's prediction limit, which grows as independent values get few, and the tail's
-    extrapolation: as a power law if it may be `heavy`, and otherwise as an exponential.
+    extrapolation: as a power law for single values, whose tails may be heavy, and else as an exponential.
     """
     import pandas as pd  # here, so that scoring alarms does not wait for them
     from scipy.special import stdtrit
@@ -125,11 +128,11 @@ def _limit(values: Floats, span: int, probability: float, heavy: bool = False) -
     independent = len(values) / max(_correlation_time(average), 2 * span - 1)
     if independent < LEAST_INDEPENDENT:
         return np.inf
-    student = -stdtrit(independent - 1, probability / 2) * _rms(average) * np.sqrt(1 + 1 / independent)
+    student = -stdtrit(independent - 1 + PRIOR_FREEDOM, probability / 2) * _rms(average) * np.sqrt(1 + 1 / independent)
     tail = np.sort(np.abs(average))[-int(np.sqrt(len(values))) - 1 :]
     rarity = np.log(max((len(tail) - 1) / (probability * len(values)), 1))
     rarity *= 1 + 1 / np.sqrt(len(tail))  # one standard error of the tail's slope
-    if heavy and tail[0] > 0:
+    if span == 1 and tail[0] > 0:
         extrapolated = tail[0] * np.exp(min(np.log(tail[1:] / tail[0]).mean(), 1) * rarity)
     else:
         extrapolated = tail[0] + (tail[1:] - tail[0]).mean() * rarity
