@@ -128,7 +128,8 @@ def _limit(values: Floats, span: int, probability: float) -> float:
     independent = len(values) / max(_correlation_time(average), 2 * span - 1)
     if independent < LEAST_INDEPENDENT:
         return np.inf
-    student = -stdtrit(independent - 1 + PRIOR_FREEDOM, probability / 2) * _rms(average) * np.sqrt(1 + 1 / independent)
+    spread = _rms(average) * np.sqrt(1 + 1 / independent)
+    student = -stdtrit(independent - 1 + PRIOR_FREEDOM, probability / 2) * spread
     tail = np.sort(np.abs(average))[-int(np.sqrt(len(values))) - 1 :]
     rarity = np.log(max((len(tail) - 1) / (probability * len(values)), 1))
     rarity *= 1 + 1 / np.sqrt(len(tail))  # one standard error of the tail's slope
