@@ -78,7 +78,10 @@ def test_foreticks_own_file_keeps_its_roles_states_and_taps(tmp_path, layout):
 def test_a_file_from_an_earlier_release_is_read_back():
     model = random_model(2, (4,), lags=(3, 0), steps=2, degree=2, skip=True)
     again = reader.read(
-        Path(__file__).with_name("written-by-0.2.0.onnx"), model.channels, model.examples, judge=False
+        Path(__file__).parent / "onnx_files/written-by-0.2.0.onnx",
+        model.channels,
+        model.examples,
+        judge=False,
     )
     x = scoring.windows(model.examples, np.arange(10, 60), model.depth)
     np.testing.assert_allclose(again.forecast(x, 4), model.forecast(x, 4), atol=1e-3)
