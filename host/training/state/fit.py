@@ -48,6 +48,9 @@ class Objective:
         sums = np.array([np.einsum("ij,ij->j", errors[part], errors[part]) for part in self._parts])
         return sums / self._sizes + LEAST_ERROR
 
+    def joined(self, errors: Floats) -> float:
+        return float(np.exp(np.log(self.mean_squares(errors)[0]).mean()))
+
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """Its value, and the plain errors."""
         self.simulation.emphasis = self.simulation.measured.astype(float)
@@ -107,11 +110,14 @@ def fit(network: Network, record: Record, *parts: Runs, iterations: int, toleran
     return network.with_parameters(parameters)
 
 
-def held_out_error(network: Network, record: Record, *parts: Runs) -> float:
-    """The mean squared error on each part of the record, had that part been left out of the fit.
+def fitted_error(network: Network, record: Record, *parts: Runs) -> float:
+    """The mean squared error of the first part. The targets' errors are joined by their geometric mean."""
+    objective = Objective(network, record, *parts)
+    return objective.joined(objective(network.parameters)[1])
 
-    One Gauss-Newton step stands for each refit. The targets' errors are joined by their geometric mean.
-    """
+
+def held_out_error(network: Network, record: Record, *parts: Runs) -> float:
+    """The same, had each fold been left out of the fit. One Gauss-Newton step stands for each refit."""
     objective = Objective(network, record, *parts)
     runs = objective.simulation.runs
     parameters = network.parameters
@@ -134,7 +140,7 @@ def held_out_error(network: Network, record: Record, *parts: Runs) -> float:
         held_out += jacobian @ step * (fold == each)
     emphasis = objective.simulation.emphasis
     plain = held_out.reshape(emphasis.shape) / np.where(emphasis > 0, emphasis, 1)
-    return float(np.exp(np.log(objective.mean_squares(plain)[0]).mean()))
+    return objective.joined(plain)
 
 
 def correlation_time(errors: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from host.training.job import Progress, within
 from host.training.state import committee, subspace
-from host.training.state.fit import Objective, held_out_error
+from host.training.state.fit import held_out_error
 from host.training.state.growth import grown, units
 from host.training.state.network import Network
 from host.training.state.record import Record
@@ -22,7 +22,7 @@ PROGRESS = 0.03  # the fall in its score without which a round counts as a setba
 DELAY_MARGIN = 0.2  # in score; a wider one lets more doubtful dead times into the race
 MOST_WEIGHTS = 220  # keep a sample within 1,000 instructions of a Cortex-M4; several targets get twice that
 FINALISTS = 9  # more make a steadier committee, and take longer
-FINALIST_MARGIN = 0.15, 6.0  # a finalist's score is within a + b / sqrt(independent errors) of the best
+FINALIST_MARGIN = 0.15, 10.0  # a finalist's score is within a + b / sqrt(independent inputs) of the best
 STUDENTS = 4  # finalists that try to learn the committee's average
 FAIR_ERROR = 0.01  # under feedback, a one-step fit whose error is below this share of the variance is kept
 MISFIT = 20.0  # and so is one within this factor of the other fit, which gained 11 times by bias in trials
@@ -60,7 +60,8 @@ class Search:
         """Every model that was tried, the best first."""
         progress("linear state space", 0)
         tried = _ranked(self._linear())
-        alive = [replace(entry, kind=kind) for entry in tried for kind in ("tanh", "cubic")]
+        starts = [(entry, kind) for entry in tried for kind in ("tanh", "cubic")]
+        alive = [replace(entry, kind=kind, line=line) for line, (entry, kind) in enumerate(starts)]
         for number, (added, kept) in enumerate(ROUNDS):
             progress("nonlinear state space", (1 + number) / (1 + len(ROUNDS)))
             alive = [entry for entry in alive if entry.setbacks < 2 and self._room(entry) > 0]
@@ -72,9 +73,10 @@ class Search:
 
     def _final(self, tried: list[Entry]) -> tuple[Network, Record | None]:
         """The winner, and the committee's simulation that it has learned from, if there was a committee."""
-        independent = Objective(tried[0].network, self.trial.record, *self.trial.parts).counts[0].mean()
-        margin = FINALIST_MARGIN[0] + FINALIST_MARGIN[1] / np.sqrt(independent)
-        finalists = [entry for entry in tried[:FINALISTS] if entry.score <= tried[0].score + margin]
+        margin = FINALIST_MARGIN[0] + FINALIST_MARGIN[1] / np.sqrt(self.trial.moves)
+        lines = [entry.line for entry in tried]  # a line's models share their luck, so only its best counts
+        firsts = [entry for place, entry in enumerate(tried) if lines.index(entry.line) == place]
+        finalists = [entry for entry in firsts[:FINALISTS] if entry.score <= tried[0].score + margin]
         long = len(self.record) > len(self.trial.record)
         if long:
             trial = Trial(self.record, self.steps, FINALIST_ERRORS)
@@ -82,12 +84,12 @@ class Search:
             finalists = [entry for entry in finalists if entry.score <= finalists[0].score + margin]
         best = finalists[0].network
         members = [entry.network for entry in finalists if entry.network.integrating == best.integrating]
-        if len(members) < 3 or best.integrating:
+        if len(members) < 3 or best.integrating or not units(best):
             return best, None
         made = committee.simulated(members, self.trial.record)
         trial = Trial(self.record, self.steps, FINALIST_ERRORS if long else SEARCH_ERRORS, made)
         students = [trial.fit(network, 12) for network in members[:STUDENTS]]
-        return _ranked(map(trial.entry, students))[0].network, made
+        return _ranked(trial.entry(each, held_out=False) for each in students)[0].network, made
 
     def _linear(self) -> list[Entry]:
         """Plain and integrating starts; with dead time too, if that helps."""
@@ -130,7 +132,8 @@ class Search:
         added = min(added, self._room(entry))
         network = grown(entry.network, entry.kind, added, trial.record, trial.parts, self.random)
         new = trial.entry(trial.fit(network, 12 + 3 * units(network)))
-        return replace(new, kind=entry.kind, setbacks=entry.setbacks + (new.score > entry.score - PROGRESS))
+        setbacks = entry.setbacks + (new.score > entry.score - PROGRESS)
+        return replace(entry, network=new.network, score=new.score, setbacks=setbacks)
 
     def _room(self, entry: Entry) -> int:
         """How many more units it may have."""

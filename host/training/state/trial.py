@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from host.training.state.fit import correlation_time, fit, held_out_error
+from host.training.state.fit import correlation_time, fit, fitted_error, held_out_error
 from host.training.state.growth import units
 from host.training.state.network import Network, Sums
 from host.training.state.record import OVERLAP, Record
@@ -28,6 +28,7 @@ class Entry:
     score: float  # the logarithm of its held-out error, with its penalties
     kind: str = "tanh"  # of the units that it grows
     setbacks: int = 0
+    line: int = -1  # shared by the models that grew from one start with one kind of unit; -1 if linear
 
 
 class Trial:
@@ -45,7 +46,7 @@ class Trial:
         self.contrast = max(1, CONTRAST / np.sqrt(steps))
 
     @cached_property
-    def _moves(self) -> float:
+    def moves(self) -> float:
         """How many independent values the inputs take."""
         inputs = np.vstack([self.record.inputs[start : end + 1] for start, end in self.record.stretches])
         varying = inputs[:, np.ptp(inputs, axis=0) > 0]
@@ -55,14 +56,14 @@ class Trial:
     def fit(self, network: Network, iterations: int) -> Network:
         return fit(network, self.record, *self.parts, iterations=iterations)
 
-    def entry(self, network: Network) -> Entry:
-        error = held_out_error(network, self.record, *self.parts)
+    def entry(self, network: Network, held_out: bool = True) -> Entry:
+        error = (held_out_error if held_out else fitted_error)(network, self.record, *self.parts)
         penalty = SIZE_PENALTY * np.log(len(network.parameters))
         penalty += RINGING_PENALTY * np.log(ringing(network, self.record))
         if network.integrating:
             penalty += INTEGRATING_PENALTY
         if units(network):
-            penalty += (FEW_MOVES / self._moves) ** 2
+            penalty += (FEW_MOVES / self.moves) ** 2
         return Entry(network, float(np.nan_to_num(self.contrast * np.log(error) + penalty, nan=np.inf)))
 
 
