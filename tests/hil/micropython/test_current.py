@@ -122,7 +122,8 @@ run(foretick.core(engine="thumb"), array("i", [0]), array("i", [0]))
 
 def test_the_thumb_engines_integer_calls_run_with_the_heap_locked(tmp_path):
     compiled = program("window")
-    learner, signal = settings("rlms", compiled), samples(compiled, 40)
+    learner = settings("rlms", compiled)
+    signal = [sample for sample in samples(compiled, 40) if abs(sample[0]) < 2**30]  # larger ones take heap
     files = micropython.files(compiled, learner, 1)
     files["check.py"] = LOCKED.format(signal=[value for (value,) in signal])
     with running("arm", files, "import check", tmp_path) as qemu:
