@@ -1,8 +1,8 @@
-"""Count what each part of one sample costs on each core, apart from the network's pass."""
+"""Count what a whole sample costs: a push and a forecast, by the predictor alone and with the defaults."""
 
 import argparse
+import dataclasses
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,135 +10,204 @@ import numpy as np
 from benchmarks import probe
 from benchmarks.markdown import print_table
 from device import boards
-from device.foretick import protocol
-from export import c
-from export.learner import METHODS, choose
-from export.model import Ints
+from export import c, learner, native
+from export.bundle import load_program
+from export.learner import Settings
+from export.model import Dense, Floats, Ints, Model
 from export.program import Program
 from export.quantise import quantise
+from export.recording import read
 from hil import image
-from hil.firmware import Firmware
-from tests.models import random_model
+from host.systems import SYSTEMS
 
 BOARDS = {"Cortex-M4": "stm32f4", "Cortex-M0": "microbit", "RV32IM": "hifive1", "AVR, cycles": "mega"}
-WINDOWS = ((3, 1), (1, 8), (1, 64), (1, 512))  # channels and depth
-HORIZON = 1000
-WARM, LEARNED = 300, 100  # samples before a learner is counted, and while it is
-FRAME = 8  # samples
-WORDS = 1300  # of memory, for the longest window or for a short one and a learner
-_ENTRIES = (
-    "start",
-    "start_learner",
-    "repeat_newest",
-    "push",
-    "step",
-    "learn_and_step",
-    "checksum",
-    "receive",
-    "send",
-)
+WINDOWS = ((3, 1), (1, 8), (1, 64), (1, 256))  # channels and depth
+WARM, COUNTED = 1200, 100  # samples before the count, and in it
+LONG_RUN = 6000  # samples over which the learner's sleep is timed
+PIECE = 256  # bytes of a checkpoint
+
+SOURCE = """
+#include "ftk_checkpoint.h"
+#include "model.h"
+static const ftk_learner learner = %(learner)s;
+static model_state model;
+static ftk_forecaster forecaster;
+static int32_t memory[%(memory)s];
+void start(void)
+{
+    model_init(&model);
+    ftk_forecaster_init(&forecaster, &model.predictor, learner.method ? &learner : NULL, memory);
+}
+void resume(const uint8_t *bytes, int offset, int count)
+{
+    ftk_checkpoint_receive(&forecaster, (size_t)offset, bytes, (size_t)count);
+}
+void predictor(const int32_t *sample, int horizon, int32_t *rows)
+{
+    model_push(&model, sample);
+    model_forecast(&model, (uint16_t)horizon, rows);
+}
+void whole(const int32_t *sample, int horizon, int32_t *rows)
+{
+    ftk_forecaster_push(&forecaster, sample);
+    ftk_forecaster_forecast(&forecaster, (uint16_t)horizon, rows);
+}
+"""
 
 Row = list[object]
 
 
-class Chip:
-    """A board's core with the runtime, built as its firmware is."""
+def counts(
+    program: Program,
+    method: str | None,
+    samples: Ints,
+    horizon: int,
+    warm: int = WARM,
+    board: str | None = None,
+) -> Ints:
+    """Of each sample after the first `warm`, which the host takes. No `method` counts the predictor alone.
 
-    def __init__(self, name: str) -> None:
-        board = boards.load(name)
-        sources = Firmware(name, 1, learner=choose("rlms", 1)).sources()
-        del sources["bench.c"], sources["setup.c"], sources["server.c"]
-        sources["board.h"] = board.sources()["board.h"]
-        sources["sample.c"] = (Path(__file__).parent / "c/sample.c").read_text("utf-8")
-        sources["config.h"] += f"#define CONFIG_WORDS {WORDS}\n"
-        programs = [_signal(channels, bits)[0] for channels in (1, 3) for bits in (16, 32)]
-        for program in programs:
-            sources |= c.model_sources(program, compact=True)
-        entries = [*_ENTRIES, *(f"{program.name}_model" for program in programs)]
-        self.core = probe.build(sources, board.core, entries, flags=image.flags(board))
-        self.exact = board.core == "avr"
-
-    def count(self, function: str, *arguments: np.ndarray | int) -> int:
-        call = self.core.call(function, *arguments)
-        return call.cycles if self.exact else call.instructions
-
-    def each(self, function: str, rows: Ints) -> Ints:
-        return np.array([self.count(function, row.copy()) for row in rows])
-
-    def start(self, channels: int, depth: int, bits: int) -> Ints:
-        """Set up a predictor and fill its window. Returns more samples."""
-        program, samples = _signal(channels, bits)
-        self.core.call("start", self.core.symbols[f"{program.name}_model"].address, depth)
-        self.each("push", samples[:depth])
-        return samples[depth:]
-
-
-@cache
-def _signal(channels: int, bits: int) -> tuple[Program, Ints]:
-    model = random_model(channels, (), lags=(0, 511), name=f"signal{channels}_{bits}")
-    program = quantise(model, bits)
-    return program, program.units.encode(model.examples).astype(np.int32)
-
-
-def predictor(chip: Chip, channels: int, depth: int, bits: int) -> dict[str, float]:
-    samples = chip.start(channels, depth, bits)
-    pushes = chip.each("push", samples[: max(3 * depth, 60)])
-    steps = chip.each("step", samples[:HORIZON])
-    steps -= chip.count("repeat_newest", np.zeros((depth, channels), np.int32), samples[0].copy())
-    return {"Push": pushes.mean(), "Push, at worst": pushes.max(), "Step": steps.mean()}
-
-
-def learner(chip: Chip, method: str) -> float:
-    """What it adds to a push and one step."""
-    samples, settings = chip.start(*WINDOWS[1], 16), choose(method, 1, corrects=True)
-    alone = np.mean([chip.count("push", row) + chip.count("step", row.copy()) for row in samples[:LEARNED]])
-    chip.core.call("start_learner", int(method == "adaptive"), settings.lags, settings.centers)
-    return float(chip.each("learn_and_step", samples[: WARM + LEARNED])[WARM:].mean() - alone)
-
-
-def link(chip: Chip) -> dict[str, float]:
-    """One channel comes in, and a report and a one-step forecast go out."""
-    samples = _signal(1, 16)[1][:FRAME]
-    request = bytes([0, 1, 1]) + samples.tobytes()
-    reply = b"".join(bytes([0, 1]) + row.tobytes() for row in samples)
-
-    def arguments(data: bytes) -> tuple[np.ndarray, int]:
-        return np.frombuffer(data, np.uint8), len(data)
-
-    frame = arguments(protocol.encode(protocol.RUN, 0, request))
-    if not chip.core.call("receive", *frame).result:
-        raise RuntimeError("the frame was refused")
-    both = chip.count("receive", *frame) + chip.count("send", *arguments(reply))
-    checksums = sum(
-        chip.count("checksum", *arguments(data)) for data in (bytes(6) + request, bytes(2) + reply)
+    With no `board`, the core is a Cortex-M4 and the compiler gcc -O2. An AVR counts cycles.
+    """
+    settings = (
+        learner.choose(method, len(program.channels), program=program) if method in learner.METHODS else None
     )
-    return {"Framing": (both - checksums) / FRAME, "Checksums": checksums / FRAME}
+    core, compact = _build(program, settings, board), learner.is_compact(board)
+    host = native.Forecaster(program, settings, compact)
+    host.run(samples[:warm], horizon)
+    saved = np.frombuffer(host.save(), np.uint8)
+    core.call("start")
+    for offset in range(0, len(saved), PIECE):
+        core.call("resume", piece := saved[offset : offset + PIECE].copy(), offset, len(piece))
+    rows, found = np.zeros((horizon, len(program.channels)), np.int32), []
+    for sample, right in zip(samples[warm:], host.run(samples[warm:], horizon).forecasts, strict=True):
+        call = core.call("whole" if method else "predictor", sample.astype(np.int32), horizon, rows)
+        if method and not np.array_equal(rows, right):
+            raise RuntimeError("the core differs from the host")
+        found.append(call.cycles if compact else call.instructions)
+    return np.array(found)
 
 
-def _rows(labels: Row, by_core: list[dict[str, float]]) -> Iterator[Row]:
-    for part in by_core[0]:
-        yield [*labels, part, *(round(counts[part]) for counts in by_core)]
+def _build(program: Program, settings: Settings | None, name: str | None) -> probe.Probe:
+    board = boards.load(name or "stm32f4")
+    fields = {
+        "learner": settings.c_initializer if settings else "{0}",
+        "memory": learner.c_memory(program, settings),
+    }
+    model = c.model_sources(dataclasses.replace(program, name="model"), only=board.core)
+    sources, entries = (
+        c.runtime_sources() | model | {"main.c": SOURCE % fields},
+        ["start", "resume", "predictor", "whole"],
+    )
+    if name:
+        return probe.build(sources, board.core, entries, flags=image.flags(board))
+    return probe.build(sources, board.core, entries, "gcc")
+
+
+def _share_awake(program: Program, samples: Ints) -> float:
+    """After the first `WARM` samples."""
+    twin, awake = (
+        learner.reference(program, learner.choose("adaptive", len(program.channels), program=program)),
+        [],
+    )
+    for sample in samples.tolist():
+        twin.push(sample)
+        awake.append(not twin.state.progress.asleep)
+    return float(np.mean(awake[WARM:]))
+
+
+def _trained(data: Path, models: Path) -> Iterator[tuple[str, Program, Floats, int]]:
+    for path in sorted(data.glob("*.csv")):
+        if (models / path.stem).is_dir():
+            program = load_program(models / path.stem)
+            yield path.stem, program, read(path).values, program.horizon
+    if (models / "lorenz").is_dir():
+        yield "lorenz", load_program(models / "lorenz"), SYSTEMS["lorenz"].trajectory(LONG_RUN, seed=1), 1
+
+
+def series(data: Path, models: Path) -> Iterator[Row]:
+    yield ["Series", "Channels", "Steps", "Predictor alone", "Learner off", "Defaults", "Added", "Awake"]
+    totals = []
+    for name, program, values, horizon in _trained(data, models):
+        samples = program.units.encode(values[-LONG_RUN:])
+        counted = samples[: WARM + COUNTED]
+        alone, off, whole = (
+            round(counts(program, way, counted, horizon).mean()) for way in (None, "off", "adaptive")
+        )
+        totals += [whole] if name != "lorenz" else []
+        awake = f"{_share_awake(program, samples):.0%}"
+        yield [name, len(program.channels), horizon, alone, off, whole, whole - alone, awake]
+    if totals:
+        yield [
+            "Geometric mean of the recordings",
+            "",
+            "",
+            "",
+            "",
+            round(np.exp(np.log(totals).mean())),
+            "",
+            "",
+        ]
+
+
+def drift(model: Path) -> Iterator[Row]:
+    """Lorenz, from 1,000 samples after rho has stepped from 28 to 32."""
+    program, lorenz = load_program(model), SYSTEMS["lorenz"]
+    steady = lorenz.trajectory(WARM, seed=1)
+    values = np.concatenate([steady, lorenz.with_parameters(rho=32).trajectory(1400, after=steady[-1])])
+    yield ["Steps", "Mean", "At most"]
+    for horizon in (1, 10):
+        found = counts(program, "adaptive", program.units.encode(values), horizon, WARM + 1000)
+        yield [horizon, round(found.mean()), int(found.max())]
+
+
+def repeater(channels: int, depth: int) -> tuple[Program, Ints]:
+    """The smallest model with such a window, and noise that nothing can forecast."""
+    values = np.random.default_rng(0).normal(size=(WARM + COUNTED, channels))
+    layers, names = (
+        (Dense(np.eye(channels) / 64, np.zeros(channels), None),),
+        tuple(f"x{c}" for c in range(channels)),
+    )
+    model = Model(
+        "model", names, (depth - 1,), np.zeros(channels), np.full(channels, 8.0), layers, examples=values
+    )
+    program = quantise(dataclasses.replace(model, interval=np.full((1, channels), 1.645)), 16)
+    return program, program.units.encode(values)
+
+
+def parts() -> Iterator[Row]:
+    yield ["Channels", "Depth", "A push and one step", *BOARDS]
+    for channels, depth in WINDOWS:
+        program, samples = repeater(channels, depth)
+        ways = [("Predictor alone", None, WARM)]
+        if depth <= 8:
+            ways += [("Learner off", "off", WARM), ("`adaptive`, asleep", "adaptive", WARM)]
+            ways += [("`adaptive`, awake", "adaptive", 300), ("`rlms`, awake", "rlms", 300)]
+        for label, method, warm in ways:
+            found = (
+                counts(program, method, samples[: warm + COUNTED], 1, warm, board)
+                for board in BOARDS.values()
+            )
+            yield [channels, depth, label, *(round(each.mean()) for each in found)]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--part", nargs="+", choices=(parts := ("predictor", "learner", "link")), default=parts
+    parser = argparse.ArgumentParser("python -m benchmarks.sample", description=__doc__)
+    tables = parser.add_subparsers(dest="table", required=True)
+    tables.add_parser("parts")
+    tables.add_parser("drift").add_argument("model", type=Path, help="a folder that holds a Lorenz model")
+    trained = tables.add_parser("series")
+    trained.add_argument("data", type=Path, help="a folder of CSV recordings")
+    trained.add_argument("models", type=Path, help="holds a trained folder named after each, and `lorenz`")
+    args = parser.parse_args()
+    rows = (
+        parts()
+        if args.table == "parts"
+        else drift(args.model)
+        if args.table == "drift"
+        else series(args.data, args.models)
     )
-    chosen, chips = parser.parse_args().part, [Chip(name) for name in BOARDS.values()]
-    if "predictor" in chosen:
-        rows = (
-            row
-            for window in WINDOWS
-            for bits in (16, 32)
-            for row in _rows([*window, bits], [predictor(chip, *window, bits) for chip in chips])
-        )
-        print_table(["Channels", "Depth", "Bits", "Part", *BOARDS], rows)
-    if "learner" in chosen:
-        learners = [{f"`{method}`": learner(chip, method) for method in METHODS} for chip in chips]
-        print_table(["Learner", *BOARDS], _rows([], learners))
-    if "link" in chosen:
-        print_table(["Part", *BOARDS], _rows([], [link(chip) for chip in chips]))
+    print_table([str(heading) for heading in next(rows)], rows)
 
 
 if __name__ == "__main__":

@@ -19,8 +19,8 @@ from export.reference import Predictor
 FEATURES = 127  # FTK_MOST_FEATURES: channels * lags + centers
 DELAY = 255
 DEFAULT_BYTES = 8192  # of `Settings.learned_bytes`. More buys little accuracy, and time grows with it
-FORECASTER_BYTES = 116  # sizeof(ftk_forecaster) on a 32-bit core
-COMPACT_FORECASTER_BYTES = 70  # and on an AVR
+FORECASTER_BYTES = 120  # sizeof(ftk_forecaster) on a 32-bit core
+COMPACT_FORECASTER_BYTES = 71  # and on an AVR
 
 
 @dataclass(frozen=True)
@@ -140,17 +140,27 @@ def roles(program: Program | None, settings: Settings | None) -> tuple[int, int]
     return settings.channels, settings.inputs
 
 
+def switches(program: Program | None, settings: Settings | None) -> dict[str, int]:
+    """The values of the macros FTK_WITH_*, which leave out the code that this forecaster does not use."""
+    return {
+        "MODEL": int(program is not None),
+        "LEARNER": int(settings is not None),
+        "LEARNER_ALONE": int(program is None),
+        "INPUTS": int(roles(program, settings)[1] != 0),
+    }
+
+
 def memory_words(program: Program | None, settings: Settings | None, compact: bool = False) -> int:
     """The value of `c_memory`. It is `compact` on an AVR."""
     channels, inputs = roles(program, settings)
     outputs = channels - inputs.bit_count()
     alarms = detector.COMPACT_WORDS + intervals.COMPACT_WORDS if compact else detector.WORDS + intervals.WORDS
-    words = 3 * channels + outputs * (len(Fallback.FIELDS) + alarms)
-    if program:
+    words = (2 if compact else 4) * channels + outputs * (Fallback.WORDS + alarms)
+    if program and not compact:
         rows = min(program.steps if program.steps > 1 else program.depth, trial.MOST_ROWS)
         if program.steps == 1:
             rows = (rows + 1) * (2 if settings else 1)
-        words += len(trial.Trial.FIELDS) + outputs * trial.SCORE_WORDS + rows * program.width
+        words += len(trial.Trial.FIELDS) + trial.BANDS + outputs * trial.SCORE_WORDS + rows * program.width
         words += channels * settings.depth if settings else 0
     return words + (settings.own_words if settings else 0)
 

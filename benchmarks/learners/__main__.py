@@ -3,15 +3,14 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.learners import accuracy, anomalies, cost, drift
+from benchmarks.learners import accuracy, cost, drift
 from benchmarks.markdown import print_table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.learners", description=__doc__)
     parts = parser.add_subparsers(dest="part", required=True)
-    for name in ("accuracy", "anomalies"):
-        parts.add_parser(name).add_argument("data", type=Path, help="a folder of CSV recordings")
+    parts.add_parser("accuracy").add_argument("data", type=Path, help="a folder of CSV recordings")
     parts.add_parser("drift").add_argument("model", type=Path, help="a folder that holds a Lorenz model")
     for name in ("mackey-glass", "bursts", "cost"):
         parts.add_parser(name)
@@ -20,7 +19,6 @@ def main() -> None:
         "mackey-glass": accuracy.mackey_glass,
         "accuracy": lambda: accuracy.recordings(args.data),
         "bursts": accuracy.bursts,
-        "anomalies": lambda: anomalies.table(args.data),
         "drift": lambda: drift.table(args.model),
         "cost": cost.table,
     }[args.part]()

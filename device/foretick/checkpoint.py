@@ -3,7 +3,7 @@
 import struct
 
 from .crc import RESIDUE, crc32
-from .fixed import within
+from .trial import Trial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ DAMAGED, NEWER, MISMATCH = 2, 3, 4  # as in ftk_restoration
 HEADER_BYTES = 16
 AT_FORM = 7  # the byte that gives the words for each output: 0 in version 1, and fewer on an AVR
 FLAGS = "<BBHHBB"  # status, frozen, anomaly score, the samples that the predictor has seen, blame, 0
+FULL_FORM = 64  # forms from this one up have trials
 ARRAYS = 24  # where they start
 
 
@@ -33,7 +34,7 @@ class MismatchError(CheckpointError):
 
 def _own_form(forecaster: "Forecaster") -> int:
     output = forecaster.outputs[0]
-    return len(output.fallback.FIELDS) + len(output.detector.words) + len(output.intervals.words)
+    return output.fallback.WORDS + len(output.detector.words) + len(output.intervals.words)
 
 
 def _header(forecaster: "Forecaster", form: int) -> bytes:
@@ -45,7 +46,7 @@ def _header(forecaster: "Forecaster", form: int) -> bytes:
 
 def _parts(forecaster: "Forecaster", form: int, window: "Any") -> "list[tuple[Any, Any]]":
     """The words after the flags. Each part is an array and None, or an object and the names of its fields."""
-    state, trial = forecaster.state, forecaster.trial
+    state = forecaster.state
     parts: list[tuple[Any, Any]] = [(window, None)]
     if state:
         if form:
@@ -54,13 +55,16 @@ def _parts(forecaster: "Forecaster", form: int, window: "Any") -> "list[tuple[An
         parts += [(channel, channel.FIELDS) for channel in state.channels]
         parts += [(state.other_view, None), (state.window, None)]
         parts += [(words, None) for words, _, _ in forecaster.learner.parts()]
-    if trial and form:
-        parts.append((trial, trial.FIELDS))
+    if forecaster.predictor and form >= FULL_FORM:
+        trial = forecaster.trial or Trial(
+            forecaster.predictor, state, forecaster.outputs
+        )  # or one to pass over
+        parts += [(trial, trial.FIELDS), (trial.counts, None)]
         parts += [(words, None) for words in trial.scores]
         parts += [(trial.window, None), (trial.rows, None)]
     for output in forecaster.outputs:
         if form == _own_form(forecaster):
-            parts.append((output.fallback, output.fallback.FIELDS))
+            parts += [(output.fallback, output.fallback.FIELDS), (output.fallback.errors, None)]
             parts += [(output.detector.words, None), (output.intervals.words, None)]
         else:
             parts.append(([0] * form, None))  # another core's, which are passed over
@@ -112,7 +116,7 @@ def _check(forecaster: "Forecaster", data: bytes) -> None:
 
 def _migrate(progress: "Any") -> None:
     """Version 1 packed three fields in the word that is now `mode`."""
-    packed = within(progress.mode, 0, 255)
+    packed = progress.mode & 255
     progress.expects_glitch, progress.mode, progress.timeout = packed & 1, packed >> 1 & 3, packed >> 3
 
 
@@ -136,11 +140,12 @@ def restore(forecaster: "Forecaster", data: bytes) -> None:
     if forecaster.predictor:
         forecaster.predictor.load(window)
         forecaster.predictor.seen = seen
+    if forecaster.trial:
         forecaster.trial.confine()
     if forecaster.state:
+        forecaster.state.confine()
         if not data[AT_FORM]:
             _migrate(forecaster.state.progress)
-        forecaster.state.confine()
     for output in forecaster.outputs:
         output.fallback.confine()
         output.detector.confine()

@@ -1,74 +1,70 @@
 """One channel's fall-back to its last value: `ftk_fallback`, which explains the rules and their constants."""
 
-from .fixed import LARGEST, NO_SAMPLE, within
+from . import squares
+from .fixed import NO_SAMPLE, within
+from .squares import distance
 
-LARGEST_ERROR = (1 << 22) - 1
-MEAN_RATE = 7
 PEAK_RATE = 10
-LEAD_RATE = 4
-LONGEST = 0xFFFF
-COARSEST_SCALE = 20
-LOW_MEAN, HIGH_MEAN = 1 << 19, 1 << 22
+LARGEST_PEAK = 1 << 29
+MISS_WEIGHT = 3
+COMPARING, JUDGING, MOST_MISSES = 12, 40, 64
+STEADY_RATE, QUICK_RATE = 8, 4
+MOST_COMPARED = 64
+LONGEST = 0x7FFF
 
-JUDGE_NOTHING, JUDGE_FAILURE, JUDGE_ALL = range(3)
-
-
-def _distance(a: int, b: int) -> int:
-    return min(abs(a - b), LARGEST)
+FORECAST, LAST_VALUE = range(2)
 
 
 class Fallback:
-    FIELDS = ("last", "peak", "last_error", "error", "lead", "scale", "missing", "held")
+    FIELDS = ("last", "peak", "misses", "missing", "held", "failed")  # and then `errors`
+    WORDS = len(FIELDS) + squares.WORDS
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self.last = NO_SAMPLE
-        self.peak = self.last_error = self.error = self.lead = self.scale = self.missing = self.held = 0
+        self.last, self.errors = NO_SAMPLE, [0] * squares.WORDS
+        self.peak = self.misses = self.missing = self.held = self.failed = 0
 
     def confine(self) -> None:
-        self.peak = max(self.peak, 0)
-        self.last_error, self.error = within(self.last_error, 0, 1 << 29), within(self.error, 0, 1 << 29)
-        self.lead = within(self.lead, -1 << 29, 1 << 29)
-        self.scale = within(self.scale, 0, COARSEST_SCALE)
+        self.peak, self.misses = within(self.peak, 0, LARGEST_PEAK), within(self.misses, 0, LONGEST)
         self.missing, self.held = within(self.missing, 0, LONGEST), within(self.held, 0, LONGEST)
+        self.failed = within(self.failed, 0, LONGEST)
+        squares.confine(self.errors, 0)
 
-    def scaled_error(self, sample: int, forecast: int) -> int:
-        return min(_distance(sample, forecast) >> self.scale, LARGEST_ERROR)
+    def _compare(self, error: int, change: int) -> int:
+        sums, held = self.errors, 0
+        size, far_apart = max(error, change) >> sums[squares.SUMS], sums[FORECAST] >> 2 > sums[LAST_VALUE]
+        calmer = size < 128 and size * size < sums[LAST_VALUE] >> STEADY_RATE + 7
+        squares.fade(sums, 0, QUICK_RATE if far_apart or calmer else STEADY_RATE)
+        squares.add(sums, 0, FORECAST, error)
+        squares.add(sums, 0, LAST_VALUE, change)
+        total = sums[FORECAST] - (sums[FORECAST] >> 3)
+        while self.misses >= JUDGING and total > sums[LAST_VALUE] and held < MOST_COMPARED:
+            held = 2 * held or 1
+            total >>= 2
+        return held
 
-    def _follow(self, error: int, change: int) -> None:
-        mean, last_mean, lead = self.error, self.last_error, self.lead
-        most = min(max(mean, last_mean) >> MEAN_RATE - 4, LARGEST_ERROR) or LARGEST_ERROR
-        error, change = min(error, most), min(change, most)
-        mean += error + (-mean >> MEAN_RATE)
-        last_mean += change + (-last_mean >> MEAN_RATE)
-        lead += (change - error << MEAN_RATE) - lead >> LEAD_RATE
-        if lead > 0:
-            mean = min(mean, last_mean if 2 * lead > last_mean else 2 * last_mean)
-        if last_mean >= HIGH_MEAN and self.scale < COARSEST_SCALE:
-            self.scale += 1
-            mean, last_mean, lead = mean >> 1, last_mean >> 1, lead >> 1
-        elif last_mean < LOW_MEAN and self.scale and mean < 1 << 28:
-            self.scale -= 1
-            mean, last_mean, lead = 2 * mean, 2 * last_mean, 0
-        self.error, self.last_error, self.lead = mean, last_mean, lead
-
-    def push(self, sample: int, forecast: int, normal: int, judging: int) -> None:
+    def push(self, sample: int, forecast: int, expected: int, normal: int) -> None:
         if sample == NO_SAMPLE:
             self.missing = min(self.missing + 1, LONGEST)
             return
-        change = 0 if self.last == NO_SAMPLE else _distance(sample, self.last)
-        error, excess = _distance(sample, forecast), 0
-        self.peak = peak = max(self.peak - (self.peak >> PEAK_RATE), change)
+        change = 0 if self.last == NO_SAMPLE else distance(sample, self.last)
+        error = 0 if forecast == NO_SAMPLE else distance(sample, forecast)
+        most = 2 * self.peak if 0 < self.peak < LARGEST_PEAK // 2 else LARGEST_PEAK
+        self.peak = max(self.peak - (self.peak >> PEAK_RATE), min(change, most))
         self.last, self.missing = sample, 0
-        if judging == JUDGE_ALL:
-            self._follow(error >> self.scale, change >> self.scale)
+        if error <= normal:
+            self.misses = max(self.misses - 1, 0)
+        elif self.misses < MOST_MISSES:
+            self.misses += MISS_WEIGHT
+        self.held = self._compare(min(error, most), min(change, most)) if self.misses >= COMPARING else 0
+        if expected != forecast:
+            error = max(error, distance(sample, expected))
+        worst = max(self.peak, change)
+        self.failed = int(error >> 1 > normal and error - worst > worst >> 1)
 
-        mean, last_mean = self.error, self.last_error
-        worse = mean - last_mean > (last_mean >> 4) + (1 << MEAN_RATE - 1)
-        if error - peak > peak >> 1 and error >> 1 > normal and judging != JUDGE_NOTHING:
-            excess = (self.scaled_error(sample, forecast) << MEAN_RATE) + 1
-        elif worse and mean >> MEAN_RATE - 1 > normal >> self.scale:
-            excess = mean
-        self.held = within(excess // (last_mean + 1), 1, LONGEST) if excess else 0
+    def applies(self, steps: int, forecast: int) -> bool:
+        if steps <= self.held:
+            return True
+        return self.failed > 0 and distance(forecast, self.last) // steps > self.peak + (self.peak >> 1)

@@ -2,12 +2,12 @@
 
 from . import ANOMALY, MISSING, SATURATED, WARMING
 from .detector import ALARM_SCORE, Detector
-from .fallback import JUDGE_ALL, JUDGE_FAILURE, JUDGE_NOTHING, Fallback
+from .fallback import Fallback
 from .fixed import LARGEST, NO_SAMPLE
 from .intervals import Intervals
 from .learner_state import FROZEN, LEARN, TRACK, WAIT, LearnerState
-from .trial import EVERY_STEP, Trial
-from .trust import idle, trusted
+from .trial import EVERY_STEP, LONGEST, Trial
+from .trust import SMALL_GAIN, gain, idle, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,8 +35,10 @@ class Output:
 class Forecaster:
     """Either `predictor` or `learner`, an `Rlms` or an `Adaptive`, may be None.
 
-    `inputs` has a bit for each input channel, and a predictor has its own. The `compact` detector and
-    intervals are those of an AVR. After a push, `anomaly` is the sample's score and `blame` its channel.
+    `inputs` has a bit for each input channel, and a predictor has its own. An AVR's is `compact`: it has
+    a smaller detector and intervals, and no trials.
+
+    After a push, `anomaly` is the sample's score and `blame` its channel.
     """
 
     def __init__(self, predictor: "Any", learner: "Any", inputs: int = 0, compact: bool = False) -> None:
@@ -45,7 +47,7 @@ class Forecaster:
         self.inputs = inputs = predictor.inputs if predictor else inputs
         self.outputs = [Output(predictor, c, compact) for c in range(channels) if not inputs >> c & 1]
         self.state: Any = learner and LearnerState(learner, inputs, predictor is not None)
-        self.trial: Any = predictor and Trial(predictor, self.state, self.outputs)
+        self.trial: Any = Trial(predictor, self.state, self.outputs) if predictor and not compact else None
         self._expected, self._forecast = [0] * channels, [0] * channels
         self._ahead = self.state.window[:] if learner else []
         self.reset()
@@ -58,6 +60,7 @@ class Forecaster:
             output.intervals.reset()
         if self.predictor:
             self.predictor.reset()
+        if self.trial:
             self.trial.stop()
         if self.learner:
             self.state.reset()
@@ -80,32 +83,39 @@ class Forecaster:
 
     def prepare(self) -> None:
         """Decide from the evidence which steps are whose."""
-        self._step, self.correcting = 0, False
+        state, trial = self.state, self.trial
+        self._step, self.correcting, self._gain = 0, False, SMALL_GAIN
         if not self.predictor:
-            self._reach, self._plain = EVERY_STEP, False
+            self._reach, self._plain, self._testing = EVERY_STEP, False, False
             return
         gap, falling_back = EVERY_STEP, False
         for output in self.outputs:
-            falling_back |= output.fallback.held > 0
+            falling_back |= output.fallback.held > 0 or output.fallback.failed > 0
             gap = min(gap, output.fallback.missing)
-        if self.learner:
-            for c in range(self.channels):
-                self.correcting |= trusted(self.state, c)
+        for c in range(self.channels if state else 0):
+            if trusted(state, c):
+                self.correcting = True
+                self._gain = max(self._gain, gain(state, c)) if trial else SMALL_GAIN
+        self._testing = self._gain != SMALL_GAIN or falling_back
         self._plain = not self.correcting and not falling_back
-        if self._plain and self.trial.bands:
-            self.trial.stop()
-        self._reach = max((self.trial.reach or 1) - gap, 0) if self.correcting else 0
+        if trial and not self._testing and trial.bands:
+            trial.step = 0
+            if not state or state.progress.asleep:
+                trial.stop()
+        reach = trial.reach if self._gain != SMALL_GAIN and trial.reach else 1
+        self._reach = max(reach - gap, 0) if self.correcting else 0
 
-    def _falls_back(self, index: int, step: int) -> bool:
+    def _fall_back(self, index: int, step: int, forecast: int) -> int:
         fallback = self.outputs[index].fallback
-        since = step + fallback.missing
         if self._plain or fallback.last == NO_SAMPLE:
-            return False
-        if since <= fallback.held:
-            return True
-        if since == 1 or not self.predictor or (self.inputs and not fallback.held):
-            return False
-        return self.trial.holds(index, since)
+            return forecast
+        since = step + fallback.missing
+        falls_back = fallback.applies(since, forecast)
+        if self.trial and self._testing and since > 1:
+            if not self.inputs or fallback.held:
+                falls_back |= self.trial.holds(index, since)
+            falls_back &= not self.trial.vetoes(index, since)
+        return fallback.last if falls_back else forecast
 
     def _place_inputs(
         self, values: "Sequence[int] | None", packed: bool, newest: "list[int]", row: "MutableSequence[int]"
@@ -120,13 +130,11 @@ class Forecaster:
 
     def _watch(self, sample: "Sequence[int]", forecast: "list[int]", warming: bool, status: int) -> int:
         context = self.predictor.context if self.predictor else self.state.depth
-        judging = JUDGE_ALL
-        if warming:
-            judging = JUDGE_FAILURE if status & SATURATED else JUDGE_NOTHING
+        excused = warming and not status & SATURATED
         for index in range(len(self.outputs)):
             output = self.outputs[index]
             c = output.channel
-            given = output.fallback.last if self._falls_back(index, 1) else forecast[c]
+            given = self._fall_back(index, 1, forecast[c])
             judged = self._expected[c] if self.predictor else given
             if warming:
                 given = judged = NO_SAMPLE
@@ -134,7 +142,9 @@ class Forecaster:
             if not index or score > self.anomaly:
                 self.anomaly, self.blame = score, c
             output.intervals.push(sample[c], given, context)
-            output.fallback.push(sample[c], forecast[c], output.normal, judging)
+            corrected = NO_SAMPLE if excused else forecast[c]
+            uncorrected = corrected if excused or not self.predictor else self._expected[c]
+            output.fallback.push(sample[c], corrected, uncorrected, output.normal)
         return status | ANOMALY if self.anomaly >= ALARM_SCORE else status
 
     def push(self, sample: "Sequence[int]") -> int:
@@ -147,7 +157,7 @@ class Forecaster:
         if state and not idle(state):
             state.first(expected)
         if predictor:
-            if not self._plain and self.trial.advance(sample, self.correcting):
+            if self.trial and self._testing and self.trial.advance(sample, self._gain):
                 learning = TRACK
             if warming:
                 learning = WAIT
@@ -169,24 +179,34 @@ class Forecaster:
             self.predictor.rewind()
         self._step = 0
 
+    def _feed_back(self, row: "MutableSequence[int]") -> None:
+        state, ahead = self.state, self._ahead
+        if self._step == 1:
+            for at in range(len(ahead)):
+                ahead[at] = state.window[at]
+            state.extend(ahead, row)
+        else:
+            state.correct(ahead, row)
+        if self.predictor:
+            self.predictor.amend(row)
+
     def _revise(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None") -> None:
-        state, step, ahead = self.state, self._step, self._ahead
+        state, step, reach = self.state, self._step, self._reach
         if not self.predictor:
-            self._place_inputs(inputs, True, state.window if step == 1 else ahead, row)
-        if step <= self._reach:
+            self._place_inputs(inputs, True, state.window if step == 1 else self._ahead, row)
+        if step <= reach:
             if step == 1:
                 state.first(row)
                 state.use(state.forecast, row)
-                for at in range(len(ahead)):
-                    ahead[at] = state.window[at]
-                state.extend(ahead, row)
-            else:
-                state.correct(ahead, row)
-            if self.predictor and self._reach > 1:
-                self.predictor.amend(row)
+            if reach > 1:
+                self._feed_back(row)
+        elif step == reach + 1 and 1 < reach < LONGEST and not self.inputs:
+            self.predictor.rewind()
+            for _ in range(step):
+                self.predictor.next(row)
         for index in range(len(self.outputs)):
-            if self._falls_back(index, step):
-                row[self.outputs[index].channel] = self.outputs[index].fallback.last
+            c = self.outputs[index].channel
+            row[c] = self._fall_back(index, step, row[c])
 
     def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
         """Write the next step. `inputs` has one sample for each input channel; None holds the last."""

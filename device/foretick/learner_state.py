@@ -3,7 +3,7 @@
 from . import MISSING, WARMING, outliers, trust
 from .fixed import NO_SAMPLE, fill, saturate, times_power, within, zeros
 from .outliers import OUTLIER
-from .ranges import RESCALE, RESTART, STRAY_WEIGHT, WARMUP_SAMPLES, Channel, Progress
+from .ranges import RESCALE, RESTART, STRAY_LIMIT, STRAY_WEIGHT, WARMUP_SAMPLES, Channel, Progress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ class LearnerState:
         self._wake()
         self.method.rescale(self.words, self.outputs, self.normalised)
 
-    def _assess(self, c: int, word: int, base: int) -> bool:
+    def _assess(self, c: int, word: int, base: int, frozen: bool) -> bool:
         channel, trusted, rate, outlier = self.channels[c], trust.trusted(self, c), self._rate, False
         if not self._idle:
             error, most = word - channel.word(self.forecast[c]), 2 * OUTLIER * channel.error
@@ -140,10 +140,17 @@ class LearnerState:
             self.outputs[c] = within(error, -most, most)
             self.normalised[c] = saturate(-ratio if error < 0 else ratio, 7)
             outlier = ratio >= 16 * OUTLIER
+            if rate and outlier and self.corrects:
+                rate = QUICK_RATE
             if rate:
                 channel.error = _followed(channel, channel.error, abs(error), rate)
         if self.corrects:
-            size = abs(word - channel.word(base))
+            base_word = channel.word(base)
+            size, stray = abs(word - base_word), abs(base_word) > STRAY_LIMIT
+            if (trusted or stray) and not frozen:
+                channel.cover(base)
+            if stray:
+                self._largest = max(self._largest, abs(base_word))
             if not trusted:
                 outlier = size >= OUTLIER * channel.model_error
             elif channel.error * 3 < channel.model_error:
@@ -175,11 +182,11 @@ class LearnerState:
         self._largest = max(self._largest, abs(word))
         if (
             not is_input
-            and self._assess(c, word, base)
+            and self._assess(c, word, base, frozen)
             and progress.age >= WARMUP_SAMPLES
             and not progress.hold
         ):
-            if not progress.asleep:
+            if not self.corrects:
                 outliers.mark(self, c, reading, forecast)
             if progress.strays <= STRAY_WEIGHT:
                 return
@@ -192,13 +199,25 @@ class LearnerState:
             return 0
         if progress.age < WARMUP_SAMPLES:
             return QUICK_RATE
-        return CHANGE_RATE if progress.pending_outlier or progress.asleep else STEADY_RATE
+        changing = progress.asleep if self.corrects else progress.pending_outlier
+        return CHANGE_RATE if changing else STEADY_RATE
 
     def push(self, sample: "Sequence[int]", base: "Sequence[int]", learning: int) -> int:
+        whole = trust.skips(self)
+        for c in range(self.count):
+            whole &= sample[c] != NO_SAMPLE
+        if not whole:
+            return self._take(sample, base, learning)
+        self.progress.countdown -= 1
+        self.extend(self.window, sample)
+        self._current = False
+        return 0
+
+    def _take(self, sample: "Sequence[int]", base: "Sequence[int]", learning: int) -> int:
         progress, frozen = self.progress, learning == FROZEN
         self._idle, self._largest, self._status = trust.idle(self), 0, 0
         self._measured = self._first = False
-        if progress.pending_outlier and not self._idle:
+        if progress.pending_outlier and not self.corrects:
             outliers.settle(self, sample)
         if learning == WAIT:
             progress.age, progress.hold = 0, 1

@@ -1,7 +1,8 @@
 """The evidence on later steps: `ftk_trial`, which explains the rules and their constants."""
 
-from .fallback import MEAN_RATE
+from . import squares
 from .fixed import NO_SAMPLE, fill, within
+from .trust import OVERWHELMING_GAIN, SMALL_GAIN, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,14 +12,17 @@ if TYPE_CHECKING:
 BANDS = 5
 LONGEST = 64
 MOST_ROWS = 32
-FORGETTING = 3
+FORGETTING = 5
 PAUSE_RATIO = 3
-EVERY_STEP = 0xFFFF
-LARGEST_SUM = 1 << 30
+EARLY_TRIALS = 8
+EVERY_STEP = 0x7FFF
+MARGIN, DOUBT, FEW_TRIALS = 2, 32, 4
+VOTED_STEPS, MOST_VOTES, VETO = 32, 7, -2
 
-BY_MODEL, BY_LEARNER, BY_LAST_VALUE, CONTENDERS = range(4)
+BY_MODEL, BY_LEARNER, BY_LAST_VALUE = range(3)
 START, HELD, ERRORS = range(3)  # where the fields of `ftk_trial_score` lie
-SCORE_WORDS = ERRORS + BANDS * CONTENDERS
+VOTES = ERRORS + BANDS * squares.WORDS
+SCORE_WORDS = VOTES + VOTED_STEPS - 1
 
 
 def _band_of(step: int) -> int:
@@ -28,10 +32,15 @@ def _band_of(step: int) -> int:
     return band
 
 
+def _sums(band: int) -> int:
+    """Where they lie in a score."""
+    return ERRORS + band * squares.WORDS
+
+
 class Trial:
     """`state` is the learner's, or None. `outputs` are the forecaster's."""
 
-    FIELDS = ("bands", "step", "pause", "reach")
+    FIELDS = ("bands", "step", "pause", "reach", "proven")  # and then `counts`
 
     def __init__(self, predictor: "Any", state: "Any", outputs: "Sequence[Any]") -> None:
         self._predictor, self._state, self._outputs = predictor, state, outputs
@@ -39,14 +48,17 @@ class Trial:
         self._kept = kept = min(predictor.depth if self._stepwise else predictor.steps, MOST_ROWS)
         self._longest = LONGEST if self._stepwise and predictor.depth == kept else kept
         self._inputs = [c for c in range(predictor.channels) if predictor.inputs >> c & 1]
-        self._row, self._plan = [0] * predictor.channels, [0] * len(self._inputs)
+        self._own, self._corrected = [0] * predictor.channels, [0] * predictor.channels
+        self._plan = [0] * len(self._inputs)
+        self.counts = [0] * BANDS
         self.scores = [[0] * SCORE_WORDS for _ in outputs]
         self.window = [0] * (len(state.window) if state else 0)
         self.rows = [0] * (predictor.width * ((2 if state else 1) * (kept + 1) if self._stepwise else kept))
         self.stop()
 
     def stop(self) -> None:
-        self.bands = self.step = self.pause = self.reach = 0
+        self.bands = self.step = self.pause = self.reach = self.proven = 0
+        fill(self.counts, 0)
         for score in self.scores:
             fill(score, 0)
         fill(self.window, 0)
@@ -54,22 +66,32 @@ class Trial:
 
     def confine(self) -> None:
         self.bands = within(self.bands, 0, BANDS)
-        self.step = within(self.step, 0, self._length(self.bands) - 1)
+        self.step = within(self.step, 0, self._length(self.bands) - 1 if self.bands else 0)
+        self.proven = within(self.proven, 0, BANDS)
         self.pause, self.reach = within(self.pause, 0, EVERY_STEP), within(self.reach, 0, EVERY_STEP)
+        for band in range(BANDS):
+            self.counts[band] = within(self.counts[band], 0, EVERY_STEP)
         for score in self.scores:
-            for at in range(HELD, len(score)):
-                score[at] = within(score[at], 0, LARGEST_SUM)
+            score[HELD] &= (2 << BANDS) - 1
+            for band in range(BANDS):
+                squares.confine(score, _sums(band))
+            for at in range(VOTES, SCORE_WORDS):
+                score[at] = within(score[at], -MOST_VOTES, MOST_VOTES)
         if self._stepwise:
             self._predictor.confine(self.rows, 0, len(self.rows))
 
     def holds(self, index: int, step: int) -> bool:
         return self.scores[index][HELD] >> _band_of(step) & 1 > 0
 
+    def vetoes(self, index: int, step: int) -> bool:
+        return step <= VOTED_STEPS and self.scores[index][VOTES + step - 2] <= VETO
+
     def _length(self, bands: int) -> int:
         return min(2 << bands, self._longest)
 
     def _take_step(self, sample: "Sequence[int]", corrects: bool) -> None:
-        predictor, rows, row, width = self._predictor, self.rows, self._row, self._predictor.width
+        predictor, rows, width = self._predictor, self.rows, self._predictor.width
+        row = self._corrected if corrects else self._own
         used = min(self.step, self._kept) * width
         if not self._stepwise:
             if not self.step:
@@ -97,83 +119,101 @@ class Trial:
             for at in range(start, start + used):
                 rows[at] = rows[at + width]
 
-    def _score(self, sample: "Sequence[int]", contender: int) -> None:
-        at = ERRORS + _band_of(self.step + 1) * CONTENDERS + contender
+    def _score(self, sample: "Sequence[int]", corrects: bool) -> None:
+        step = self.step + 1
+        at, vote_at = _sums(_band_of(step)), VOTES + step - 2
         for index in range(len(self.scores)):
-            score, output = self.scores[index], self._outputs[index]
-            reading = sample[output.channel]
-            if reading != NO_SAMPLE and score[START] != NO_SAMPLE:
-                forecast = score[START] if contender == BY_LAST_VALUE else self._row[output.channel]
-                score[at] = min(score[at] + output.fallback.scaled_error(reading, forecast), LARGEST_SUM)
+            score, c = self.scores[index], self._outputs[index].channel
+            if sample[c] == NO_SAMPLE or score[START] == NO_SAMPLE:
+                continue
+            own, last = squares.distance(sample[c], self._own[c]), squares.distance(sample[c], score[START])
+            corrected = squares.distance(sample[c], self._corrected[c]) if corrects else own
+            squares.add(score, at, BY_MODEL, own)
+            squares.add(score, at, BY_LEARNER, corrected)
+            squares.add(score, at, BY_LAST_VALUE, last)
+            if step <= VOTED_STEPS:
+                by_learner = corrects and score[at + BY_LEARNER] < score[at + BY_LAST_VALUE]
+                vote = 1 if (corrected if by_learner else last) <= own else -1
+                score[vote_at] = within(score[vote_at] + vote, -MOST_VOTES, MOST_VOTES)
 
-    def _correction_wins(self, band: int) -> bool:
-        at, wins = ERRORS + band * CONTENDERS, False
+    def _wins(self, score: "list[int]", band: int, challenger: int, doubt: int) -> bool:
+        at, count = _sums(band), self.counts[band]
+        return count > 0 and score[at + challenger] < score[at + BY_MODEL] // (MARGIN + doubt // count)
+
+    def _correction_wins(self, band: int, doubt: int) -> bool:
+        at, won = _sums(band), False
         for score in self.scores:
-            model = score[at + BY_MODEL]
-            gain = model - score[at + BY_LEARNER]
-            if -gain > model >> 4:
+            if score[at + BY_LEARNER] - (score[at + BY_LEARNER] >> 4) > score[at + BY_MODEL]:
                 return False
-            wins |= gain > model >> 2
-        return wins
+            won |= self._wins(score, band, BY_LEARNER, doubt)
+        return won
 
-    def _decide(self) -> None:
+    def _before_veto(self, last: int) -> int:
+        for step in range(2, last + 1):
+            for index in range(len(self.scores)):
+                if self.vetoes(index, step) and trusted(self._state, self._outputs[index].channel):
+                    return step - 1
+        return last
+
+    def _decide(self, gain: int) -> None:
         bands, corrected, beaten, useless = self.bands, 0, 0, True
         at_limit = self._length(bands) == self._longest
-        while corrected < bands and self._correction_wins(corrected):
+        while corrected < bands and self._correction_wins(corrected, DOUBT):
             corrected += 1
-        for score in self.scores:
-            held, far_off = 0, False
+        self.proven = corrected
+        if gain == OVERWHELMING_GAIN and 0 < corrected < bands and self.counts[corrected] >= FEW_TRIALS:
+            corrected += self._correction_wins(corrected, 0)
+        for index in range(len(self.scores)):
+            score, held, far_off = self.scores[index], 0, False
             for band in range(bands):
-                at = ERRORS + band * CONTENDERS
-                best = score[at + (BY_LEARNER if band < corrected else BY_MODEL)]
-                if score[at + BY_LAST_VALUE] < best - (best >> 3):
+                at = _sums(band)
+                beats_learner = band >= corrected or score[at + BY_LAST_VALUE] < score[at + BY_LEARNER]
+                if beats_learner and self._wins(score, band, BY_LAST_VALUE, DOUBT):
                     held |= 1 << band
-                far_off = score[at + BY_LAST_VALUE] < score[at + BY_MODEL] >> 1
+                far_off = score[at + BY_LAST_VALUE] < score[at + BY_MODEL] >> 2
             beaten |= held
+            if self._outputs[index].fallback.held > 4:
+                beaten |= 1 << _band_of(self._outputs[index].fallback.held) - 1
             if at_limit and far_off and held >> bands - 1:
                 held |= (2 << BANDS) - (1 << bands)
             useless &= far_off
             score[HELD] = held
-        self.reach = self._length(corrected) if corrected else 0
-        if corrected == bands and at_limit and useless:
+        self.reach = self._before_veto(self._length(corrected)) if corrected and self._state else 0
+        if at_limit and useless and self.reach == self._length(bands):
             self.reach = EVERY_STEP
-        bands = corrected + 1
+        bands = self.proven + 1
         while beaten >> bands - 1:
             bands += 1
         self.bands = min(bands, BANDS)
 
     def _begin(self) -> None:
-        for index in range(len(self.scores)):
-            score, fallback = self.scores[index], self._outputs[index].fallback
-            score[START], before = fallback.last, fallback.error >> MEAN_RATE - 4
-            for band in range(BANDS):
-                first = ERRORS + band * CONTENDERS
-                for at in range(first, first + CONTENDERS):
-                    score[at] = score[at] - (score[at] >> FORGETTING) if band < self.bands else before
-                before = score[first + BY_MODEL]
         self.bands = self.bands or 1
+        for band in range(self.bands):
+            if self.counts[band] < 1 << FORGETTING:
+                self.counts[band] += 1
+            for index in range(len(self.scores)):
+                self.scores[index][START] = self._outputs[index].fallback.last
+                squares.fade(self.scores[index], _sums(band), FORGETTING)
         for at in range(len(self.window)):
             self.window[at] = self._state.window[at]
 
-    def advance(self, sample: "Sequence[int]", correcting: bool) -> bool:
+    def advance(self, sample: "Sequence[int]", gain: int) -> bool:
         if self.pause:
             self.pause -= 1
             return False
         if not self.step:
             self._begin()
-        tried = (min(2 * self.reach, LONGEST) or 4) if correcting else 0
+        tried = 0 if gain == SMALL_GAIN else 4 << self.proven
         corrects = self.step < tried
         self._take_step(sample, False)
-        if self.step:
-            self._score(sample, BY_MODEL)
-            self._score(sample, BY_LAST_VALUE)
         if corrects:
             self._take_step(sample, True)
         if self.step:
-            self._score(sample, BY_LEARNER)
+            self._score(sample, corrects)
         self.step += 1
         if self.step == self._length(self.bands):
-            self.pause = 1 + PAUSE_RATIO * min(tried, self.step)
+            ratio = 1 if self.counts[self.bands - 1] < EARLY_TRIALS else PAUSE_RATIO
+            self.pause = 1 + ratio * min(tried, self.step)
             self.step = 0
-            self._decide()
+            self._decide(gain)
         return corrects

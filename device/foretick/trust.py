@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from .ranges import Progress
 
 AWAKE_SAMPLES = 512
-SLEEP_SAMPLES = 30
-RECENT_RATE = 5
-CEILING_RATE = 13
+SLEEP_SAMPLES = 46
+RECENT_RATE = 4
+CEILING_RATE = 11
+
+SMALL_GAIN, LARGE_GAIN, OVERWHELMING_GAIN = range(3)
 
 
 def trusted(state: "LearnerState", c: int) -> bool:
@@ -21,6 +23,17 @@ def trusted(state: "LearnerState", c: int) -> bool:
     return (
         not progress.asleep and progress.age >= WARMUP_SAMPLES and channel.error * 5 < channel.model_error * 4
     )
+
+
+def gain(state: "LearnerState", c: int) -> int:
+    channel = state.channels[c]
+    if channel.error * 5 < channel.model_error:
+        return OVERWHELMING_GAIN
+    return LARGE_GAIN if channel.error * 2 < channel.model_error else SMALL_GAIN
+
+
+def skips(state: "LearnerState") -> bool:
+    return state.corrects and state.progress.asleep > 0 and state.progress.countdown & 3 > 0
 
 
 def idle(state: "LearnerState") -> bool:

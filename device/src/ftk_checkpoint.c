@@ -7,6 +7,8 @@
 
 #define HEADER_BYTES 16u
 #define FLAGS_BYTES 8u
+#define ADDED_FIELDS 4 /* of ftk_progress, since version 1 */
+#define FULL_FORM 64    /* forms from this one up have trials */
 #define OWN_FORM (sizeof(ftk_output) / 4)
 
 enum { AT_VERSION = 4, AT_METHOD, AT_MODEL, AT_FORM, AT_SIZES, AT_ID = 12 }; /* bytes of the header */
@@ -49,13 +51,13 @@ static void lay_out(layout *parts, const ftk_forecaster *forecaster, uint8_t for
         put(head + AT_SEEN, predictor->seen, 2);
         parts->starts[WINDOW] = predictor->history;
         parts->words[WINDOW] = predictor->size;
-        parts->starts[TRIAL] = (int32_t *)forecaster->trial;
-        parts->words[TRIAL] = form ? ftk_trial_size(forecaster) : 0;
+        parts->starts[TRIAL] = FTK_TRIALS ? (int32_t *)forecaster->trial : NULL;
+        parts->words[TRIAL] = form >= FULL_FORM ? ftk_trial_size(forecaster) : 0;
     }
     if (ftk_learns(forecaster)) {
         const ftk_learner *learner = forecaster->learner;
         const ftk_learner_state *state = &forecaster->state;
-        int32_t *start = form ? (int32_t *)state->surges : (int32_t *)state->progress + offsetof(ftk_progress, seen) / 4;
+        int32_t *start = form ? (int32_t *)state->surges : (int32_t *)state->progress + ADDED_FIELDS;
         head[AT_METHOD] = learner->method->code;
         head[AT_SIZES] = learner->channels;
         head[AT_SIZES + 1] = learner->lags;
@@ -107,7 +109,7 @@ static ftk_restoration read_header(layout *parts, const ftk_forecaster *forecast
 /* Version 1 packed three fields in the word that is now `mode`. */
 static void migrate(ftk_progress *progress)
 {
-    int packed = (int)ftk_within(progress->mode, 0, 255);
+    int packed = (int)progress->mode & 255;
     progress->expects_glitch = packed & 1;
     progress->mode = packed >> 1 & 3;
     progress->timeout = packed >> 3;
@@ -118,12 +120,13 @@ static void resume(ftk_forecaster *forecaster)
 {
     if (ftk_has_model(forecaster)) {
         ftk_predictor_confine(forecaster->predictor);
-        ftk_trial_confine(forecaster);
+        if (FTK_TRIALS)
+            ftk_trial_confine(forecaster);
     }
     if (ftk_learns(forecaster)) {
+        ftk_learner_confine(&forecaster->state);
         if (!forecaster->received_form)
             migrate(forecaster->state.progress);
-        ftk_learner_confine(&forecaster->state);
     }
     for (int index = 0; index < forecaster->output_count; index++) {
         ftk_output *output = forecaster->outputs + index;

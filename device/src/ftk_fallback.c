@@ -1,13 +1,23 @@
 #include "ftk_fallback.h"
 
-#define PEAK_RATE 10 /* the peak fades over 2^n samples, so that one glitch does not hide failures for ever */
-#define LEAD_RATE 4  /* a forecast that has recovered is used again within about 2^n samples */
-#define LONGEST 0xFFFF
-#define COARSEST_SCALE 20
+#define PEAK_RATE 10 /* the peak fades over 2^n samples, so that it follows a signal that calms down */
+#define LARGEST_PEAK FTK_BIT(29)
 
-/* The scale keeps `last_error` between these, which leaves an error 12 bits below the mean and 7 above. */
-#define LOW_MEAN FTK_BIT(19)
-#define HIGH_MEAN FTK_BIT(22)
+/* `misses` rises once a quarter of the errors are not normal. Lower levels act sooner, and more often by chance. */
+#define MISS_WEIGHT 3
+#define COMPARING 12 /* from here errors are summed, which a model that does well is spared */
+#define JUDGING 40   /* and from here the sums decide */
+#define MOST_MISSES 64
+
+/* The sums span 2^n samples: many as a rule, and few while they are far apart or the signal is far calmer than they
+ * say, to notice a change. */
+#define STEADY_RATE 8
+#define QUICK_RATE 4
+
+#define MOST_COMPARED 64 /* steps that the sums can give to the last value */
+#define LONGEST 0x7FFF
+
+enum { FORECAST, LAST_VALUE };
 
 FTK_SHARED void ftk_fallback_reset(ftk_fallback *fallback)
 {
@@ -18,82 +28,64 @@ FTK_SHARED void ftk_fallback_reset(ftk_fallback *fallback)
 FTK_SHARED void ftk_fallback_confine(ftk_fallback *fallback)
 {
     int32_t *word = (int32_t *)fallback + 1;
-    word = ftk_confine(word, word + 1, 0, INT32_MAX);
-    word = ftk_confine(word, word + 2, 0, FTK_BIT(29));
-    word = ftk_confine(word, word + 1, -FTK_BIT(29), FTK_BIT(29));
-    word = ftk_confine(word, word + 1, 0, COARSEST_SCALE);
-    ftk_confine(word, word + 2, 0, LONGEST);
+    word = ftk_confine(word, word + 1, 0, LARGEST_PEAK);
+    ftk_confine(word, word + 4, 0, LONGEST);
+    ftk_squares_confine(&fallback->errors);
 }
 
-static inline int32_t distance(int32_t a, int32_t b)
+/* For how many steps the sums favour the last value. In k steps it errs by at most k times as much as in one, and a
+ * forecast errs by no less than in one. */
+FTK_APART int compare(ftk_fallback *fallback, int32_t error, int32_t change)
 {
-    uint32_t size = a < b ? (uint32_t)b - (uint32_t)a : (uint32_t)a - (uint32_t)b;
-    return size > INT32_MAX ? INT32_MAX : (int32_t)size;
+    const int32_t *sums = fallback->errors.sums;
+    int held = 0;
+    int32_t size = (error > change ? error : change) >> (int)fallback->errors.scale;
+    int far_apart = sums[FORECAST] >> 2 > sums[LAST_VALUE];
+    int calmer = size < 128 && (int)size * (int)size < sums[LAST_VALUE] >> (STEADY_RATE + 7); /* by 11 times */
+    ftk_squares_fade(&fallback->errors, far_apart || calmer ? QUICK_RATE : STEADY_RATE);
+    ftk_squares_add(&fallback->errors, FORECAST, error);
+    ftk_squares_add(&fallback->errors, LAST_VALUE, change);
+    if (fallback->misses >= JUDGING)
+        for (int32_t sum = sums[FORECAST] - (sums[FORECAST] >> 3); sum > sums[LAST_VALUE] && held < MOST_COMPARED; sum >>= 2)
+            held = held ? 2 * held : 1;
+    return held;
 }
 
-static inline int32_t smaller(int32_t a, int32_t b)
-{
-    return a < b ? a : b;
-}
-
-FTK_SHARED int32_t ftk_fallback_error(const ftk_fallback *fallback, int32_t sample, int32_t forecast)
-{
-    return smaller(distance(sample, forecast) >> (int)fallback->scale, FTK_LARGEST_ERROR);
-}
-
-/* Take both errors, over 2^scale, into the means. */
-static inline void follow(ftk_fallback *fallback, int32_t error, int32_t change)
-{
-    int32_t mean = fallback->error, last_mean = fallback->last_error, lead = fallback->lead;
-    /* So that a glitch is soon forgotten, an error counts for at most 16 times the larger mean. */
-    int32_t most = ftk_shift(mean > last_mean ? mean : last_mean, FTK_MEAN_RATE - 4);
-    if (!most || most > FTK_LARGEST_ERROR)
-        most = FTK_LARGEST_ERROR;
-    error = smaller(error, most);
-    change = smaller(change, most);
-    mean += error + ftk_shift(-mean, FTK_MEAN_RATE);
-    last_mean += change + ftk_shift(-last_mean, FTK_MEAN_RATE);
-    lead += ftk_shift((change - error) * FTK_BIT(FTK_MEAN_RATE) - lead, LEAD_RATE);
-    if (lead > 0) /* however bad the forecast was, it has been the better lately */
-        mean = smaller(mean, 2 * lead > last_mean ? last_mean : 2 * last_mean);
-    if (last_mean >= HIGH_MEAN && fallback->scale < COARSEST_SCALE) {
-        fallback->scale++;
-        mean >>= 1, last_mean >>= 1, lead >>= 1;
-    } else if (last_mean < LOW_MEAN && fallback->scale && mean < FTK_BIT(28)) {
-        fallback->scale--;
-        mean *= 2, last_mean *= 2, lead = 0;
-    }
-    fallback->error = mean;
-    fallback->last_error = last_mean;
-    fallback->lead = lead;
-}
-
-FTK_SHARED void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t normal,
-                                  ftk_judging judging)
+FTK_SHARED void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t expected, int32_t normal)
 {
     if (sample == FTK_NO_SAMPLE) {
         if (fallback->missing < LONGEST)
             fallback->missing++;
         return;
     }
-    int32_t change = fallback->last == FTK_NO_SAMPLE ? 0 : distance(sample, fallback->last);
-    int32_t error = distance(sample, forecast), peak = fallback->peak, excess = 0;
-    peak -= ftk_shift(peak, PEAK_RATE);
-    fallback->peak = peak = change > peak ? change : peak;
+    int32_t change = fallback->last == FTK_NO_SAMPLE ? 0 : ftk_distance(sample, fallback->last);
+    int32_t error = forecast == FTK_NO_SAMPLE ? 0 : ftk_distance(sample, forecast), peak = fallback->peak;
+    /* So that a glitch is soon forgotten, no error counts for more than twice the peak. */
+    int32_t most = peak && peak < LARGEST_PEAK / 2 ? 2 * peak : LARGEST_PEAK, counted = change < most ? change : most;
+    int misses = (int)fallback->misses;
+    peak -= peak >> PEAK_RATE;
+    fallback->peak = peak = counted > peak ? counted : peak;
     fallback->last = sample;
     fallback->missing = 0;
-    if (judging == FTK_JUDGE_ALL)
-        follow(fallback, error >> (int)fallback->scale, change >> (int)fallback->scale);
+    if (error > normal)
+        misses = misses < MOST_MISSES ? misses + MISS_WEIGHT : misses;
+    else if (misses)
+        misses--;
+    fallback->misses = misses;
+    fallback->held = misses >= COMPARING ? compare(fallback, error < most ? error : most, counted) : 0;
 
-    int32_t mean = fallback->error, last_mean = fallback->last_error;
-    if (error - peak > peak >> 1 && error >> 1 > normal && judging != FTK_JUDGE_NOTHING) {
-        /* One error that is half as large again as the last value's worst is enough. */
-        excess = ftk_fallback_error(fallback, sample, forecast) * FTK_BIT(FTK_MEAN_RATE) + 1;
-    } else if (mean - last_mean > ftk_shift(last_mean, 4) + FTK_BIT(FTK_MEAN_RATE - 1)) {
-        /* Otherwise the mean must pass the last value's by 1/16 and half a count, and pass what is normal. */
-        if (ftk_shift(mean, FTK_MEAN_RATE - 1) > normal >> (int)fallback->scale)
-            excess = mean;
-    }
-    /* In k steps the last value errs by at most k times as much as in one, and the forecast by no less. */
-    fallback->held = excess ? ftk_within(excess / (last_mean + 1), 1, LONGEST) : 0;
+    /* One error is enough, if it is twice what is normal and half as large again as the last value's worst. */
+    if (expected != forecast && ftk_distance(sample, expected) > error)
+        error = ftk_distance(sample, expected);
+    peak = change > peak ? change : peak;
+    fallback->failed = error >> 1 > normal && error - peak > peak >> 1;
+}
+
+FTK_SHARED int ftk_fallback_applies(const ftk_fallback *fallback, unsigned steps, int32_t forecast)
+{
+    if (steps <= (unsigned)fallback->held)
+        return 1;
+    /* After a failure, no forecast is believed that moves half as fast again as the signal ever has. */
+    int32_t fastest = fallback->peak + (fallback->peak >> 1);
+    return fallback->failed && (uint32_t)ftk_distance(forecast, fallback->last) / steps > (uint32_t)fastest;
 }

@@ -3,22 +3,18 @@
 #define FTK_FALLBACK_H
 
 #include "ftk_detector.h"
-#include "ftk_fixed.h"
 #include "ftk_intervals.h"
-
-#define FTK_LARGEST_ERROR (FTK_BIT(22) - 1) /* once scaled */
-#define FTK_MEAN_RATE 7                     /* mean errors span 2^n samples, and are kept times 2^n */
+#include "ftk_squares.h"
 
 /* It lies in the forecaster's memory, so it holds only int32_t. */
 typedef struct {
-    int32_t last;       /* the newest reading, or FTK_NO_SAMPLE */
-    int32_t peak;       /* the last value's worst error, in samples' units. It slowly fades */
-    int32_t last_error; /* its mean absolute error, over 2^scale */
-    int32_t error;      /* the forecast's, likewise */
-    int32_t lead;       /* by how much the forecast has beaten it over the last few samples, likewise */
-    int32_t scale;
-    int32_t missing; /* samples since the newest reading */
-    int32_t held;    /* for this many steps after that reading, the last value is certainly the better */
+    int32_t last;    /* the newest reading, or FTK_NO_SAMPLE */
+    int32_t peak;    /* the last value's worst error. It slowly fades */
+    FTK_SHORT(misses);  /* rises with each error that is not normal, and falls with each that is */
+    FTK_SHORT(missing); /* samples since the newest reading */
+    FTK_SHORT(held);    /* for this many steps after that reading, the last value is the better forecast */
+    FTK_SHORT(failed);  /* that reading was further from a forecast than the last value has ever been */
+    ftk_squares errors;
 } ftk_fallback;
 
 /* All that a forecaster keeps for a channel that it forecasts. */
@@ -28,20 +24,14 @@ typedef struct {
     ftk_intervals intervals;
 } ftk_output;
 
-typedef enum {
-    FTK_JUDGE_NOTHING, /* the window is not yet full */
-    FTK_JUDGE_FAILURE, /* likewise, but the signal is out of the model's range */
-    FTK_JUDGE_ALL
-} ftk_judging;
-
 void ftk_fallback_reset(ftk_fallback *fallback);
 void ftk_fallback_confine(ftk_fallback *fallback);
 
-/* The size of an error, over 2^scale. */
-int32_t ftk_fallback_error(const ftk_fallback *fallback, int32_t sample, int32_t forecast);
+/* Score the first step's `forecast`, and what was `expected` before any correction. Both may be FTK_NO_SAMPLE. Nine
+ * in ten errors are `normal` or less while the model is as it was in training. */
+void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t expected, int32_t normal);
 
-/* Score the first step's `forecast`. Errors that suit a 90% interval of half-width `normal` are no failure. */
-void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t normal,
-                       ftk_judging judging);
+/* Whether the last value should replace the `forecast` for `steps` after it. */
+int ftk_fallback_applies(const ftk_fallback *fallback, unsigned steps, int32_t forecast);
 
 #endif

@@ -9,10 +9,17 @@
 #define FTK_BIT(n) ((int32_t)1 << (n))
 
 /* Keeps a function out of its caller, so that each has all the registers. */
-#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
+#if defined(__GNUC__) && (!defined(__OPTIMIZE_SIZE__) || defined(__AVR__))
 #define FTK_APART static __attribute__((noinline))
 #else
 #define FTK_APART static
+#endif
+
+/* For a function that is inlined for speed, but that an AVR has no room to repeat. */
+#ifdef __AVR__
+#define FTK_INLINE static __attribute__((noinline, unused))
+#else
+#define FTK_INLINE static inline
 #endif
 
 /* Hides a variable's history from the compiler, which would otherwise rewrite a short loop's pointers as
@@ -99,54 +106,27 @@ static inline int32_t ftk_saturate(int32_t value, int bits)
 }
 #endif
 
-/* a + b, saturated. */
-static inline int32_t ftk_add(int32_t a, int32_t b)
-{
-#if defined(__ARM_FEATURE_DSP) && defined(__GNUC__) && !defined(FTK_PORTABLE)
-    __asm__("qadd %0, %0, %1" : "+r"(a) : "r"(b));
-    return a;
+/* Out of line on an AVR, where a 32-bit operation takes four instructions or more, and inline elsewhere. */
+#if !defined(__AVR__)
+#define FTK_HELPER static inline
+#include "ftk_helpers.h"
 #else
-    int32_t sum = (int32_t)((uint32_t)a + (uint32_t)b);
-    if (((sum ^ a) & (sum ^ b)) >= 0)
-        return sum;
-    FTK_OPAQUE(a);
-    return (a >> 31) ^ INT32_MAX;
+int32_t ftk_add(int32_t a, int32_t b);
+int32_t ftk_magnitude(int32_t value);
+int32_t ftk_distance(int32_t a, int32_t b);
+int32_t ftk_times_power(int32_t value, int power);
+void ftk_copy(int32_t *to, const int32_t *from, int count);
+int32_t *ftk_fill(int32_t *word, const int32_t *end, int32_t value);
+int32_t *ftk_confine(int32_t *word, const int32_t *end, int32_t low, int32_t high);
+int32_t ftk_clamp(int32_t value, int32_t low, int32_t high);
+#define ftk_within ftk_clamp
 #endif
-}
 
-static inline int32_t ftk_magnitude(int32_t value)
-{
-    return value < 0 ? -value : value;
-}
-
-/* value * 2^power, rounded down or saturated. It is slow. */
-static inline int32_t ftk_times_power(int32_t value, int power)
-{
-    for (; power > 0; power--)
-        value = ftk_add(value, value);
-    return value >> (power < -31 ? 31 : -power);
-}
-
-/* `to` may overlap `from` from below. */
-static inline void ftk_copy(int32_t *to, const int32_t *from, int count)
-{
-    while (count--)
-        *to++ = *from++;
-}
-
-/* Both cover the words from `word` up to `end`, and return `end`. */
-static inline int32_t *ftk_fill(int32_t *word, const int32_t *end, int32_t value)
-{
-    while (word < end)
-        *word++ = value;
-    return word;
-}
-
-static inline int32_t *ftk_confine(int32_t *word, const int32_t *end, int32_t low, int32_t high)
-{
-    for (; word < end; word++)
-        *word = ftk_within(*word, low, high);
-    return word;
-}
+/* Declares a field that takes a word, and holds 0 to 32,767. An AVR then works on its lower half alone. */
+#ifdef __AVR__
+#define FTK_SHORT(name) __extension__ int32_t name : 16, name##_upper : 16
+#else
+#define FTK_SHORT(name) int32_t name
+#endif
 
 #endif

@@ -3,7 +3,7 @@
 #include "ftk_trial.h"
 #include "ftk_trust.h"
 
-#define EVERY_STEP 0xFFFFu
+#define EVERY_STEP 0x7FFFu /* steps are counted no further */
 
 /* The last value knows nothing of a plan, so a model with inputs may err this many times more before it fails. */
 #define DRIVEN_TOLERANCE 4
@@ -13,27 +13,32 @@ static const ftk_model *model_of(const ftk_forecaster *forecaster)
     return ftk_has_model(forecaster) ? forecaster->predictor->model : NULL;
 }
 
+static uint32_t inputs_of(const ftk_forecaster *forecaster)
+{
+    return FTK_WITH_INPUTS ? forecaster->inputs : 0;
+}
+
 FTK_SHARED void ftk_forecaster_init(ftk_forecaster *forecaster, ftk_predictor *predictor,
                                     const ftk_learner *learner, int32_t *memory)
 {
     forecaster->predictor = predictor;
     forecaster->learner = forecaster->state.learner = learner;
     const ftk_model *model = model_of(forecaster);
-    uint32_t inputs = forecaster->inputs = model ? model->inputs : learner->inputs;
-    uint8_t count = forecaster->channels = model ? model->channels : learner->channels;
+    forecaster->inputs = ftk_has_model(forecaster) ? model->inputs : learner->inputs;
+    uint8_t count = forecaster->channels = ftk_has_model(forecaster) ? model->channels : learner->channels;
     forecaster->row = memory;
-    forecaster->outputs = (ftk_output *)(memory + 3 * count);
-    for (; inputs; inputs &= inputs - 1)
+    forecaster->outputs = (ftk_output *)(memory + FTK_SCRATCH_ROWS * count);
+    for (uint32_t inputs = inputs_of(forecaster); inputs; inputs &= inputs - 1)
         count--;
     forecaster->output_count = count;
     memory = (int32_t *)(forecaster->outputs + count);
-    if (model) {
+    if (FTK_TRIALS && ftk_has_model(forecaster)) {
         forecaster->trial = (ftk_trial *)memory;
         memory += ftk_trial_size(forecaster);
     }
     if (ftk_learns(forecaster)) {
         forecaster->state.inputs = forecaster->inputs;
-        forecaster->state.corrects = model != NULL;
+        forecaster->state.corrects = (uint8_t)ftk_has_model(forecaster);
         ftk_learner_place(&forecaster->state, memory);
     }
     ftk_forecaster_reset(forecaster);
@@ -42,9 +47,9 @@ FTK_SHARED void ftk_forecaster_init(ftk_forecaster *forecaster, ftk_predictor *p
 FTK_SHARED void ftk_forecaster_reset(ftk_forecaster *forecaster)
 {
     const ftk_model *model = model_of(forecaster);
-    const int32_t *calibration = model ? model->calibration : NULL;
+    const int32_t *calibration = ftk_has_model(forecaster) ? model->calibration : NULL;
     ftk_output *output = forecaster->outputs;
-    uint32_t inputs = forecaster->inputs;
+    uint32_t inputs = inputs_of(forecaster);
     forecaster->received = 0;
     forecaster->anomaly = forecaster->blame = forecaster->frozen = 0;
     forecaster->status = FTK_WARMING;
@@ -56,9 +61,10 @@ FTK_SHARED void ftk_forecaster_reset(ftk_forecaster *forecaster)
         ftk_intervals_reset(&output->intervals, model, c);
         output++;
     }
-    if (model) {
+    if (ftk_has_model(forecaster)) {
         ftk_predictor_init(forecaster->predictor, model, forecaster->predictor->memory);
-        ftk_trial_stop(forecaster);
+        if (FTK_TRIALS)
+            ftk_trial_stop(forecaster);
     }
     if (ftk_learns(forecaster))
         ftk_learner_reset(&forecaster->state);
@@ -81,7 +87,7 @@ FTK_SHARED void ftk_forecaster_accept(ftk_forecaster *forecaster)
 FTK_SHARED int32_t ftk_forecaster_interval(const ftk_forecaster *forecaster, uint16_t step, uint8_t channel)
 {
     const ftk_output *output = forecaster->outputs;
-    uint32_t inputs = forecaster->inputs;
+    uint32_t inputs = inputs_of(forecaster);
     if (channel >= forecaster->channels)
         return FTK_NO_SAMPLE;
     for (uint8_t c = 0; c < channel; c++, inputs >>= 1)
@@ -92,43 +98,54 @@ FTK_SHARED int32_t ftk_forecaster_interval(const ftk_forecaster *forecaster, uin
 FTK_SHARED void ftk_forecaster_prepare(ftk_forecaster *forecaster)
 {
     unsigned gap = EVERY_STEP;
-    uint8_t correcting = 0, falling_back = 0;
+    uint8_t correcting = 0, gain = FTK_SMALL_GAIN, falling_back = 0;
     forecaster->step = 0;
     if (!ftk_has_model(forecaster)) {
         forecaster->reach = EVERY_STEP;
-        forecaster->plain = 0;
+        forecaster->plain = forecaster->testing = 0;
         return;
     }
     for (int index = 0; index < forecaster->output_count; index++) {
         const ftk_fallback *fallback = &forecaster->outputs[index].fallback;
-        if (fallback->held)
+        if (fallback->held | fallback->failed)
             falling_back = 1;
         gap = (unsigned)fallback->missing < gap ? (unsigned)fallback->missing : gap;
     }
-    if (ftk_learns(forecaster) && !forecaster->state.progress->asleep)
-        for (int c = 0; c < forecaster->channels; c++)
-            correcting |= (uint8_t)ftk_trusted(&forecaster->state, c);
-    forecaster->correcting = correcting;
+    if (ftk_learns(forecaster) && !forecaster->state.progress->asleep) {
+        for (int c = 0; c < forecaster->channels; c++) {
+            if (ftk_trusted(&forecaster->state, c)) {
+                correcting = 1;
+                if (FTK_TRIALS && ftk_gain(&forecaster->state, c) > gain)
+                    gain = ftk_gain(&forecaster->state, c);
+            }
+        }
+    }
+    forecaster->gain = gain;
+    forecaster->testing = gain != FTK_SMALL_GAIN || falling_back;
     forecaster->plain = !correcting && !falling_back;
-    if (forecaster->plain && forecaster->trial->bands)
-        ftk_trial_stop(forecaster);
+    if (FTK_TRIALS && !forecaster->testing && forecaster->trial->bands) {
+        forecaster->trial->step = 0; /* the evidence is kept for as long as the learner may need it */
+        if (!ftk_learns(forecaster) || forecaster->state.progress->asleep)
+            ftk_trial_stop(forecaster);
+    }
     /* The first step after a gap is really a later one. */
-    unsigned reach = forecaster->trial->reach ? (unsigned)forecaster->trial->reach : 1;
+    unsigned reach = gain != FTK_SMALL_GAIN && forecaster->trial->reach ? (unsigned)forecaster->trial->reach : 1;
     forecaster->reach = (uint16_t)(correcting && reach > gap ? reach - gap : 0);
 }
 
-/* Whether an output's forecast for `step` is its last value. */
-static int falls_back(const ftk_forecaster *forecaster, int index, uint16_t step)
+/* An output's `forecast` for `step`, or its last value if that is the better. */
+static int32_t fall_back(const ftk_forecaster *forecaster, int index, uint16_t step, int32_t forecast)
 {
     const ftk_fallback *fallback = &forecaster->outputs[index].fallback;
-    int32_t since = step + fallback->missing;
-    if (fallback->last == FTK_NO_SAMPLE)
-        return 0;
-    if (since <= fallback->held)
-        return 1;
-    if (since == 1 || !ftk_has_model(forecaster) || (forecaster->inputs && !fallback->held))
-        return 0;
-    return ftk_trial_holds(ftk_trial_scores(forecaster->trial) + index, (uint32_t)since);
+    unsigned since = step + (unsigned)fallback->missing;
+    int falls_back = ftk_fallback_applies(fallback, since, forecast);
+    if (FTK_TRIALS && forecaster->testing && since > 1) {
+        const ftk_trial_score *score = ftk_trial_scores(forecaster->trial) + index;
+        if (!inputs_of(forecaster) || fallback->held)
+            falls_back |= ftk_trial_holds(score, since);
+        falls_back &= !ftk_trial_vetoes(score, since);
+    }
+    return falls_back && fallback->last != FTK_NO_SAMPLE ? fallback->last : forecast;
 }
 
 /* With no model, all that is known of the next row is its inputs. `values` has one for each input if it is
@@ -136,7 +153,7 @@ static int falls_back(const ftk_forecaster *forecaster, int index, uint16_t step
 static void place_inputs(const ftk_forecaster *forecaster, const int32_t *values, int packed,
                          const int32_t *newest, int32_t *row)
 {
-    uint32_t inputs = forecaster->inputs;
+    uint32_t inputs = inputs_of(forecaster);
     for (int c = 0; c < forecaster->channels; c++, inputs >>= 1) {
         row[c] = 0;
         if (inputs & 1) {
@@ -156,22 +173,22 @@ static void use_learner(const ftk_forecaster *forecaster, int32_t *row)
 
 /* Score each reading against its `expected` value by the model alone, and the `forecast` that had the learner's
  * help. `status` is that of the sample, and `warming` tells of the window that those came from. */
-static ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, const int32_t *expected,
+FTK_INLINE ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, const int32_t *expected,
                         const int32_t *forecast, int warming, ftk_status status)
 {
     const ftk_model *model = model_of(forecaster);
-    uint16_t context = model ? model->context : (uint16_t)forecaster->state.depth, anomaly = 0;
-    ftk_judging judging = !warming ? FTK_JUDGE_ALL : status & FTK_SATURATED ? FTK_JUDGE_FAILURE : FTK_JUDGE_NOTHING;
-    uint32_t inputs = forecaster->inputs;
+    uint16_t context = ftk_has_model(forecaster) ? model->context : (uint16_t)forecaster->state.depth, anomaly = 0;
+    int excused = warming && !(status & FTK_SATURATED); /* a full window would not mend a signal out of range */
+    uint32_t inputs = inputs_of(forecaster);
     int index = 0;
     for (uint8_t c = 0; c < forecaster->channels; c++, inputs >>= 1) {
         if (inputs & 1)
             continue;
         ftk_output *output = forecaster->outputs + index;
-        int32_t given = !forecaster->plain && falls_back(forecaster, index, 1) ? output->fallback.last : forecast[c];
-        int32_t judged = model ? expected[c] : given;
-        int32_t normal = model && model->interval ? ftk_rom32(model->interval + c) : 0;
-        if (forecaster->inputs)
+        int32_t given = forecaster->plain ? forecast[c] : fall_back(forecaster, index, 1, forecast[c]);
+        int32_t judged = ftk_has_model(forecaster) ? expected[c] : given;
+        int32_t normal = ftk_has_model(forecaster) && model->interval ? ftk_rom32(model->interval + c) : 0;
+        if (inputs_of(forecaster))
             normal = normal < INT32_MAX / DRIVEN_TOLERANCE ? normal * DRIVEN_TOLERANCE : INT32_MAX;
         if (warming)
             given = judged = FTK_NO_SAMPLE;
@@ -181,7 +198,9 @@ static ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, const
             forecaster->blame = c;
         }
         ftk_intervals_push(&output->intervals, sample[c], given, context);
-        ftk_fallback_push(&output->fallback, sample[c], forecast[c], normal, judging);
+        int32_t corrected = excused ? FTK_NO_SAMPLE : forecast[c];
+        int32_t uncorrected = excused || !ftk_has_model(forecaster) ? corrected : expected[c];
+        ftk_fallback_push(&output->fallback, sample[c], corrected, uncorrected, normal);
     }
     forecaster->anomaly = anomaly;
     return anomaly >= FTK_ALARM_SCORE ? status | FTK_ANOMALY : status;
@@ -205,7 +224,7 @@ FTK_SHARED ftk_status ftk_forecaster_push(ftk_forecaster *forecaster, const int3
     if (ftk_learns(forecaster) && !ftk_idle(state))
         ftk_learner_first(state, expected);
     if (ftk_has_model(forecaster)) {
-        if (!forecaster->plain && ftk_trial_advance(forecaster, sample))
+        if (FTK_TRIALS && forecaster->testing && ftk_trial_advance(forecaster, sample))
             learning = FTK_TRACK;
         if (warming)
             learning = FTK_WAIT;
@@ -234,6 +253,27 @@ FTK_SHARED void ftk_forecaster_rewind(ftk_forecaster *forecaster)
     forecaster->step = 0;
 }
 
+/* After the corrected steps, the model's own forecast is made again, since going on from them has not been tried.
+ * It does go on where they have won throughout, and where the inputs that it would need are gone. */
+static int must_replay(const ftk_forecaster *forecaster)
+{
+    return forecaster->reach > 1 && forecaster->reach < FTK_LONGEST_TRIAL && !inputs_of(forecaster);
+}
+
+/* The first step is the learner's already, and a later one becomes so here. */
+static void feed_back(ftk_forecaster *forecaster, int32_t *row)
+{
+    ftk_learner_state *state = &forecaster->state;
+    if (forecaster->step == 1) {
+        ftk_copy(state->ahead, row, state->count);
+        ftk_copy(state->ahead + state->count, state->window, state->count * (state->depth - 1));
+    } else {
+        ftk_learner_correct(state, state->ahead, row);
+    }
+    if (FTK_TRIALS && ftk_has_model(forecaster))
+        ftk_predictor_amend(forecaster->predictor, row);
+}
+
 /* Give the learner and then the last value their parts in `row`, which is the model's if there is one. */
 FTK_APART void revise(ftk_forecaster *forecaster, const int32_t *inputs, int32_t *row)
 {
@@ -245,31 +285,28 @@ FTK_APART void revise(ftk_forecaster *forecaster, const int32_t *inputs, int32_t
         if (step == 1) {
             ftk_learner_first(state, row);
             use_learner(forecaster, row);
-            ftk_copy(state->ahead + state->count, state->window, state->count * (state->depth - 1));
-            ftk_copy(state->ahead, row, state->count);
-        } else {
-            ftk_learner_correct(state, state->ahead, row);
         }
-        if (ftk_has_model(forecaster) && forecaster->reach > 1)
-            ftk_predictor_amend(forecaster->predictor, row);
+        if ((FTK_TRIALS || FTK_WITH_LEARNER_ALONE) && forecaster->reach > 1)
+            feed_back(forecaster, row);
+    } else if (FTK_TRIALS && FTK_WITH_LEARNER && step == forecaster->reach + 1 && must_replay(forecaster)) {
+        ftk_predictor_rewind(forecaster->predictor);
+        for (uint16_t again = step; again; again--)
+            ftk_predictor_next(forecaster->predictor, row);
     }
-    uint32_t mask = forecaster->inputs;
+    uint32_t mask = inputs_of(forecaster);
     for (int index = 0; index < forecaster->output_count; row++, mask >>= 1) {
         if (mask & 1)
             continue;
-        if (falls_back(forecaster, index, step))
-            *row = forecaster->outputs[index].fallback.last;
-        index++;
+        *row = fall_back(forecaster, index++, step, *row);
     }
 }
 
 /* Let the intervals score a later step when its sample comes. A plan may never be followed, so it is no test. */
 static void note(const ftk_forecaster *forecaster, uint16_t step, const int32_t *row)
 {
-    if (!forecaster->inputs)
+    if (!inputs_of(forecaster))
         for (int c = 0; c < forecaster->channels; c++)
             ftk_intervals_note(&forecaster->outputs[c].intervals, step, row[c]);
-    (void)step, (void)row;
 }
 
 FTK_SHARED void ftk_forecaster_step(ftk_forecaster *forecaster, const int32_t *inputs, int32_t *row)
@@ -299,8 +336,8 @@ FTK_SHARED ftk_status ftk_forecaster_plan(ftk_forecaster *forecaster, uint16_t h
     ftk_forecaster_rewind(forecaster);
     if (FTK_WITH_MODEL && forecaster->plain) { /* as below, but with no cost for each step */
         ftk_predictor_plan(forecaster->predictor, horizon, inputs, forecast);
-        forecaster->step = horizon;
-        for (uint16_t step = 2; step && step <= horizon; step = (uint16_t)(2 * step))
+        forecaster->step = horizon < EVERY_STEP ? horizon : EVERY_STEP;
+        for (uint16_t step = 2; step <= forecaster->step; step = (uint16_t)(2 * step))
             note(forecaster, step, forecast + (step - 1u) * channels);
     } else {
         for (; horizon; horizon--, forecast += channels) {

@@ -42,11 +42,12 @@ typedef struct {
     uint32_t received_crc;
     uint8_t received_form; /* that checkpoint's words for each output */
     uint8_t output_count;
-    uint8_t correcting; /* the learner is trusted on some channel */
-    uint8_t plain;      /* every step after the first is the model's own */
+    uint8_t gain;       /* of the learner's first step, on its best channel: see ftk_trust.h */
+    uint8_t testing;    /* trials are running */
+    uint8_t plain;      /* every step is the model's own */
     uint16_t step;      /* rows handed out since the last rewind */
     uint16_t reach;     /* steps that the learner forecasts or corrects */
-    int32_t *row;       /* the memory: three rows of scratch, and then the parts below */
+    int32_t *row;       /* the memory: rows of scratch, and then the parts below */
     ftk_output *outputs;
     ftk_trial *trial;
     ftk_learner_state state;
@@ -92,7 +93,7 @@ void ftk_forecaster_prepare(ftk_forecaster *forecaster);
 
 static inline int ftk_has_model(const ftk_forecaster *forecaster)
 {
-    return FTK_WITH_MODEL && (!FTK_WITH_LEARNER || forecaster->predictor);
+    return FTK_WITH_MODEL && (!FTK_WITH_LEARNER_ALONE || forecaster->predictor);
 }
 
 static inline int ftk_learns(const ftk_forecaster *forecaster)

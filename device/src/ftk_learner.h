@@ -38,11 +38,13 @@ typedef struct {
  *
  * 1. Always. `outputs` counts the channels that are not inputs. */
 #define FTK_CHANNELS_MEMORY(channels, outputs) \
-    (3 * (channels) + (outputs) * (FTK_FALLBACK_WORDS + FTK_DETECTOR_WORDS + FTK_INTERVALS_WORDS))
+    (FTK_SCRATCH_ROWS * (channels) + (outputs) * (FTK_FALLBACK_WORDS + FTK_DETECTOR_WORDS + FTK_INTERVALS_WORDS))
 
 /* 2. With a model. `window` counts the samples in the learner's window, over all channels, or is 0. */
 #define FTK_TRIAL_MEMORY(outputs, width, depth, steps, window) \
-    (4 + 17 * (outputs) + (window) +                           \
+    (FTK_TRIALS ? FTK_TRIAL_WORDS(outputs, width, depth, steps, window) : 0)
+#define FTK_TRIAL_WORDS(outputs, width, depth, steps, window) \
+    (10 + 53 * (outputs) + (window) +                           \
      (width) * ((steps) > 1 ? FTK_TRIAL_ROWS(steps) : ((window) ? 2 : 1) * (FTK_TRIAL_ROWS(depth) + 1)))
 
 /* 3. With a learner. */
@@ -53,19 +55,27 @@ typedef struct {
      FTK_RLS_WORDS(1 + (channels) * (lags) + (centers), 1 + (channels) * (lags), channels))
 
 /* Internal. */
-#define FTK_FALLBACK_WORDS 8
+#define FTK_TRIALS (FTK_WITH_MODEL && !FTK_COMPACT) /* without them, no later step is corrected */
+#define FTK_SCRATCH_ROWS (FTK_COMPACT ? 2 : 4)
+#define FTK_FALLBACK_WORDS 10
 #define FTK_TRIAL_ROWS(rows) ((rows) < 32 ? (rows) : 32)
 #define FTK_WINDOW_WORDS(channels, lags, delay) (10 + (channels) * (17 + (lags) + 2 * ((lags) - 1) * (delay)))
 #define FTK_RLS_WORDS(count, linear, channels) \
     (1 + (count) * ((count) + 7) / 2 + ((count) + (linear) + 2) * (channels))
 #define FTK_AXES(inputs) ((inputs) < 8 ? (inputs) : 8) /* the inputs that adaptive's centres span */
 
-/* To save flash, define one of these as 0 if no forecaster in the program has that part. */
+/* To save flash, define as 0 each of these that no forecaster in the program has. */
 #ifndef FTK_WITH_MODEL
 #define FTK_WITH_MODEL 1
 #endif
 #ifndef FTK_WITH_LEARNER
 #define FTK_WITH_LEARNER 1
+#endif
+#ifndef FTK_WITH_LEARNER_ALONE
+#define FTK_WITH_LEARNER_ALONE FTK_WITH_LEARNER
+#endif
+#ifndef FTK_WITH_INPUTS
+#define FTK_WITH_INPUTS 1
 #endif
 
 #ifdef __cplusplus

@@ -76,18 +76,18 @@ FTK_SHARED void ftk_learner_confine(ftk_learner_state *state)
 
 static int is_input(const ftk_learner_state *state, int c)
 {
-    return state->inputs && state->inputs >> c & 1;
+    return FTK_WITH_INPUTS && state->inputs && state->inputs >> c & 1;
 }
 
 /* Write channel c's words, from its newest sample in a window. */
-FTK_APART void gather(const ftk_learner_state *state, int c, const int32_t *sample, int32_t base)
+static void gather(const ftk_learner_state *state, int c, const int32_t *sample, int32_t base)
 {
-    const ftk_channel channel = state->channels[c];
-    int32_t *input = state->buffers.inputs + c;
-    int count = state->count, stride = count * state->learner->delay, lags = state->learner->lags;
-    for (; --lags; sample += stride, input += count)
-        *input = ftk_word(*sample, channel.middle, (int)channel.shift) * 64;
-    *input = ftk_channel_word(state->channels + c, ftk_corrects(state) || is_input(state, c) ? base : *sample) * 64;
+    const ftk_channel *channel = state->channels + c;
+    int32_t *word = state->buffers.inputs + c;
+    int count = state->count, lags = state->learner->lags;
+    if (ftk_corrects(state) || is_input(state, c))
+        ftk_channel_words(channel, &base, 0, word + count * --lags, 0, 1);
+    ftk_channel_words(channel, sample, count * state->learner->delay, word, count, lags);
 }
 
 /* The sample to which the method's output is added. */
@@ -157,7 +157,7 @@ FTK_SHARED void ftk_learner_correct(ftk_learner_state *state, int32_t *window, i
 }
 
 /* Fit the scale to the range, and carry over the method and its errors. `ahead` holds the newest sample. */
-static void rescale(const ftk_learner_state *state, const int32_t *base)
+FTK_APART void rescale(const ftk_learner_state *state, const int32_t *base)
 {
     forget_scale(state);
     for (int c = 0; c < state->count; c++) {
@@ -175,7 +175,7 @@ static void rescale(const ftk_learner_state *state, const int32_t *base)
 }
 
 /* Move a mean error 2^-rate of the way to `size`. Both are at most 2^25. */
-static void follow(const ftk_channel *channel, int32_t *mean, int32_t size, int rate)
+FTK_INLINE void follow(const ftk_channel *channel, int32_t *mean, int32_t size, int rate)
 {
     int32_t before = *mean, least = ftk_channel_resolution(channel);
     int32_t counted = size < FTK_OUTLIER * before ? size : FTK_OUTLIER * before;
@@ -195,7 +195,7 @@ typedef struct {
 } sample_notes;
 
 /* Leave a reading's errors in the buffers and the means. Returns whether it is an outlier. */
-static int assess(const ftk_learner_state *state, int c, int32_t word, int32_t base, const sample_notes *notes)
+FTK_INLINE int assess(const ftk_learner_state *state, int c, int32_t word, int32_t base, sample_notes *notes)
 {
     ftk_channel *channel = state->channels + c;
     int trusted = ftk_trusted(state, c), rate = notes->rate, outlier = 0;
@@ -206,11 +206,18 @@ static int assess(const ftk_learner_state *state, int c, int32_t word, int32_t b
         state->buffers.outputs[c] = ftk_within(error, -most, most);
         state->buffers.normalised[c] = ftk_saturate(error < 0 ? -ratio : ratio, 7);
         outlier = ratio >= 16 * FTK_OUTLIER;
+        if (rate && outlier && ftk_corrects(state)) /* the signal may have drifted */
+            rate = QUICK_RATE;
         if (rate)
             follow(channel, &channel->error, size, rate);
     }
     if (ftk_corrects(state)) {
-        int32_t size = ftk_magnitude(word - ftk_channel_word(channel, base));
+        int32_t base_word = ftk_channel_word(channel, base), size = ftk_magnitude(word - base_word);
+        int stray = ftk_magnitude(base_word) > FTK_STRAY_LIMIT;
+        if ((trusted || stray) && !notes->frozen) /* the range must hold a forecast that is far off, to correct it */
+            ftk_channel_cover(channel, base);
+        if (stray && ftk_magnitude(base_word) > notes->largest)
+            notes->largest = ftk_magnitude(base_word);
         if (!trusted)
             outlier = size >= FTK_OUTLIER * channel->model_error;
         if (trusted && channel->error * 3 < channel->model_error)
@@ -224,7 +231,7 @@ static int assess(const ftk_learner_state *state, int c, int32_t word, int32_t b
 }
 
 /* Put a reading, or what is to replace it, in both views of the newest row: `ahead` and `other_view`. */
-static void take_reading(const ftk_learner_state *state, int c, int32_t reading, int32_t base,
+FTK_INLINE void take_reading(const ftk_learner_state *state, int c, int32_t reading, int32_t base,
                          sample_notes *notes)
 {
     const ftk_progress *progress = state->progress;
@@ -251,7 +258,7 @@ static void take_reading(const ftk_learner_state *state, int c, int32_t reading,
     if (ftk_magnitude(word) > notes->largest)
         notes->largest = ftk_magnitude(word);
     if (!input && assess(state, c, word, base, notes) && progress->age >= FTK_WARMUP_SAMPLES && !progress->hold) {
-        if (!progress->asleep)
+        if (!ftk_corrects(state))
             ftk_outlier_mark(state, c, reading, forecast);
         if (progress->strays <= FTK_STRAY_WEIGHT) /* a lone outlier says nothing about the range */
             return;
@@ -260,12 +267,11 @@ static void take_reading(const ftk_learner_state *state, int c, int32_t reading,
         ftk_channel_cover(channel, reading);
 }
 
-FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
-                                       ftk_learning learning)
+FTK_APART ftk_status take(ftk_learner_state *state, const int32_t *sample, const int32_t *base, ftk_learning learning)
 {
     ftk_progress *progress = state->progress;
     sample_notes notes = {0, (uint8_t)ftk_idle(state), STEADY_RATE, learning == FTK_FROZEN, 0, 0, FTK_OK};
-    if (progress->pending_outlier && !notes.idle)
+    if (!ftk_corrects(state) && progress->pending_outlier)
         ftk_outlier_settle(state, sample);
     if (FTK_WITH_MODEL && learning == FTK_WAIT) {
         progress->age = 0;
@@ -275,7 +281,7 @@ FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *
         notes.rate = 0;
     else if (progress->age < FTK_WARMUP_SAMPLES)
         notes.rate = QUICK_RATE;
-    else if (progress->pending_outlier || progress->asleep)
+    else if (ftk_corrects(state) ? progress->asleep : progress->pending_outlier)
         notes.rate = CHANGE_RATE;
     progress->pending_outlier = 0;
     for (int c = 0; c < state->count; c++)
@@ -303,4 +309,18 @@ FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *
     if (progress->seen < state->depth && ++progress->seen < state->depth)
         notes.status |= FTK_WARMING;
     return notes.status;
+}
+
+FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
+                                       ftk_learning learning)
+{
+    int whole = ftk_skips(state);
+    for (int c = 0; whole && c < state->count; c++)
+        whole = sample[c] != FTK_NO_SAMPLE;
+    if (!whole)
+        return take(state, sample, base, learning);
+    state->progress->countdown--;
+    extend(state, state->window, sample);
+    state->current = 0;
+    return FTK_OK;
 }

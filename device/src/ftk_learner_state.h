@@ -31,7 +31,7 @@ typedef struct {
 
 static inline int ftk_corrects(const ftk_learner_state *state)
 {
-    return FTK_WITH_MODEL && state->corrects;
+    return FTK_WITH_MODEL && (!FTK_WITH_LEARNER_ALONE || state->corrects);
 }
 
 /* The caller has set `learner`, `inputs` and `corrects`. */

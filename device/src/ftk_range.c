@@ -3,10 +3,8 @@
 #define FINEST_SHIFT (-18) /* a half-range of 16 counts */
 #define COARSEST_SHIFT 9
 
-/* Words past these are strays. A tight early limit finds the scale while there is nothing to lose. The later
- * one leaves room to rescale before a trend is clipped. */
+/* A tighter limit on words at first finds the scale while there is nothing to lose. */
 #define WARMUP_LIMIT (3 * FTK_BIT(21))
-#define STRAY_LIMIT (3 * FTK_BIT(22))
 #define CLIPPED (FTK_WORD_LIMIT - FTK_BIT(18))
 #define STRAYS 8 /* that many close together are no glitch */
 
@@ -40,9 +38,27 @@ static void begin_epoch(ftk_channel *channel)
     channel->recent_high = INT32_MIN;
 }
 
+FTK_INLINE int32_t to_word(int32_t sample, int32_t middle, int shift)
+{
+    if (shift > 0)
+        return ftk_saturate((sample >> shift) - (middle >> shift), 24);
+    uint32_t limit = (uint32_t)FTK_WORD_LIMIT >> -shift, above = (uint32_t)sample - (uint32_t)middle;
+    if (sample < middle)
+        return 0 - above < limit ? (int32_t)(above << -shift) : -FTK_WORD_LIMIT;
+    return (int32_t)((above < limit ? above : limit - 1) << -shift);
+}
+
 FTK_SHARED int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample)
 {
-    return ftk_word(sample, channel->middle, (int)channel->shift);
+    return to_word(sample, channel->middle, (int)channel->shift);
+}
+
+FTK_SHARED void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word,
+                                  int spacing, int count)
+{
+    int32_t middle = channel->middle;
+    for (int shift = (int)channel->shift; count; count--, sample += stride, word += spacing)
+        *word = to_word(*sample, middle, shift) * 64;
 }
 
 FTK_SHARED int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change)
@@ -123,7 +139,7 @@ FTK_SHARED ftk_range_change ftk_range_advance(ftk_progress *progress, ftk_channe
                                               int32_t largest)
 {
     int warming = (int)progress->age < FTK_WARMUP_SAMPLES, strays = (int)progress->strays;
-    if (largest > (warming ? WARMUP_LIMIT : STRAY_LIMIT)) {
+    if (largest > (warming ? WARMUP_LIMIT : FTK_STRAY_LIMIT)) {
         strays += FTK_STRAY_WEIGHT;
         if (warming || strays >= STRAYS * FTK_STRAY_WEIGHT) {
             int leapt = warming || largest >= CLIPPED;

@@ -6,6 +6,7 @@
 
 #define FTK_WARMUP_SAMPLES 128 /* until errors mean anything. Fewer would trust a learner on luck */
 #define FTK_EPOCH 1024         /* samples between looks at whether the signal has shrunk */
+#define FTK_STRAY_LIMIT (3 * FTK_BIT(22)) /* words past this are out of range. There is then room to rescale before a trend is clipped */
 #define FTK_STRAY_WEIGHT 16    /* what a sample out of range adds to `strays`, which each other lowers by 1 */
 
 /* These two lie in the learner's memory, so they hold only int32_t. A range with low > high is empty. */
@@ -25,29 +26,24 @@ enum {
 };
 
 typedef struct {
-    int32_t asleep, countdown; /* see ftk_trust.h */
-    int32_t expects_glitch;    /* the last outlier proved a glitch, so the next is taken for one at first */
-    int32_t timeout;           /* epochs until `mode` returns to FTK_STEADY */
-    int32_t seen;              /* samples so far, up to the window's depth. Version 1 checkpoints start here */
-    int32_t age;               /* samples since learning last started; it cycles within the second epoch */
-    int32_t strays;
-    int32_t hold;            /* samples to pass over, after a gap */
-    int32_t pending_outlier; /* the newest sample was an outlier: see ftk_outliers.h */
-    int32_t mode;
+    FTK_SHORT(asleep); /* see ftk_trust.h */
+    FTK_SHORT(countdown);
+    FTK_SHORT(expects_glitch); /* the last outlier proved a glitch, so the next is taken for one at first */
+    FTK_SHORT(timeout);        /* epochs until `mode` returns to FTK_STEADY */
+    FTK_SHORT(seen);           /* samples so far, up to the window's depth. Version 1 checkpoints start here */
+    FTK_SHORT(age);            /* samples since learning last started; it cycles within the second epoch */
+    FTK_SHORT(strays);
+    FTK_SHORT(hold);            /* samples to pass over, after a gap */
+    FTK_SHORT(pending_outlier); /* the newest sample was an outlier: see ftk_outliers.h */
+    FTK_SHORT(mode);
 } ftk_progress;
 
 /* Saturates at FTK_WORD_LIMIT, which is 4 to 8 times the half-range. */
-static inline int32_t ftk_word(int32_t sample, int32_t middle, int shift)
-{
-    if (shift > 0)
-        return ftk_saturate((sample >> shift) - (middle >> shift), 24);
-    uint32_t limit = (uint32_t)FTK_WORD_LIMIT >> -shift, above = (uint32_t)sample - (uint32_t)middle;
-    if (sample < middle)
-        return 0 - above < limit ? (int32_t)(above << -shift) : -FTK_WORD_LIMIT;
-    return (int32_t)((above < limit ? above : limit - 1) << -shift);
-}
-
 int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample);
+
+/* Write `count` words, times 64, from every `stride`th sample to every `spacing`th place. */
+void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word, int spacing,
+                       int count);
 
 /* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range
  * beyond either end of the range, which bounds forecasts however long they are fed back. */

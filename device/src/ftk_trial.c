@@ -2,10 +2,20 @@
 
 #include "ftk_trust.h"
 
-#define LONGEST 64    /* steps */
-#define FORGETTING 3  /* evidence spans 2^n trials. More would be surer, and slower to follow a change */
+#define FORGETTING 5  /* evidence spans 2^n trials. More would be surer, and slower to follow a change */
 #define PAUSE_RATIO 3 /* the learner gets this many samples to learn from for each that a trial takes */
-#define EVERY_STEP 0xFFFF
+#define EARLY_TRIALS 8 /* a new band's first trials follow each other sooner, with a ratio of 1 */
+#define EVERY_STEP 0x7FFF
+
+/* To win a band after n trials, a squared error must be 1 / (MARGIN + DOUBT / n) of the model's. The margin covers the
+ * band's worst step, and the doubt the large errors that few trials have not met. Less would take smaller gains, and
+ * risk losses. */
+#define MARGIN 2
+#define DOUBT 32
+#define FEW_TRIALS 4 /* then, with an overwhelming gain, the band after a proven one needs only the margin */
+
+#define MOST_VOTES 7 /* either way. More would be surer of a close step, and slower to follow a change */
+#define VETO (-2)
 
 static const ftk_model *model_of(const ftk_forecaster *forecaster)
 {
@@ -28,7 +38,7 @@ static int rows_kept(const ftk_model *model)
 
 static int length_of(const ftk_model *model, int bands)
 {
-    int longest = model->steps == 1 && (int)model->depth == rows_kept(model) ? LONGEST : rows_kept(model);
+    int longest = model->steps == 1 && (int)model->depth == rows_kept(model) ? FTK_LONGEST_TRIAL : rows_kept(model);
     return 2 << bands < longest ? 2 << bands : longest;
 }
 
@@ -46,7 +56,7 @@ static int32_t *window_of(const ftk_forecaster *forecaster)
 FTK_SHARED size_t ftk_trial_size(const ftk_forecaster *forecaster)
 {
     const ftk_model *model = model_of(forecaster);
-    return FTK_TRIAL_MEMORY((size_t)forecaster->output_count, (size_t)model->width, (size_t)model->depth,
+    return FTK_TRIAL_WORDS((size_t)forecaster->output_count, (size_t)model->width, (size_t)model->depth,
                             (size_t)model->steps, (size_t)window_words(forecaster));
 }
 
@@ -64,10 +74,13 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
     int32_t *rows = window_of(forecaster) + window_words(forecaster);
     ftk_confine((int32_t *)trial, (int32_t *)score, 0, EVERY_STEP);
     trial->bands = ftk_within(trial->bands, 0, FTK_BANDS);
-    trial->step = ftk_within(trial->step, 0, length_of(model, (int)trial->bands) - 1);
+    trial->proven = ftk_within(trial->proven, 0, FTK_BANDS);
+    trial->step = ftk_within(trial->step, 0, trial->bands ? length_of(model, (int)trial->bands) - 1 : 0);
     for (int count = forecaster->output_count; count; count--, score++) {
-        int32_t *held = (int32_t *)score + 1;
-        ftk_confine(held, (int32_t *)(score + 1), 0, FTK_BIT(30));
+        score->held &= (2 << FTK_BANDS) - 1;
+        for (int band = 0; band < FTK_BANDS; band++)
+            ftk_squares_confine(score->errors + band);
+        ftk_confine(score->votes, score->votes + (FTK_VOTED_STEPS - 1), -MOST_VOTES, MOST_VOTES);
     }
     if (model->steps == 1)
         ftk_predictor_confine_rows(model, rows, (size_t)((int32_t *)trial + ftk_trial_size(forecaster) - rows));
@@ -76,6 +89,11 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
 FTK_SHARED int ftk_trial_holds(const ftk_trial_score *score, uint32_t step)
 {
     return score->held && score->held >> band_of(step) & 1;
+}
+
+FTK_SHARED int ftk_trial_vetoes(const ftk_trial_score *score, uint32_t step)
+{
+    return step <= FTK_VOTED_STEPS && score->votes[step - 2] <= VETO;
 }
 
 /* Take one step of the model. Its window is the real one, with the trial's own `rows` in place of the newest.
@@ -92,7 +110,7 @@ static void take_step(ftk_forecaster *forecaster, const int32_t *sample, int32_t
             ftk_predictor_forecast(predictor, (uint16_t)kept, rows);
         ftk_copy(row, rows + used, width);
     } else {
-        int32_t *inputs = row + model->channels, *end = inputs;
+        int32_t *inputs = forecaster->row + 3 * model->channels, *end = inputs;
         for (uint32_t mask = model->inputs; mask; mask >>= 1, sample++)
             if (mask & 1)
                 *end++ = *sample;
@@ -112,36 +130,62 @@ static void take_step(ftk_forecaster *forecaster, const int32_t *sample, int32_t
     }
 }
 
-/* Add one contender's errors. They are under 2^22 and a band has at most 32 steps, so sums stay under 2^30. */
-static void score_row(const ftk_forecaster *forecaster, const int32_t *sample, const int32_t *row, int contender)
+/* Score this step of the trial: the model's `own` row, the `corrected` one, and the last values. */
+static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, const int32_t *own,
+                       const int32_t *corrected)
 {
     ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
-    const ftk_output *output = forecaster->outputs;
-    int band = band_of((uint32_t)forecaster->trial->step + 1);
-    uint32_t inputs = forecaster->inputs;
+    uint32_t step = (uint32_t)forecaster->trial->step + 1, inputs = forecaster->inputs;
     for (int c = 0; c < forecaster->channels; c++, inputs >>= 1) {
         if (inputs & 1)
             continue;
         if (sample[c] != FTK_NO_SAMPLE && score->start != FTK_NO_SAMPLE) {
-            int32_t *sum = &score->errors[band][contender];
-            *sum += ftk_fallback_error(&output->fallback, sample[c], row ? row[c] : score->start);
-            *sum = *sum < FTK_BIT(30) ? *sum : FTK_BIT(30);
+            ftk_squares *squares = score->errors + band_of(step);
+            int32_t errors[FTK_SUMS] = {own[c], corrected[c], score->start};
+            for (int contender = 0; contender < FTK_SUMS; contender++)
+                ftk_squares_add(squares, contender, errors[contender] = ftk_distance(sample[c], errors[contender]));
+            if (step <= FTK_VOTED_STEPS) {
+                int by_learner = own != corrected && squares->sums[FTK_BY_LEARNER] < squares->sums[FTK_BY_LAST_VALUE];
+                int vote = errors[by_learner ? FTK_BY_LEARNER : FTK_BY_LAST_VALUE] <= errors[FTK_BY_MODEL] ? 1 : -1;
+                score->votes[step - 2] = ftk_within(score->votes[step - 2] + vote, -MOST_VOTES, MOST_VOTES);
+            }
         }
-        score++, output++;
+        score++;
     }
 }
 
-/* Whether the correction is a quarter better than the model on some channel, and 1/16 worse on none. */
-static int correction_wins(const ftk_trial_score *score, int count, int band)
+static int wins(const ftk_trial *trial, const ftk_trial_score *score, int band, int challenger, int doubt)
 {
-    int wins = 0;
-    for (; count; count--, score++) {
-        int32_t model = score->errors[band][FTK_BY_MODEL], gain = model - score->errors[band][FTK_BY_LEARNER];
-        if (-gain > ftk_shift(model, 4))
+    const int32_t *sums = score->errors[band].sums;
+    int count = (int)trial->counts[band];
+    return count && sums[challenger] < sums[FTK_BY_MODEL] / (MARGIN + doubt / count);
+}
+
+/* Whether the correction wins on some channel, and is no worse than the model on any. */
+static int correction_wins(const ftk_forecaster *forecaster, int band, int doubt)
+{
+    const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
+    int won = 0;
+    for (int count = forecaster->output_count; count; count--, score++) {
+        const int32_t *sums = score->errors[band].sums;
+        if (sums[FTK_BY_LEARNER] - (sums[FTK_BY_LEARNER] >> 4) > sums[FTK_BY_MODEL])
             return 0;
-        wins |= gain > model >> 2;
+        won |= wins(forecaster->trial, score, band, FTK_BY_LEARNER, doubt);
     }
-    return wins;
+    return won;
+}
+
+/* The step before the first that a corrected channel vetoes, and at most `last`. */
+static int before_veto(const ftk_forecaster *forecaster, int last)
+{
+    for (int step = 2; step <= last; step++) {
+        const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
+        uint32_t inputs = forecaster->inputs;
+        for (int c = 0; c < forecaster->channels; c++, inputs >>= 1)
+            if (!(inputs & 1) && ftk_trial_vetoes(score++, (uint32_t)step) && ftk_trusted(&forecaster->state, c))
+                return step - 1;
+    }
+    return last;
 }
 
 /* Decide each band, and how far the next trial goes. Later steps than a trial can reach follow the last band
@@ -153,49 +197,50 @@ static void decide(const ftk_forecaster *forecaster)
     const ftk_model *model = model_of(forecaster);
     int count = forecaster->output_count, bands = (int)trial->bands, corrected = 0, beaten = 0, useless = 1;
     int at_limit = length_of(model, bands) == length_of(model, FTK_BANDS);
-    while (FTK_WITH_LEARNER && corrected < bands && correction_wins(scores, count, corrected))
+    while (FTK_WITH_LEARNER && corrected < bands && correction_wins(forecaster, corrected, DOUBT))
         corrected++;
+    trial->proven = corrected;
+    if (forecaster->gain == FTK_OVERWHELMING_GAIN && corrected && corrected < bands && trial->counts[corrected] >= FEW_TRIALS)
+        corrected += correction_wins(forecaster, corrected, 0);
     for (ftk_trial_score *score = scores; score != scores + count; score++) {
         int held = 0, far_off = 0;
         for (int band = 0; band < bands; band++) {
-            const int32_t *errors = score->errors[band];
-            int32_t best = errors[band < corrected ? FTK_BY_LEARNER : FTK_BY_MODEL];
-            if (errors[FTK_BY_LAST_VALUE] < best - (best >> 3))
+            const int32_t *sums = score->errors[band].sums;
+            int beats_learner = band >= corrected || sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_LEARNER];
+            if (beats_learner && wins(trial, score, band, FTK_BY_LAST_VALUE, DOUBT))
                 held |= 1 << band;
-            far_off = errors[FTK_BY_LAST_VALUE] < errors[FTK_BY_MODEL] >> 1;
+            far_off = sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_MODEL] >> 2;
         }
+        const ftk_fallback *fallback = &forecaster->outputs[score - scores].fallback;
         beaten |= held;
+        if (fallback->held > 4) /* those steps need their votes too */
+            beaten |= 1 << (band_of((uint32_t)fallback->held) - 1);
         if (at_limit && far_off && held >> (bands - 1))
             held |= (2 << FTK_BANDS) - (1 << bands);
         useless &= far_off;
         score->held = held;
     }
-    trial->reach = corrected ? length_of(model, corrected) : 0;
-    if (corrected == bands && at_limit && useless)
+    trial->reach = corrected && ftk_learns(forecaster) ? before_veto(forecaster, length_of(model, corrected)) : 0;
+    if (at_limit && useless && trial->reach == length_of(model, bands))
         trial->reach = EVERY_STEP;
-    for (bands = corrected + 1; beaten >> (bands - 1); bands++)
+    for (bands = (int)trial->proven + 1; beaten >> (bands - 1); bands++)
         ;
     trial->bands = bands < FTK_BANDS ? bands : FTK_BANDS;
 }
 
-/* Age the evidence. A band that the last trial did not reach starts level, at the errors of the one before. */
 static void begin(const ftk_forecaster *forecaster)
 {
     ftk_trial *trial = forecaster->trial;
-    ftk_trial_score *score = ftk_trial_scores(trial);
-    const ftk_output *output = forecaster->outputs;
-    for (int count = forecaster->output_count; count; count--, score++, output++) {
-        int32_t before = output->fallback.error >> (FTK_MEAN_RATE - 4);
-        score->start = output->fallback.last;
-        for (int band = 0; band < FTK_BANDS; band++) {
-            int32_t *errors = score->errors[band];
-            for (int contender = 0; contender < FTK_CONTENDERS; contender++)
-                errors[contender] = band < trial->bands ? errors[contender] - (errors[contender] >> FORGETTING) : before;
-            before = errors[FTK_BY_MODEL];
-        }
-    }
+    ftk_trial_score *scores = ftk_trial_scores(trial);
     if (!trial->bands)
         trial->bands = 1;
+    for (int band = 0; band < trial->bands; band++) {
+        trial->counts[band] += trial->counts[band] < 1 << FORGETTING;
+        for (int index = 0; index < forecaster->output_count; index++) {
+            scores[index].start = forecaster->outputs[index].fallback.last;
+            ftk_squares_fade(scores[index].errors + band, FORGETTING);
+        }
+    }
     if (ftk_learns(forecaster))
         ftk_copy(window_of(forecaster), forecaster->state.window, window_words(forecaster));
 }
@@ -205,7 +250,7 @@ FTK_SHARED int ftk_trial_advance(ftk_forecaster *forecaster, const int32_t *samp
     const ftk_model *model = model_of(forecaster);
     ftk_trial *trial = forecaster->trial;
     int32_t *window = window_of(forecaster), *rows = window + window_words(forecaster);
-    int32_t *row = forecaster->row + forecaster->channels;
+    int32_t *own = forecaster->row + forecaster->channels, *corrected = own + forecaster->channels;
     if (trial->pause) {
         trial->pause--;
         return 0;
@@ -213,22 +258,21 @@ FTK_SHARED int ftk_trial_advance(ftk_forecaster *forecaster, const int32_t *samp
     if (!trial->step)
         begin(forecaster);
     /* The correction is tried one band beyond its reach. Further on it scores as the model does. */
-    int tried = !forecaster->correcting ? 0 : !trial->reach ? 4 : trial->reach < LONGEST ? 2 * (int)trial->reach : LONGEST;
-    int step = (int)trial->step, corrects = FTK_WITH_LEARNER && step < tried;
-    take_step(forecaster, sample, rows, NULL, row);
-    if (step) {
-        score_row(forecaster, sample, row, FTK_BY_MODEL);
-        score_row(forecaster, sample, NULL, FTK_BY_LAST_VALUE);
-    }
+    int tried = 0, step = (int)trial->step;
+    if (FTK_WITH_LEARNER && forecaster->gain != FTK_SMALL_GAIN)
+        tried = 4 << trial->proven;
+    int corrects = step < tried;
+    take_step(forecaster, sample, rows, NULL, own);
     if (model->steps == 1)
         rows += (rows_kept(model) + 1) * (int)model->width;
     if (corrects)
-        take_step(forecaster, sample, rows, window, row);
+        take_step(forecaster, sample, rows, window, corrected);
     if (step)
-        score_row(forecaster, sample, row, FTK_BY_LEARNER);
+        score_step(forecaster, sample, own, corrects ? corrected : own);
     if (++trial->step == length_of(model, (int)trial->bands)) {
         /* The extra sample keeps trials from locking to a period that is a power of two. */
-        trial->pause = 1 + PAUSE_RATIO * (tried <= step ? tried : step + 1);
+        int taken = tried <= step ? tried : step + 1;
+        trial->pause = 1 + (trial->counts[trial->bands - 1] < EARLY_TRIALS ? taken : PAUSE_RATIO * taken);
         trial->step = 0;
         decide(forecaster);
     }

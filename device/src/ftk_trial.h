@@ -9,8 +9,10 @@
 #include "ftk_forecaster.h"
 
 #define FTK_BANDS 5
+#define FTK_LONGEST_TRIAL 64
+#define FTK_VOTED_STEPS 32
 
-enum { FTK_BY_MODEL, FTK_BY_LEARNER, FTK_BY_LAST_VALUE, FTK_CONTENDERS };
+enum { FTK_BY_MODEL, FTK_BY_LEARNER, FTK_BY_LAST_VALUE };
 
 /* These lie in the forecaster's memory: the trial, a score for each output, the learner's window, and rows. */
 struct ftk_trial {
@@ -18,12 +20,15 @@ struct ftk_trial {
     int32_t step;  /* taken so far */
     int32_t pause; /* samples until the next trial */
     int32_t reach; /* the correction is fed back for this many steps, or 0 */
+    int32_t proven; /* bands that it has won beyond doubt. It is tried in one more */
+    int32_t counts[FTK_BANDS]; /* of the trials in each band's sums */
 };
 
 typedef struct {
-    int32_t start;                              /* the last value when the trial began */
-    int32_t held;                               /* bit b: the last value wins band b. Bit FTK_BANDS: and beyond */
-    int32_t errors[FTK_BANDS][FTK_CONTENDERS]; /* leaky sums over about 8 trials, in the fall-back's scale */
+    int32_t start; /* the last value when the trial began */
+    int32_t held;  /* bit b: the last value wins band b. Bit FTK_BANDS: and beyond */
+    ftk_squares errors[FTK_BANDS];
+    int32_t votes[FTK_VOTED_STEPS - 1]; /* from step 2: how often the model has lost there, less how often it has won */
 } ftk_trial_score;
 
 static inline ftk_trial_score *ftk_trial_scores(ftk_trial *trial)
@@ -38,6 +43,9 @@ void ftk_trial_confine(const ftk_forecaster *forecaster);
 
 /* Whether a score gives `step`, which is at least 2, to the last value. */
 int ftk_trial_holds(const ftk_trial_score *score, uint32_t step);
+
+/* Whether the model is the best at that very step, whatever its band. An offset, say, may leave one step right. */
+int ftk_trial_vetoes(const ftk_trial_score *score, uint32_t step);
 
 /* Call this before the predictor and the learner take `sample`. Returns whether the learner must stay as it is
  * for now: one that learned from a trial's own samples would seem better than it is. */

@@ -3,9 +3,9 @@
 #include "ftk_outliers.h"
 
 #define AWAKE_SAMPLES 512 /* how long a learner may take to help. Each false start costs that many */
-#define SLEEP_SAMPLES 30  /* between those that it learns from. Fewer find a small drift sooner, at more cost */
-#define RECENT_RATE 5     /* a surge is a mean over 2^n samples: a few bad ones raise it, and one does not */
-#define CEILING_RATE 13   /* the ceiling sinks to that mean over 2^n samples */
+#define SLEEP_SAMPLES 46  /* between those that it learns from. Fewer find a small drift sooner, at more cost */
+#define RECENT_RATE 4     /* a surge is a mean over 2^n samples: a few bad ones raise it, and one does not */
+#define CEILING_RATE 11   /* the ceiling sinks to that mean over 2^n samples */
 
 FTK_SHARED void ftk_trust_wake(ftk_progress *progress)
 {
@@ -22,9 +22,9 @@ FTK_SHARED void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t
     int32_t level = ceiling + ftk_channel_resolution(channel);
     if (progress->asleep && model_error > FTK_OUTLIER * level)
         model_error = FTK_OUTLIER * level;
-    recent += ftk_shift(model_error - recent, RECENT_RATE);
+    recent += (model_error - recent) >> RECENT_RATE;
     if (progress->asleep) {
-        ceiling += ftk_shift(recent - ceiling, CEILING_RATE);
+        ceiling += (recent - ceiling) >> CEILING_RATE;
         if (recent > 2 * level || channel->error * 4 < channel->model_error * 3)
             ftk_trust_wake(progress);
     } else if (ftk_trusted(state, c)) {

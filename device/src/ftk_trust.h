@@ -17,10 +17,27 @@ static inline int ftk_trusted(const ftk_learner_state *state, int c)
            channel->error * 5 < channel->model_error * 4;
 }
 
+enum { FTK_SMALL_GAIN, FTK_LARGE_GAIN, FTK_OVERWHELMING_GAIN };
+
+/* A large gain halves the model's error, and may be worth feeding back. An overwhelming one leaves a fifth. */
+static inline uint8_t ftk_gain(const ftk_learner_state *state, int c)
+{
+    const ftk_channel *channel = state->channels + c;
+    if (channel->error * 5 < channel->model_error)
+        return FTK_OVERWHELMING_GAIN;
+    return channel->error * 2 < channel->model_error ? FTK_LARGE_GAIN : FTK_SMALL_GAIN;
+}
+
 /* Whether the learner sleeps through the next sample. */
 static inline int ftk_idle(const ftk_learner_state *state)
 {
     return ftk_corrects(state) && state->progress->asleep && state->progress->countdown;
+}
+
+/* Whether it need not even look at it. Looking at one in four finds a surge almost as soon, at a quarter of the cost. */
+static inline int ftk_skips(const ftk_learner_state *state)
+{
+    return ftk_corrects(state) && state->progress->asleep && state->progress->countdown & 3;
 }
 
 void ftk_trust_wake(ftk_progress *progress);

@@ -13,7 +13,7 @@ from export import c
 from export.compilers import elf
 from export.compilers.cache import cached
 from export.compilers.toolchain import Toolchain
-from export.learner import Settings
+from export.learner import Settings, switches
 from export.program import Program
 
 CORES = {"m0": "cortex-m0", "m4": "cortex-m4"}
@@ -132,7 +132,7 @@ def smallest(program: Program | None, learner: Settings | None, tiny: bool = Fal
 
     Only a small model keeps its tuned kernel. The `tiny` form is for `foretick.tiny`.
     """
-    defines = [f"FTK_WITH_MODEL={int(bool(program))}", f"FTK_WITH_LEARNER={int(bool(learner))}"]
+    defines = [f"FTK_WITH_{name}={value}" for name, value in switches(program, learner).items()]
     builder = Builder("m0", pieces=True, defines=defines)
     built = {"runtime": builder.runtime("ftk_tiny_entry" if tiny else "ftk_entry")}
     built |= {learner.method: builder.learner(learner)} if learner else {}

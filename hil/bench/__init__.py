@@ -117,9 +117,9 @@ def _roles(firmware: Firmware) -> tuple[list[int], list[int]]:
 
 def _reference(samples: Ints, count: int, connection: Connection, plan: Plan) -> Outputs:
     """What the board should answer to the first `count` samples."""
-    firmware, board = connection.firmware, "uno" if connection.device.identity.compact else None
+    firmware, compact = connection.firmware, connection.device.identity.compact
     whole = expected.outputs(
-        samples, firmware.program, firmware.learner, plan.horizon, plan.every, plan.intervals, board
+        samples, firmware.program, firmware.learner, plan.horizon, plan.every, plan.intervals, compact
     )
     forecasts = len(range(0, count, plan.every))
     return Outputs(

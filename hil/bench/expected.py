@@ -6,7 +6,7 @@ import numpy as np
 
 from device.foretick.protocol import LARGEST_SCORE
 from export import native
-from export.learner import Settings, is_compact, reference
+from export.learner import Settings, reference
 from export.model import Ints
 from export.program import Program
 from hil.device import Outputs
@@ -32,13 +32,12 @@ def outputs(
     horizon: int,
     every: int,
     intervals: bool = False,
-    board: str | None = None,
+    compact: bool = False,
 ) -> Outputs:
-    """From a reset, with a forecast after rows 0, `every` and so on. Scores and intervals depend on the `board`.
+    """From a reset, with a forecast after rows 0, `every` and so on. An AVR's forecaster is `compact`.
 
     A forecast's inputs are those of the later rows, and then hold their last values.
     """
-    compact = is_compact(board)
     run = native.Forecaster(program, learner, compact).run(samples, horizon, every, intervals)
     oracle = reference(program, learner, compact)
     channels = range(oracle.channels)

@@ -11,7 +11,7 @@ from export.base import limits
 from export.c import library
 from export.compilers.toolchain import BuildError
 from export.errors import UserError
-from export.learner import METHODS, Settings, c_memory, choose, is_compact, roles
+from export.learner import METHODS, Settings, c_memory, choose, is_compact, roles, switches
 from export.program import Program
 from export.protocol.identity import Identity, capacity_for
 from hil import image
@@ -104,8 +104,7 @@ class Firmware:
         sources |= {name: firmware_file(name) for name in ("setup.h", "setup.c")}
         identity = self.identity
         # The runtime leaves out its code for a part that this image lacks.
-        parts = {"MODEL": int(bool(self.program)), "LEARNER": int(bool(self.learner))}
-        sources["ftk.h"] = _defines("FTK_WITH", parts) + sources["ftk.h"]
+        sources["ftk.h"] = _defines("FTK_WITH", switches(self.program, self.learner)) + sources["ftk.h"]
         config: dict[str, object] = {
             "CHANNELS": self.channels,
             "INPUTS": len(identity.input_columns),

@@ -11,7 +11,7 @@
 #include "model.h"
 #endif
 
-enum { STREAM, FREEZE, RESET, SAVE, RESTORE, RECEIVE, FORECAST };
+enum { STREAM, FREEZE, RESET, SAVE, RESTORE, RECEIVE, FORECAST, PLAN };
 
 static int32_t get(void)
 {
@@ -40,6 +40,18 @@ static void forecast(ftk_forecaster *forecaster, size_t channels, size_t horizon
     int32_t *rows = malloc(4 * channels * horizon);
     ftk_forecaster_forecast(forecaster, (uint16_t)horizon, rows);
     fwrite(rows, 4 * channels, horizon, stdout);
+    free(rows);
+}
+
+static void plan(ftk_forecaster *forecaster, size_t channels, size_t horizon)
+{
+    size_t count = horizon * (channels - forecaster->output_count);
+    int32_t *inputs = malloc(4 * count), *rows = malloc(4 * channels * horizon);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = get();
+    ftk_forecaster_plan(forecaster, (uint16_t)horizon, inputs, rows);
+    fwrite(rows, 4 * channels, horizon, stdout);
+    free(inputs);
     free(rows);
 }
 
@@ -73,6 +85,8 @@ static void obey(ftk_forecaster *forecaster, size_t channels, int32_t command)
         stream(forecaster, channels);
     } else if (command == FORECAST) {
         forecast(forecaster, channels, (size_t)get());
+    } else if (command == PLAN) {
+        plan(forecaster, channels, (size_t)get());
     } else if (command == FREEZE) {
         ftk_forecaster_freeze(forecaster, get());
     } else if (command == RESET) {

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from device.foretick import checkpoint
-from export.c import model_sources
+from export.c import model_sources, runtime_sources
+from export.compilers.cache import cached
 from tests.tools import SANITISED, STRICT
 
 RUNTIME = Path(checkpoint.__file__).parents[1] / "src"
-STREAM, FREEZE, RESET, SAVE, RESTORE, RECEIVE, FORECAST = range(7)
+STREAM, FREEZE, RESET, SAVE, RESTORE, RECEIVE, FORECAST, PLAN = range(8)
 
 
 class Run(NamedTuple):
@@ -27,7 +28,9 @@ class Run(NamedTuple):
 
 
 def _run(table, channels):
-    return Run(table[:, 0], table[:, 1], table[:, 2:].reshape(len(table), -1, channels))
+    return Run(
+        table[:, 0], table[:, 1], table[:, 2:].reshape(len(table), (table.shape[1] - 2) // channels, channels)
+    )
 
 
 def sealed(body):
@@ -58,15 +61,29 @@ def with_wild_solver(shape, samples, seed):
     return twin.save()
 
 
+def _compile(compiler, flags, folder, arguments):
+    subprocess.run(
+        [compiler, "-std=c99", *STRICT, *flags, f"-I{RUNTIME}", "-I.", *arguments], cwd=folder, check=True
+    )
+
+
+def _runtime_objects(compiler, flags):
+    sources = sorted(RUNTIME.glob("*.c"))
+    folder = cached(
+        [compiler, flags, runtime_sources()],
+        lambda folder: _compile(compiler, flags, folder, ["-c", *sources]),
+    )
+    return folder.glob("*.o")
+
+
 def build(folder, program=None, main="forecaster_driver.c", compiler="gcc", flags=SANITISED):
     """Compile the runtime with `main` from this folder, and with a program named `model` if one is given."""
-    sources = [Path(__file__).with_name(main), *RUNTIME.glob("*.c")]
+    sources = [Path(__file__).with_name(main), *_runtime_objects(compiler, flags)]
     if program:
-        for name, text in model_sources(program).items():
+        for name, text in model_sources(program, only="portable").items():
             (folder / name).write_text(text)
         sources += ["-DWITH_MODEL", folder / "model.c"]
-    command = [compiler, "-std=c99", *STRICT, *flags, f"-I{RUNTIME}", f"-I{folder}", *sources]
-    subprocess.run([*command, "-o", folder / "driver"], check=True)
+    _compile(compiler, flags, folder, [*sources, "-o", "driver"])
     return folder / "driver"
 
 
@@ -104,6 +121,9 @@ class Compiled:
     def forecast(self, horizon):
         return self._ask([FORECAST, horizon], horizon * self.channels).tolist()
 
+    def plan(self, inputs):
+        return self._ask([PLAN, len(inputs), *inputs.ravel()], len(inputs) * self.channels).tolist()
+
     def freeze(self, frozen):
         self._ask([FREEZE, frozen])
 
@@ -132,10 +152,13 @@ class Twin:
         return _run(np.array(table), forecaster.channels)
 
     def forecast(self, horizon):
+        return self.plan([None] * horizon)
+
+    def plan(self, inputs):
         row, rows = [0] * self.forecaster.channels, []
         self.forecaster.rewind()
-        for _ in range(horizon):
-            self.forecaster.next(row)
+        for step in inputs:
+            self.forecaster.next(row, step if step is None else step.tolist())
             rows += row
         return rows
 

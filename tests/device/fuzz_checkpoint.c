@@ -1,4 +1,5 @@
-/* A libFuzzer target for the checkpoint loader. The first byte picks a forecaster and a way in. */
+/* A libFuzzer target for the checkpoint loader. The first byte picks a forecaster and a way in. Each has an input
+ * and a target, and the model has a state. */
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,14 +21,19 @@ typedef struct {
 
 static void set_up(subject *it, int kind)
 {
-    static const ftk_learner rlms = {&ftk_rlms, 1, 2, 2, 2}, adaptive = {&ftk_adaptive, 1, 2, 1, 2};
+    static const ftk_learner rlms = {&ftk_rlms, 2, 2, 2, 2, 1}, adaptive = {&ftk_adaptive, 2, 2, 1, 2, 1};
     static const int32_t samples[] = {0, 900, -700, 300, 500, -200, 800};
-    it->bytes = 4 * (size_t)(kind & 1 ? FTK_ADAPTIVE_MEMORY(1, 2, 1, 2) : FTK_RLMS_MEMORY(1, 2, 2, 2));
+    size_t words = FTK_CHANNELS_MEMORY(2, 1), window = kind == 4 ? 0 : kind & 1 ? 4 : 6;
+    if (kind < 4)
+        words += kind & 1 ? FTK_ADAPTIVE_WORDS(2, 2, 1, 2) : FTK_RLMS_WORDS(2, 2, 2, 2);
+    if (kind >= 2)
+        words += FTK_TRIAL_MEMORY(1u, model_model.width, model_model.depth, model_model.steps, window);
+    it->bytes = 4 * words;
     it->memory = calloc(it->bytes, 1);
     ftk_predictor_init(&it->predictor, &model_model, malloc(4 * MODEL_MEMORY));
     const ftk_learner *learners[KINDS] = {&rlms, &adaptive, &rlms, &adaptive, NULL};
     ftk_forecaster_init(&it->forecaster, kind < 2 ? NULL : &it->predictor, learners[kind], it->memory);
-    for (int i = 0; i < 7; i++)
+    for (int i = 0; i < 6; i++)
         ftk_forecaster_push(&it->forecaster, samples + i);
     it->size = ftk_checkpoint_size(&it->forecaster);
     it->valid = malloc(it->size);
@@ -38,18 +44,20 @@ static void set_up(subject *it, int kind)
 static void use(subject *it, const uint8_t *data, size_t size)
 {
     for (size_t i = 0; i < 2; i++) {
-        int32_t sample = 0, rows[2];
-        if (size >= 8)
-            memcpy(&sample, data + size - 8 + 4 * i, 4);
-        ftk_forecaster_push(&it->forecaster, &sample);
-        ftk_forecaster_forecast(&it->forecaster, 2, rows);
-        assert(rows[0] != FTK_NO_SAMPLE && rows[1] != FTK_NO_SAMPLE);
+        int32_t sample[2] = {0, 0}, rows[4];
+        if (size >= 16)
+            memcpy(sample, data + size - 16 + 8 * i, 8);
+        ftk_forecaster_push(&it->forecaster, sample);
+        ftk_forecaster_plan(&it->forecaster, 2, sample, rows);
+        assert(rows[1] != FTK_NO_SAMPLE && rows[3] != FTK_NO_SAMPLE);
+        assert(ftk_forecaster_interval(&it->forecaster, 2, 0) == FTK_NO_SAMPLE);
+        ftk_forecaster_interval(&it->forecaster, 2, 1);
     }
 }
 
 static ftk_restoration whole(subject *it, const uint8_t *data, size_t size)
 {
-    uint8_t before[1024];
+    uint8_t before[2048];
     memcpy(before, it->memory, it->bytes);
     ftk_restoration result = ftk_checkpoint_restore(&it->forecaster, data, size);
     assert(result == FTK_RESTORED || (result != FTK_INCOMPLETE && !memcmp(before, it->memory, it->bytes)));

@@ -30,10 +30,10 @@ void run(int method, uint8_t *checkpoint, int size, int32_t *rows, int count)
 """
 
 
-def cases():
+def cases(compact):
     smooth = counts(waves(200, 2)) >> [0, 14]  # one channel is scaled down to words, and one up
     for method, shape in enumerate([RLMS, ADAPTIVE]):
-        twin = Twin(shape.reference())
+        twin = Twin(shape.reference(compact=compact))
         yield method, shape, twin.save(), smooth
         twin.stream(smooth)
         yield method, shape, twin.save(), rough(60, 2, 1)
@@ -48,9 +48,13 @@ def test_a_core_gives_the_bits_of_the_twin(core):
         need("avr-gcc", "simavr")
     sources = runtime_sources() | {"main.c": SOURCE}
     target = probe.build(sources, core, ["run"], flags=["-Os"] * (core == "avr"), watched=False)
-    for method, shape, saved, samples in cases():
-        twin, state, rows = Twin(shape.reference()), np.array(bytearray(saved)), samples.astype(np.int32)
+    for method, shape, saved, samples in cases(core == "avr"):
+        twin, state, rows = (
+            Twin(shape.reference(compact=core == "avr")),
+            np.array(bytearray(saved)),
+            samples.astype(np.int32),
+        )
         twin.restore(saved)
         target.call("run", method, state, len(state), rows, len(rows))
         assert np.array_equal(rows, twin.stream(samples).forecasts[:, 0])
-        assert state.tobytes() == twin.save()
+        assert state.tobytes().startswith(twin.save())

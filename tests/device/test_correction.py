@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from device.foretick.forecaster import Forecaster
+from device.foretick.forecaster import ANOMALY, Forecaster
 from export import reference
 from export.learner import METHODS, Settings, choose
 from export.model import Dense, Model, Monomials
@@ -78,23 +78,30 @@ def test_a_model_is_not_judged_by_its_errors_while_its_window_fills():
     assert np.array_equal(corrected.forecasts, frozen.forecasts)
 
 
-def test_a_model_gets_its_later_steps_back_soon_after_a_gap_has_passed_through_its_window():
-    period, gap = 250, slice(1000, 1060)
-    series = np.sin(np.arange(2500) * 6 * np.pi / period)[:, None]
-    series += np.random.default_rng(0).normal(0, 0.002, series.shape)
-    layers = (Dense(np.ones((1, 1)), np.zeros(1), None),)
-    program = quantise(
-        Model("model", ("x",), (period - 1,), np.zeros(1), np.full(1, 2.0), layers, examples=series.copy())
+def test_a_model_gets_its_later_steps_back_soon_after_it_has_recovered(henon):
+    program, driver, samples = henon
+    samples = np.concatenate([samples, samples[:600]])
+    with Compiled(driver, choose("adaptive", 2, corrects=True)) as chip:
+        corrected = chip.stream(samples, 2).forecasts
+    overridden = np.flatnonzero((corrected != reference.forecast(program, samples[:, None], 2))[:, 1, 0])
+    assert 2 * DRIFT - 10 < overridden[-1] < 2 * DRIFT + 100
+
+
+def test_learning_does_not_hide_a_fault_from_the_detector(henon):
+    _, driver, samples = henon
+    with (
+        Compiled(driver, choose("adaptive", 2, corrects=True)) as on,
+        Compiled(driver, choose("rlms", 2), False) as off,
+    ):
+        learning, frozen = on.stream(samples), off.stream(samples)
+    assert (
+        np.array_equal(learning.anomaly, frozen.anomaly)
+        and (learning.status[DRIFT : DRIFT + 10] & ANOMALY).any()
     )
-    series[gap] = np.nan
-    samples, predictor = program.units.encode(series), reference.Predictor(program)
-    corrected = Twin(choose("adaptive", 1, corrects=True).reference(predictor)).stream(samples, 2).forecasts
-    frozen = Twin(Forecaster(reference.Predictor(program), None)).stream(samples, 2).forecasts
-    overridden = np.flatnonzero(corrected[:, 1, 0] != frozen[:, 1, 0])
-    assert gap.start < overridden[-1] < gap.stop + period + 100
+    assert not np.array_equal(learning.forecasts[-100:], frozen.forecasts[-100:])
 
 
-def test_with_no_learner_the_forecaster_is_the_predictor(henon):
+def test_with_no_learner_a_fit_model_gives_the_predictors_forecasts(henon):
     program, driver, samples = henon
     twin = Twin(Forecaster(reference.Predictor(program), None))
     with Compiled(driver, choose("rlms", 2), learning=False) as chip:

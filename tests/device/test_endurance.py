@@ -5,9 +5,14 @@ import os
 import numpy as np
 import pytest
 
+from device.foretick.forecaster import ANOMALY, NO_SAMPLE
+from export import learner
 from export.learner import choose
-from tests.device.forecasters import Compiled, Twin
+from export.quantise import quantise
+from tests.device.forecasters import Compiled, Twin, build
 from tests.device.signals import counts, error_db, mackey_glass
+from tests.models import laid_out
+from tests.tools import need
 
 SAMPLES = int(os.environ.get("ENDURANCE_SAMPLES", 60_000))
 RECOVERY = 5000
@@ -40,3 +45,30 @@ def test_the_error_recovers_after_every_stretch_and_the_twin_agrees(driver, meth
             error = error_db(stream(signal), signal, 1000)
             print(f"{method} after {name}: {error:.1f} dB")
             assert error < recovered_db, name
+
+
+def test_a_model_with_an_input_and_a_state_recovers_too_and_so_does_its_detector(tmp_path):
+    need("gcc")
+    model = laid_out("plant", name="model")
+    program, signal = quantise(model), np.sin(np.arange(RECOVERY)[:, None] / [5, 5] + [0, 1])
+    shape, signal = (
+        choose("adaptive", 2, program=program),
+        program.units.encode(model.offset + model.scale * signal / 2),
+    )
+    twin = Twin(learner.reference(program, shape))
+    with Compiled(build(tmp_path, program), shape) as chip:
+        for name, stretch in STRETCHES.items():
+            hostile = stretch(SAMPLES // len(STRETCHES) - RECOVERY)
+            hostile = np.stack([np.roll(hostile.ravel(), 11), hostile.ravel()], axis=1)
+            hostile[::97, 0] = hostile[::89, 1] = NO_SAMPLE
+            for samples in hostile, signal:
+                assert twin.restore(chip.save()) == 0
+                assert (
+                    chip.stream(samples[:60], 3) == twin.stream(samples[:60], 3)
+                    and chip.save() == twin.save()
+                )
+                run = chip.stream(samples[60:], 3)
+            errors = run.forecasts[-1001:-1, 0, 1] - signal[-1000:, 1]
+            print(f"after {name}: {errors.std() / np.diff(signal[:, 1]).std():.2f} of the last value's error")
+            assert errors.std() < 1.1 * np.diff(signal[:, 1]).std(), name
+            assert not (run.status[-1000:] & ANOMALY).any(), name

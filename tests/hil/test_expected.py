@@ -1,54 +1,45 @@
-"""The batched reference, against the stepwise one that the chips mirror."""
+"""What a board should answer: the host's C, and at first the independent Python."""
 
 import numpy as np
 import pytest
 
-from device.foretick.protocol import LARGEST_SCORE
+from export import native
 from export.learner import choose
 from export.quantise import quantise
-from export.reference import Predictor
 from export.units import LARGEST, NO_SAMPLE
 from hil.bench import expected
 from hil.device import Outputs
-from tests.models import random_model, waves
+from tests.models import laid_out
 
 
-def stepwise(samples, program, learner, horizon, every):
-    forecaster = learner.reference(program and Predictor(program))
-    reports, forecasts = [], np.zeros((len(samples[::every]), horizon, learner.channels), np.int64)
-    for index, sample in enumerate(samples.tolist()):
-        reports.append((forecaster.push(sample), min(forecaster.anomaly, LARGEST_SCORE)))
-        for step in range(horizon * (index % every == 0)):
-            forecaster.next(row := [0] * learner.channels)
-            forecasts[index // every, step] = row
-    return Outputs(*np.transpose(reports), forecasts)
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize(
+    ("layout", "method"), [(None, "adaptive"), ("sparse", "rlms"), ("driven", "adaptive")]
+)
+def test_the_hosts_c_and_python_give_the_same_run(layout, method, compact, monkeypatch):
+    program = layout and quantise(model := laid_out(layout))
+    circle = 0.8 * np.sin(np.arange(330)[:, None] / 2 + [0, 1, 2])
+    samples = (
+        program.units.encode(model.offset + model.scale * circle) if layout else (circle * 300).astype(int)
+    )
+    samples[[0, 200, 201]], samples[250, -1], samples[300] = NO_SAMPLE, NO_SAMPLE, LARGEST
+    run = samples, program, choose(method, 3, program=program, inputs=2, centers=3), 6, 4, True, compact
+    monkeypatch.setattr(expected, "ORACLE_ROWS", 0)
+    in_c = expected.outputs(*run)
+    monkeypatch.setattr(expected, "ORACLE_ROWS", len(samples))
+    assert expected.compare(in_c, expected.outputs(*run), 4, "abc") == (0, None)
 
 
-def spoilt(samples):
-    """With gaps, the first of them in the first row, and the largest samples that there are."""
-    samples[[0, 200, 201]], samples[250, -1], samples[[300, 420]] = NO_SAMPLE, NO_SAMPLE, LARGEST
-    return samples
-
-
-@pytest.mark.parametrize("method", ["adaptive", "rlms"])
-@pytest.mark.parametrize(("channels", "lags", "delay", "size"), [(1, 4, 3, 300), (3, 4, 1, LARGEST)])
-def test_a_learner_alone(method, channels, lags, delay, size):
-    samples = spoilt(np.rint(waves(600, channels) * size).astype(np.int64))
-    run = samples, None, choose(method, channels, lags=lags, delay=delay, centers=9), 6, 2
-    assert expected.compare(expected.outputs(*run), stepwise(*run), 2, "abc") == (0, None)
-
-
-@pytest.mark.parametrize("method", ["adaptive", "rlms"])
-@pytest.mark.parametrize(("steps", "every"), [(1, 1), (3, 4)])
-def test_a_learner_that_corrects_a_model(method, steps, every):
-    model = random_model(2, (5,), lags=(0, 2), steps=steps)
-    program = quantise(model)
-    circle = 0.8 * np.sin(np.arange(600)[:, None] / 2 + [0, 1])
-    samples = spoilt(program.units.encode(model.offset + model.scale * circle))
-    run = samples, program, choose(method, 2, corrects=True), 7, every
-    batched, uncorrected = expected.outputs(*run), expected.outputs(samples, program, None, 7, every)
-    assert expected.compare(batched, stepwise(*run), every, "ab") == (0, None)
-    assert (batched.forecasts != uncorrected.forecasts)[:, -1].any()
+def test_a_fault_that_the_hosts_c_shares_with_the_board_is_found(monkeypatch):
+    samples, learner = np.arange(400)[:, None] % 7, choose("rlms", 1)
+    board = native.Forecaster(None, learner).run(samples)
+    board.forecasts[:] += 1
+    outputs = Outputs(board.status, board.scores, board.forecasts.copy())
+    monkeypatch.setattr(native.Forecaster, "run", lambda *_: board)
+    assert (
+        expected.compare(outputs, expected.outputs(samples, None, learner, 1, 1), 1, "a")[0]
+        == expected.ORACLE_ROWS
+    )
 
 
 def test_the_first_difference_is_the_earliest_in_any_field():
