@@ -1,4 +1,4 @@
-"""The serial link: bytes on the wire, the cost of framing, a bad line, and the monitor."""
+"""The serial link: bytes on the wire, the cost of framing, flash, a bad line, and the monitor."""
 
 import argparse
 import socket
@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import psutil
 
@@ -15,13 +16,16 @@ from benchmarks.faulty_line import FaultyPort
 from benchmarks.markdown import print_table
 from device import boards
 from device.foretick.records import Stream
-from export.learner import choose
+from export.compilers.elf import symbols
+from export.compilers.toolchain import Toolchain
+from export.learner import METHODS, choose
 from export.model import Ints
 from export.protocol.description import Description
-from hil import bench, emulators
+from hil import bench, emulators, image
 from hil.bench import expected
 from hil.device import Device
-from hil.firmware import Firmware
+from hil.emulators.machine import Machine
+from hil.firmware import Firmware, Learner, fit
 from hil.link import LinkError
 from hil.link.ports import BAUD
 from hil.target import Target
@@ -38,22 +42,37 @@ def samples(rows: int) -> Ints:
 def wire() -> None:
     """One channel and one-step forecasts. The line carries both directions at once."""
     headings = "Board", "Bytes to", "Bytes from", "Samples/s", "Instructions of the link"
-    print_table(headings, map(_traffic, boards.NAMES))
+    print_table(headings, map(_traffic, ("stm32f4", "microbit", "hifive1", "uno")))
 
 
 def _traffic(name: str) -> list[object]:
     watched = "ftk_server_poll", "ftk_forecaster_push", "ftk_forecaster_step"
-    image, data = Firmware(name, 1, None, choose("rlms", 1)).build(), samples(2000)
-    with emulators.start(image, watch=watched) as board:
+    built, data = Firmware(name, 1, None, choose("rlms", 1)).build(), samples(2000)
+    with emulators.start(built, watch=watched) as board:
         device = Device(board.port, timeout=60)
         board.counting, link = True, device.link
         sent, received = link.sent, link.received
         device.run(data)
         to, back = (link.sent - sent) / len(data), (link.received - received) / len(data)
-        byte, push, step = (board.instructions(function) or 0 for function in watched)
-    # simavr takes real time to send a byte, so its count would be mostly of waiting.
-    overhead = "" if image.board.core == "avr" else round(byte * to - push - step)
+        overhead: object = ""
+        if isinstance(board, Machine):  # simavr takes real time to send a byte, so would count mostly waiting
+            poll, push, step = (sum(board._counter.calls[function]) for function in watched)
+            overhead = round((poll - push - step) / len(data))
     return [f"`{name}`", to, back, round(BAUD / 10 / max(to, back)), overhead]
+
+
+def flash() -> None:
+    """Bytes of an Uno's flash, for each file of the link and for whole images."""
+    uno, sources = boards.load("uno"), Firmware("uno", 1, None, choose("rlms", 1)).sources()
+    names = ["ftk_crc.c", "ftk_frame.c", "ftk_server.c", "ftk_stream.c", "ftk_self_test.c"]
+    wanted = {name: text for name, text in sources.items() if name in names or name.endswith(".h")}
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = Toolchain(uno.core, None, uno.chip).compile(Path(scratch), wanted, image.flags(uno))
+        rows = [[f"`{path.stem}`", sum(each.size for each in symbols(path).values())] for path in objects]
+    for method in METHODS:
+        whole = fit("uno", 1, None, Learner(method)).build().flash_bytes
+        rows.append([f"The whole bench firmware, with `{method}` alone", whole])
+    print_table(("Part", "Bytes"), rows)
 
 
 def faults() -> None:
@@ -111,7 +130,7 @@ def _watch(records: int) -> Iterator[list[object]]:
 
 
 def main() -> None:
-    parts = {"wire": wire, "faults": faults, "monitor": monitor}
+    parts = {"wire": wire, "flash": flash, "faults": faults, "monitor": monitor}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

@@ -16,6 +16,7 @@ from export.base.atomic import write_file
 from export.learner import METHODS, Settings, choose
 from export.micropython import Contents, Files, microbit
 from export.micropython.flat import flatten
+from export.micropython.images import smallest
 from export.micropython.package import modules
 from export.micropython.tables import tables
 from export.model import Ints
@@ -161,7 +162,7 @@ def on_microbit() -> None:
         program = quantise(random_model(**SHAPES[name]), bits)
         sources = flatten({name: modules()[name] for name in ("predictor.py", "portable.py")})
         portable = instructions({**sources, "tables.bin": tables(program)}, _PORTABLE, 20)
-        code = {f"{part}-m0.bin": code for part, code in microbit.images(program, None, False).items()}
+        code = {f"{part}-m0.bin": code for part, code in smallest(program, None).items()}
         thumb = instructions({**microbit.sources(Contents(program, None, 3), "thumb"), **code}, _THUMB, 500)
         ratio = round(portable / thumb) if portable and thumb else ""
         return [f"{name}, {bits} bits", portable or "no room", thumb or "no room", ratio]

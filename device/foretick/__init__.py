@@ -7,8 +7,6 @@
 A module is imported only when it is needed, since it takes heap.
 """
 
-import sys
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -36,29 +34,34 @@ def core(learner: "str | None" = None, engine: "str | None" = None) -> "Any":
     "viper" or "portable", and by default the first of those that this port can run. Machine code is checked
     against the host's results as it loads, since some releases of MicroPython have miscompiled viper.
     """
-    from .settings import ENGINE
+    from .settings import CHECKSUMS, ENGINE
 
-    if (engine or ENGINE) == "portable":
-        return _assemble(learner, "portable")
-    try:
-        forecaster = _assemble(learner, engine or ENGINE)
-        if _differs(forecaster, False):
-            raise RuntimeError("the " + forecaster.engine + " engine gives wrong results on this MicroPython")
-        return forecaster
-    except (RuntimeError, MemoryError) as error:  # an ESP8266 has very little memory for machine code
-        if engine or sys.platform == "microbit":
-            raise
-        print("foretick: using the portable engine, after", repr(error))
-    return _assemble(learner, "portable")
+    if not CHECKSUMS or (engine or ENGINE) == "portable":  # a micro:bit has no room for the check
+        return _assemble(learner, engine or ENGINE)
+    return _checked(learner, engine)
 
 
 def self_test(learner: "str | None" = None, engine: "str | None" = None) -> int:
     """Replay a synthetic signal through model, learner and detector: 0 if this port gives the host's bits."""
-    from .settings import CHECKSUMS
+    from .selftest import differs
 
-    if not CHECKSUMS:
-        raise OSError("this micro:bit had no room for the self-test")
-    return int(_differs(core(learner, engine), True))
+    return int(differs(core(learner, engine), True))
+
+
+def _checked(learner: "str | None", engine: "str | None") -> "Any":
+    from .selftest import differs
+    from .settings import ENGINE
+
+    try:
+        forecaster = _assemble(learner, engine or ENGINE)
+        if differs(forecaster, False):
+            raise RuntimeError("the " + forecaster.engine + " engine gives wrong results on this MicroPython")
+        return forecaster
+    except (RuntimeError, MemoryError) as error:  # an ESP8266 has very little memory for machine code
+        if engine:
+            raise
+        print("foretick: using the portable engine, after", repr(error))
+    return _assemble(learner, "portable")
 
 
 def _assemble(learner: "str | None", engine: str) -> "Any":
@@ -77,21 +80,6 @@ def _assemble(learner: "str | None", engine: str) -> "Any":
         forecaster = assemble(learner, engine)
     forecaster.method, forecaster.engine = learner, engine
     return forecaster
-
-
-def _differs(forecaster: "Any", whole: bool) -> bool:
-    """From the host, on the `whole` of the self-test or on its start."""
-    from .settings import CHECKSUMS, RANGES
-
-    if not CHECKSUMS:
-        return False
-    from .selftest import finish, replay
-    from .store import checkpoints
-
-    samples, checksum = CHECKSUMS[forecaster.method][whole]
-    found = finish(replay(forecaster, RANGES, range(samples)), checkpoints(forecaster).save(forecaster))
-    forecaster.reset()
-    return found != checksum
 
 
 def serve(learner: "str | None" = None, engine: "str | None" = None, uart: "Any" = None) -> None:

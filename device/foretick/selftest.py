@@ -16,6 +16,17 @@ CYCLE, WAVE, GAP, FAULT = 128, 48, 100, 112
 EVERY, STEPS = 8, 3  # samples from one forecast of several steps to the next, and its length
 
 
+def differs(core: "Any", whole: bool) -> bool:
+    """From the host, on the `whole` of the self-test or on its start. `core` is left reset."""
+    from .settings import CHECKSUMS, RANGES
+    from .store import checkpoints
+
+    samples, checksum = CHECKSUMS[core.method][whole]
+    found = finish(replay(core, RANGES, range(samples)), checkpoints(core).save(core))
+    core.reset()
+    return found != checksum
+
+
 def replay(core: "Any", ranges: "Sequence[tuple[int, int]]", indices: range, crc: int = 0) -> int:
     """Push the samples at `indices`, and add to `crc` all that `core` gives.
 

@@ -14,13 +14,16 @@ import numpy as np
 from export import c, selftest
 from export.cost import predictor_bytes
 from export.errors import UserError
-from export.learner import METHODS, Settings, c_memory, choose, roles
+from export.learner import METHODS, Settings, c_memory, choose, roles, switches
 from export.program import Program
 from export.protocol.description import Description
 
 FOLDER = "c"
 VERSION = "1.0.0"  # the manifests need one
-UNO_RAM = 800  # what an Uno has left beside Arduino's core, the link and the stack
+# What an Uno has left for a forecaster beside Arduino's core and the stack. Less would shrink the default
+# learner, whose stored checkpoints then no longer match.
+UNO_RAM = 1240
+LINK_RAM = 260  # of that, in the sketches that have the link
 
 _FROM_TEMPLATES = (
     "README.md",
@@ -76,6 +79,7 @@ def files(
         "inputs": inputs.bit_count(),
         "kinds": kinds,
         "c_memory": partial(c_memory, program),
+        "linked_learner": _for_uno(learner, program, UNO_RAM - LINK_RAM),
         "learning": kinds[0].prefix,
         "ranges": np.array(selftest.ranges(program, channels)),
         "description": Description.of(program, channels, inputs).pack().decode(),
@@ -83,7 +87,7 @@ def files(
         "summary": f"The {'trained' if program else 'self-taught'} time-series forecaster {name}.",
         "version": VERSION,
     }
-    sources = _stamped(c.runtime_sources() | link_sources())
+    sources = _stamped(c.runtime_sources() | link_sources(), switches(program, learner))
     sources |= c.model_sources(program, compact) if program else {}
     for kind in kinds:
         sources[f"{kind.prefix}.h"] = c.render("library/forecaster.h", name, kind=kind, **fields)
@@ -112,23 +116,30 @@ def _kind(prefix: str, program: Program | None, learner: Settings | None) -> _Ki
     return _Kind(prefix, learner, smaller, *(both.whole for both in answers))
 
 
-def _stamped(runtime: dict[str, str]) -> dict[str, str]:
-    """The runtime, with symbols and include guards that no other version of it has."""
+def _stamped(runtime: dict[str, str], parts: dict[str, int]) -> dict[str, str]:
+    """The runtime, with symbols and include guards that no other version of it has.
+
+    `parts` says which of its parts a small AVR keeps.
+    """
     whole = "".join(runtime.values())
     stamp = f"{zlib.crc32(whole.encode()):08X}"
     symbols = re.findall(r"^FTK_SHARED[\w *]*\b(ftk_\w+) ?[(\[=]", whole, re.MULTILINE)
-    guarded = {name: re.sub(r"\bFTK_(\w+_)?H\b", rf"\g<0>_{stamp}", text) for name, text in runtime.items()}
-    preface = c.render("library/stamp.h", "ftk", stamp=stamp, symbols=dict.fromkeys(symbols))
-    return guarded | {"ftk.h": preface + guarded["ftk.h"]}
+    stamped = {}
+    for name, text in runtime.items():
+        guarded = re.sub(r"\bFTK_(\w+_)?H\b", rf"\g<0>_{stamp}", text)
+        # Some builds have a macro in place of a function, and that must replace the stamp's.
+        stamped[name] = re.sub(rf"#define ({'|'.join(symbols)})\(", r"#undef \1\n\g<0>", guarded)
+    preface = c.render("library/stamp.h", "ftk", stamp=stamp, parts=parts, symbols=dict.fromkeys(symbols))
+    return stamped | {"ftk.h": preface + stamped["ftk.h"]}
 
 
-def _for_uno(learner: Settings, program: Program | None) -> Settings:
+def _for_uno(learner: Settings, program: Program | None, ram: int = UNO_RAM) -> Settings:
     """The learner, shrunk to fit an Uno if it has the default size and a small enough one exists."""
     usual = partial(choose, learner.method, learner.channels, program=program, inputs=learner.inputs)
     window = predictor_bytes(program) if program else 0
     if learner == usual():
         with contextlib.suppress(UserError):
-            return usual(ram=UNO_RAM - window, compact=True)
+            return usual(ram=ram - window, compact=True)
     return learner
 
 

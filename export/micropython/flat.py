@@ -10,20 +10,32 @@ PREFIX = "ftk_"
 
 
 def flatten(modules: Mapping[str, str]) -> dict[str, str]:
-    """From the package's sources by file name, to small top-level modules."""
+    """From the package's sources by file name, to small top-level modules.
+
+    A function that imports a module which is not given, other than `settings`, is left out.
+    """
+    present = frozenset({"settings", *(name.removesuffix(".py") for name in modules)})
     return {
-        "foretick.py" if name == "__init__.py" else PREFIX + name: _shrink(source)
+        "foretick.py" if name == "__init__.py" else PREFIX + name: _shrink(source, present)
         for name, source in modules.items()
     }
 
 
 @cache
-def _shrink(source: str) -> str:
+def _shrink(source: str, present: frozenset[str]) -> str:
     """The same module in as few characters as may be, in the syntax of MicroPython 1.9."""
-    plain = ast.unparse(_Flattener().visit(ast.parse(source)))
+    module = ast.parse(source)
+    module.body = [node for node in module.body if _imports(node) <= present]
+    plain = ast.unparse(_Flattener().visit(module))
     return python_minifier.minify(
         plain, remove_literal_statements=True, hoist_literals=False, constant_folding=False
     )
+
+
+def _imports(node: ast.stmt) -> set[str]:
+    """The package's modules that a function imports whenever it runs."""
+    body = node.body if isinstance(node, ast.FunctionDef) else []
+    return {line.module for line in body if isinstance(line, ast.ImportFrom) and line.level and line.module}
 
 
 class _Flattener(ast.NodeTransformer):

@@ -19,6 +19,10 @@ from hil.firmware.standalone import Standalone, firmware_file
 
 MICROPYTHON = "micropython"
 PASS = "model_pass"  # whatever its name, the model is `model` in firmware
+AVR_WINDOW = 96  # bytes of requests on their way. More is a little quicker, and takes RAM from the learner.
+# Bytes of RAM that the default learner leaves to the stack and the server, and to a stream. With less it may
+# be larger, and may then not fit, which costs a second build with a smaller method.
+RESERVE, AVR_RESERVE, STREAM_RESERVE = 1400, 520, 100
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class Firmware:
     @property
     def identity(self) -> Identity:
         """A handshake's answer. MicroPython states a capacity and window of its own."""
-        window = 0 if self.board == MICROPYTHON else boards.load(self.board).receive_bytes
+        window = 0 if self.board == MICROPYTHON else _window(boards.load(self.board))
         model = self.program.id if self.program else None
         line = capacity_for(self.channels, window), window
         flags = bool(self.standalone), roles(self.program, self.learner)[1], is_compact(self.board)
@@ -173,11 +177,15 @@ def _initializer(value: object) -> str:
     return "{" + ", ".join(map(_initializer, value)) + "}" if isinstance(value, list) else str(value)
 
 
+def _window(board: boards.Board) -> int:
+    return min(board.receive_bytes, AVR_WINDOW) if board.core == "avr" else board.receive_bytes
+
+
 def _spare_ram(
     board: boards.Board, channels: int, program: Program | None, standalone: Standalone | None
 ) -> int:
     """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
-    line = board.receive_bytes + 3 * capacity_for(channels, board.receive_bytes)
-    stack = (640 if board.core == "avr" else 1400) + 16 * channels
-    output = 100 + 48 * channels if standalone else 0
+    line = board.receive_bytes + 3 * capacity_for(channels, _window(board))
+    stack = (AVR_RESERVE if board.core == "avr" else RESERVE) + 16 * channels
+    output = STREAM_RESERVE + 48 * channels if standalone else 0
     return board.ram - line - stack - output - (cost.estimate(program, board.core).ram if program else 0)

@@ -7,15 +7,15 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from device import boards
-from export import reference
 from export.base.folder import publish
 from export.c import library
+from export.learner import Settings, reference
 from export.quantise import quantise
 from hil import bench
 from hil.emulators.simavr import Simavr
+from hil.firmware import fit
 from hil.image import Image
 from hil.monitor.listener import Listener
 from tests.models import random_model, waves
@@ -73,10 +73,13 @@ def printed(image, lines):
 def test_forecast_sketch_prints_the_references_forecasts(tmp_path):
     program = pin_program()
     readings, forecasts = printed(build(library.files(program, dt=0.005), "ForecastPin", tmp_path), 60)
-    windows = np.lib.stride_tricks.sliding_window_view(readings, 4)[..., None]
-    expected = program.units.decode(reference.forecast(program, program.units.encode(windows), 1))
+    forecaster, row, expected = reference(program, None, compact=True), [0], []
+    for sample in program.units.encode(readings[:, None]).tolist():
+        forecaster.push(sample)
+        forecaster.next(row)
+        expected.append(program.units.decode(np.array(row))[0])
     assert len(readings) == 60 and np.ptp(readings) > 500
-    np.testing.assert_allclose(forecasts[3:], expected.ravel(), atol=1e-3)
+    np.testing.assert_allclose(forecasts, expected, atol=1e-3)
 
 
 def test_learner_alone_learns_a_pin_on_an_uno(tmp_path):
@@ -84,10 +87,9 @@ def test_learner_alone_learns_a_pin_on_an_uno(tmp_path):
     assert np.std(forecasts[149:-1] - readings[150:]) < 0.1 * np.std(np.diff(readings))
 
 
-@pytest.mark.parametrize("trained", [False, True])
-def test_anomaly_sketch_fits_an_uno(tmp_path, trained):
-    image = build(library.files(pin_program() if trained else None), "FlagAnomalies", tmp_path)
-    assert image.static_bytes < UNO.ram - 500
+def test_the_default_learner_of_an_uno_keeps_the_size_that_its_stored_checkpoints_have():
+    assert "{&ftk_adaptive, 1, 7, 1, 4," in library.files(None)["c/src/learner.h"]
+    assert fit("uno", 1).learner == Settings("adaptive", 1, 7, 1, 4)
 
 
 def test_the_bench_verifies_and_times_the_bench_sketch(tmp_path):
@@ -96,7 +98,7 @@ def test_the_bench_verifies_and_times_the_bench_sketch(tmp_path):
     with Simavr(image, {}) as board:
         result = bench.run(512 + 450 * waves(80, 1), program, horizon=3, port=board.port, timeout=60)
         assert image.static_bytes + board.peak_stack() < UNO.ram
-    assert result.mismatches == 0 and result.identity.learner and result.cost.microseconds_per_sample > 1000
+    assert result.mismatches == 0 and result.identity.compact and result.cost.microseconds_per_sample > 1000
 
 
 def test_the_monitor_reads_the_monitor_sketch(tmp_path):

@@ -126,15 +126,15 @@ def test_a_run_is_laid_out_as_the_manual_says(in_c):
     line += encode(RUN, 2, struct.pack("<B5i", 3, 10, 500, 20, 700, 30)) + encode(
         RUN, 3, struct.pack("<Bi", 1, 40)
     )
-    hello, _, first, second = (payload for _, _, payload in Decoder(66).feed(in_c(line)))
+    hello, _, first, second = (payload for _, _, payload in Decoder(50).feed(in_c(line)))
     assert hello == FIRMWARE.identity.pack() and first + second == wanted
 
 
 def test_a_request_that_comes_again_is_answered_again_and_not_learned_again(in_c):
     first, second = (encode(RUN, number, bytes([2]) + bytes([number * 9] * 16)) for number in (1, 2))
     hello, save = encode(HELLO, 0), encode(SAVE, 3, bytes(4))
-    _, one, two, saved = Decoder(66).feed(in_c(hello + first + second + save))
-    repeated = Decoder(66).feed(in_c(hello + second + first + first + second + first + second + save + first))
+    _, one, two, saved = Decoder(50).feed(in_c(hello + first + second + save))
+    repeated = Decoder(50).feed(in_c(hello + second + first + first + second + first + second + save + first))
     assert repeated[1:] == [one, one, two, one, two, saved]
 
 
@@ -147,18 +147,18 @@ def test_a_checkpoint_cannot_be_continued_once_the_state_may_have_changed(in_c):
         encode(HELLO, 0)
         + encode(SAVE, 1, bytes(4))
         + encode(RESET, 2)
-        + encode(SAVE, 3, struct.pack("<I", 66))
+        + encode(SAVE, 3, struct.pack("<I", 50))
     )
-    assert Decoder(66).feed(in_c(line))[-1] == (REFUSED, 3, bytes([protocol.NOT_NOW]))
+    assert Decoder(50).feed(in_c(line))[-1] == (REFUSED, 3, bytes([protocol.NOT_NOW]))
 
 
 def test_a_restore_that_is_abandoned_is_never_saved_as_a_state(in_c):
     learned = twin()
     learned.push([5, 7])
-    hello, piece = encode(HELLO, 0), encode(protocol.RESTORE, 1, bytes(4) + checkpoint.save(learned)[:60])
+    hello, piece = encode(HELLO, 0), encode(protocol.RESTORE, 1, bytes(4) + checkpoint.save(learned)[:40])
     save = encode(SAVE, 1, bytes(4))
-    *_, begun, _, saved = Decoder(66).feed(in_c(hello + piece + hello + save))
-    assert begun[2] == b"\x01" and saved == Decoder(66).feed(in_c(hello + save))[-1]
+    *_, begun, _, saved = Decoder(50).feed(in_c(hello + piece + hello + save))
+    assert begun[2] == b"\x01" and saved == Decoder(50).feed(in_c(hello + save))[-1]
 
 
 def test_a_short_fuzz_finds_nothing(tmp_path):
