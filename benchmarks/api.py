@@ -1,4 +1,4 @@
-"""Time each Python API in this process, as the signal grows and as the model does."""
+"""Time the compiler's steps in this process, as a model grows to the limit on weights."""
 
 import argparse
 import os
@@ -16,19 +16,13 @@ from onnx import helper
 from benchmarks import resonator
 from benchmarks.markdown import print_table
 from benchmarks.timing import stopwatch
-from export import bundle, learner, modelfile, reference, scoring
+from export import bundle, modelfile, reference, scoring
 from export.model import Dense, Model
 from export.onnx import reader
 from export.program import Program
 from export.quantise import quantise
-from export.recording import Recording, read
-from hil import bench
-from host import metrics, report
-from host.analysis import geometry, spectrum
-from host.systems import SYSTEMS
-from host.training import Options, train
 
-ROWS = 10_000, 100_000
+ROWS = 10_000
 WIDTHS = 32, 128, 304, 690  # of two hidden layers: up to the limit of 500,000 weights
 LAGS, HORIZON = 24, 20
 
@@ -38,7 +32,7 @@ _seeds = count()
 
 def network(width: int) -> Model:
     """Two hidden layers, the last fitted to the signal. Each has its own weights, so none is found cached."""
-    rng, volts = np.random.default_rng(next(_seeds)), resonator.volts(ROWS[0])
+    rng, volts = np.random.default_rng(next(_seeds)), resonator.volts(ROWS)
     layers = [
         Dense(rng.normal(0, a**-0.5, (b, a)), rng.normal(0, 0.1, b), "elu")
         for a, b in pairwise([LAGS, width, width])
@@ -91,32 +85,6 @@ def onnx_file(model: Model) -> Path:
     return Path("net.onnx")
 
 
-def on_signal(rows: int) -> Calls:
-    volts, model = resonator.volts(rows), network(WIDTHS[0])
-    program, origins = quantise(model), np.arange(LAGS - 1, rows - HORIZON)
-    truth = scoring.futures(volts, origins, HORIZON)
-    guess, samples, page = 0.9 * truth, program.units.encode(volts).tolist(), Path("report.html")
-    return {
-        "recording.read": partial(read, resonator.record(Path("log.csv"), rows)),
-        "analysis.geometry": partial(geometry, volts),
-        "spectrum.welch": partial(spectrum.welch, volts),
-        "Lorenz's trajectory": partial(SYSTEMS["lorenz"].trajectory, rows),
-        "Mackey-Glass's trajectory": partial(SYSTEMS["mackey-glass"].trajectory, rows),
-        "train, linear": partial(train, Recording(("volts",), volts), Options("linear", horizon=HORIZON)),
-        "metrics.r2": partial(metrics.r2, guess, truth),
-        **forecasts(model, program, volts),
-        "The rlms learner's reference": partial(one_by_one, learner.choose("rlms", 1).reference(), samples),
-        "The adaptive learner's reference": partial(
-            one_by_one, learner.choose("adaptive", 1).reference(), samples
-        ),
-        "onnx_reader.read": partial(reader.read, onnx_file(model), model.channels, volts, judge=False),
-        "bench.run, the learner alone": partial(bench.run, volts),
-        "bench.run, a model alone": partial(bench.run, volts, program, "off"),
-        "write_training_report": partial(report.write_training_report, page, model, volts),
-        "write_bench_report": partial(report.write_bench_report, page, "", ["volts"], volts, origins, guess),
-    }
-
-
 def on_model(width: int) -> Calls:
     model, folder = network(width), Path(tempfile.mkdtemp(dir="."))
     return {
@@ -152,9 +120,6 @@ def main() -> None:
     only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ["FORETICK_CACHE"] = str(Path(folder, "cache"))
-        print_table(
-            ["Call", "First call", *(f"{rows:,} rows" for rows in ROWS)], timed(on_signal, ROWS, only)
-        )
         weights = (f"{network(width).weights:,} weights" for width in WIDTHS)
         print_table(["Call", "First call", *weights], timed(on_model, WIDTHS, only))
 
