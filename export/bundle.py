@@ -8,7 +8,7 @@ from pathlib import Path
 from device import boards, cores
 from export import choices, memory_fit, micropython, modelfile
 from export import program as programfile
-from export.base.folder import publish
+from export.base.folder import MANIFEST, publish
 from export.c import library
 from export.choices import Choices
 from export.errors import UserError
@@ -127,6 +127,10 @@ def export_learner(learner: Settings, folder: Path, name: str = "learner") -> li
 
 def load(folder: Path) -> Bundle:
     """The model in `folder` as it was exported, or as it would be. Another model's export is refused."""
+    if (folder / MANIFEST).exists() and not (folder / modelfile.FILE).exists():
+        raise UserError(
+            f"{folder} holds no model. To run a learner alone, leave out the folder and give --learner."
+        )
     model = modelfile.load(folder)
     if exported := find(model, folder):
         return exported

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from hil.bench import Result
 
 Names = Sequence[str] | str
+Channels = Sequence[str | int] | str  # by name, or by number from 1
 
 
 def read(data: Data, columns: Names | None = None, *, labels: str | None = None, **reading: Any) -> Recording:
@@ -32,11 +34,11 @@ def read(data: Data, columns: Names | None = None, *, labels: str | None = None,
 
 def train(
     data: Data | None = None,
+    horizon: int | None = None,
     *,
     system: str | None = None,
-    horizon: int | None = None,
-    inputs: Names = (),
-    targets: Names = (),
+    inputs: Channels = (),
+    targets: Channels = (),
     free_run: bool = False,
     test: Data | None = None,
     board: str | None = None,
@@ -108,6 +110,8 @@ def learner(
 
     `learner` is "adaptive", the default, or "rlms". `inputs` are channels known ahead, by number from 1.
     """
+    if not 0 < limit < math.inf:
+        raise UserError(f"limit is the signal's largest magnitude, such as 1023, and cannot be {limit}.")
     chosen = Choices(learner=learner, centers=centers, learner_lags=lags, delay=delay)
     return Forecaster(None, chosen.alone(channels, inputs), limit)
 

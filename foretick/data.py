@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats
+from export.model import Floats, Model
 from export.recording import Recording, gather
 
 Folder: TypeAlias = str | PathLike[str]
@@ -19,9 +19,22 @@ Source: TypeAlias = Folder | ArrayLike | Mapping[str, ArrayLike] | Recording
 Data: TypeAlias = Source | Sequence[Source]
 
 
+def history(data: Any, model: Model) -> Floats:
+    """`(rows, channels)`. Data that states another period or unit than the model's is refused."""
+    if not _is_table(data):
+        return rows(data, model.channels, "history")
+    from export.matching import read_for
+
+    return read_for(model, data, partial=True).values
+
+
+def _is_table(data: Any) -> bool:
+    return isinstance(data, str | PathLike | Mapping | Recording) or hasattr(data, "columns")
+
+
 def rows(data: Any, channels: Sequence[str], what: str) -> Floats:
     """`(rows, channels)`, with NaN where a value is missing. Columns that have names are picked by name."""
-    if isinstance(data, str | PathLike | Mapping | Recording) or hasattr(data, "columns"):
+    if _is_table(data):
         return gather(data, expected=channels, partial=True).values
     try:
         given = np.asarray(data)

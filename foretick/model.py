@@ -68,7 +68,7 @@ class Model:
         `history` has every channel, oldest row first. `inputs` has a row for each step; without it the last
         ones are held. `steps` is by default the length of `inputs`, or else the model's horizon.
         """
-        graph, past = self.graph, data.rows(history, self.channels, "history")
+        graph, past = self.graph, data.history(history, self.graph)
         if len(past) < graph.depth:
             raise UserError(f"the model reads {graph.depth:,} rows of history, and was given {len(past):,}.")
         if np.isnan(past).all():
@@ -96,6 +96,8 @@ class Model:
         delay: int | None = None,
     ) -> Forecaster:
         """The chip's forecaster, bit for bit. `learner` is "adaptive", "rlms", "off" or as exported."""
+        if learner == "off" and (centers or lags or delay):
+            raise UserError("centers, lags and delay set up a learner, and the learner is off.")
         compiled = self.compiled
         chosen = Choices(learner=learner, centers=centers, learner_lags=lags, delay=delay).over(
             compiled.choices

@@ -57,6 +57,14 @@ def test_a_forecast_continues_the_history_through_its_gaps():
         np.testing.assert_allclose(model.forecast(given, 12), WAVE[100:112], atol=1e-9)
 
 
+def test_a_history_in_another_unit_or_at_another_rate_is_refused():
+    model = foretick.Model(SINE)
+    with pytest.raises(foretick.UserError, match="in V, and the recording gives it in mV"):
+        model.forecast({"level (mV)": WAVE[:, 0]})
+    with pytest.raises(foretick.UserError, match=r"20 Hz.*50 Hz"):
+        model.forecast(foretick.read(WAVE, period="50Hz"))
+
+
 def test_a_plan_gives_the_targets_alone_and_columns_go_by_name(heater):
     past, future = HEATING[:200], HEATING[200:230]
     for history, inputs in (past.to_numpy(), future.u.to_numpy()), (past[["u", "y"]], future[["u"]]):

@@ -12,5 +12,7 @@ WEIGHTS = 500_000
 
 def require(what: str, value: int, most: int) -> None:
     """Refuse a count outside 1…most."""
+    if value % 1:
+        raise UserError(f"{what} must be a whole number, not {value}.")
     if not 1 <= value <= most:
         raise UserError(f"{what} must be from 1 to {most:,}, not {value:,}.")

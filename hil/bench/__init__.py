@@ -24,6 +24,10 @@ from hil.target import Connection, Target
 
 __all__ = ["Cost", "Plan", "Result", "check", "run", "units_for"]
 
+UNSCORED = (
+    "No forecast is followed by enough samples to be scored. Give a longer signal or a shorter horizon."
+)
+
 
 def run(
     series: Floats,
@@ -104,7 +108,8 @@ def check(
         free_run=plan.free_run,
         labels=labels,
     )
-    return replace(result, nonsense=sense.nonsense(result, program))
+    remarks = () if len(result.scored) else (UNSCORED,)
+    return replace(result, nonsense=sense.nonsense(result, program), remarks=remarks)
 
 
 def _roles(firmware: Firmware) -> tuple[list[int], list[int]]:

@@ -49,7 +49,7 @@ class Job:
         return replace(
             result,
             trained_on=not model.simulated and signal.overlaps(scored, model.examples),
-            remarks=() if asked else _differences(exported, result),
+            remarks=result.remarks + (() if asked else _differences(exported, result)),
         )
 
 

@@ -14,28 +14,9 @@ MATCHING_ROWS = 16  # in a row, and equal bit for bit, show that two series are 
 
 
 def recorded(data: Any, model: Model | None, **reading: Any) -> Recording:
-    """The `data`, as the model's channels. A period or unit that is known to differ from its is refused."""
-    # These load pandas, which a system does without.
-    from export.recording.measures import unit_of
-    from export.recording.reading import PERIOD_TOLERANCE
+    from export.matching import read_for  # loads pandas, which a system does without
 
-    recording = gather(data, expected=model.channels if model else None, **reading)
-    if model is None:
-        return recording
-    if model.dt and recording.dt and abs(np.log(recording.dt / model.dt)) > np.log1p(PERIOD_TOLERANCE):
-        raise UserError(
-            f"the model takes a sample every {model.dt:g} s ({1 / model.dt:g} Hz), and the recording has one "
-            f"every {recording.dt:g} s ({1 / recording.dt:g} Hz). Give a recording at the model's rate, or "
-            f"train on this one. If its times are wrong, give --time none --period {model.dt:g}."
-        )
-    units = model.notes.get("units") or [unit_of(channel, "") for channel in model.channels]
-    for channel, trained, found in zip(model.channels, units, recording.units or (), strict=False):
-        if trained and found and trained != found:
-            raise UserError(
-                f"the model takes {channel!r} in {trained}, and the recording gives it in {found}. "
-                f"Convert it to {trained}, or train on this recording."
-            )
-    return recording
+    return read_for(model, data, **reading) if model else gather(data, **reading)
 
 
 def simulated(name: str, model: Model | None, plan: Plan, seed: int) -> Recording:

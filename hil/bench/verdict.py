@@ -92,11 +92,12 @@ def _number(value: float) -> float | None:
 def facts(result: Result, model: Model | None = None) -> dict[str, str]:
     """The figures for people to read. Those that the board cannot tell are left out."""
     known = figures(result)
+    values = result.rows.size * (1 if result.half_widths is None else 2) + 2 * result.status.size
     flagged = "".join(f", {known[name]:,} {name}" for name in _FLAGS if known[name])
     lines = {
         "Firmware": str(result.identity),
         "Samples": f"{known['samples']:,}{flagged}",
-        "Mismatches": f"{result.mismatches:,} in {result.rows.size + 2 * result.status.size:,} values",
+        "Mismatches": f"{result.mismatches:,} in {values:,} values",
     }
     if result.free_run is not None:
         lines["Free run"] = f"only the inputs were sent from sample {result.free_run:,} on"

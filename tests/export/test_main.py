@@ -13,6 +13,7 @@ from benchmarks import probe
 from device import boards
 from export import bundle, modelfile
 from export.__main__ import main
+from export.errors import UserError
 from hil.__main__ import main as bench
 from tests.export.networks import perceptron, recording, saved, timid
 from tests.models import random_model
@@ -115,6 +116,8 @@ def test_the_learner_is_exported_alone(folder):
     assert status("--learner", "rlms", "--channels", 2) == 0
     assert "#define LEARNER_CHANNELS 2" in Path("out/learner/c/src/learner.h").read_text()
     assert Path("out/learner/micropython").is_dir()
+    with pytest.raises(UserError, match="leave out the folder and give --learner"):
+        bundle.load(Path("out/learner"))
 
 
 @pytest.mark.parametrize(
@@ -131,6 +134,10 @@ def test_the_learner_is_exported_alone(folder):
         ("softmax.onnx --data signal.csv", "Softmax"),
         ("signal.csv --data signal.csv", "signal.csv is damaged, or is not a network"),
         ("trained --data signal.csv", "go with NET.onnx"),
+        ("trained --targets a", "go with NET.onnx"),
+        ("trained --inputs 1", "fixed when it is trained"),
+        ("--learner rlms --inputs 1", "leaves none to forecast"),
+        ("trained --bits 16 --bits 32", "given twice"),
         ("trained --channels 2", "learner alone"),
         ("trained --board nano", "there is no board 'nano'"),
         ("--learner rlms --board uno", "with a model"),

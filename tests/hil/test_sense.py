@@ -194,6 +194,11 @@ def test_a_forecast_uses_the_files_inputs_and_stops_at_its_end(bench):
         assert list(figures["rms"]) == ["y"] and figures["rms"]["y"] < 1e-5
 
 
+def test_a_run_with_nothing_to_score_says_so(bench):
+    status, figures, errors = bench("sine --samples 5 --horizon 10")
+    assert status == 0 and figures["r2"][0] is None and "No forecast is followed by enough" in errors
+
+
 def test_a_free_run_keeps_the_targets_from_the_board_and_scores_against_them(bench):
     series = heating(200)
     pd.DataFrame({"y": series[:, 0] + 0.25 * (np.arange(200) >= 50), "u": series[:, 1]}).to_csv(
