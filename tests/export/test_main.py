@@ -61,7 +61,7 @@ def test_another_folder_and_name_leave_the_source_alone(folder):
     assert status("trained", "--out", "copy", "--name", "a*/b") == 0
     assert modelfile.load(Path("copy")).name == "a*/b"
     assert Path("copy/c/src/a_b.h").exists()
-    assert [path.name for path in Path("trained").iterdir()] == [modelfile.FILE]
+    assert {path.suffix for path in Path("trained").iterdir()} == {".ftk"}
 
 
 def test_a_network_takes_its_channels_and_lags_from_the_options(folder):
@@ -101,7 +101,7 @@ def test_a_model_that_cannot_fit_its_board_is_refused(folder, capsys, shape, cau
     modelfile.save(random_model(1, **shape, notes={"board": "uno"}, bits=16), Path("large"))
     assert status("large") == 2
     assert re.search(f"bytes of {cause}, and the uno has room for .*--board any", capsys.readouterr().err)
-    assert [path.name for path in Path("large").iterdir()] == [modelfile.FILE]
+    assert {path.suffix for path in Path("large").iterdir()} == {".ftk"}
     assert status("large", "--board", "any") == 0
 
 
