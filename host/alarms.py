@@ -10,7 +10,8 @@ from export.detector import Limits
 from export.model import Floats, Model
 
 LEAST_ROWS = 30  # with fewer, the chip does better to calibrate itself
-LEAST_INDEPENDENT = 10  # an average with fewer independent values may be drifting, and gets no limit
+LEAST_INDEPENDENT = 10  # an average with fewer independent values says nothing of its limit
+BORROWED = 0.7  # of the limit of an average 8 times as short. White noise would allow 0.35, and a drift 1.
 PRIOR_FREEDOM = 20  # added to Student's degrees of freedom, without which few values give limits of no use
 FEW_ROWS = 120  # the errors' limits are 1 + this / rows times as wide: a short log has seen few conditions
 # Shares of the false-alarm rate. An average's false alarms come in long runs, which the alarm's hold makes
@@ -118,9 +119,17 @@ def _tail_weight(errors: Floats) -> float:
 def _limit(values: Floats, span: int, probability: float) -> float:
     """The magnitude that the chip's average over `span` later values passes with this probability.
 
-    It is the wider of Student's prediction limit, which grows as independent values get few, and the tail's
-    extrapolation: as a power law for single values, whose tails may be heavy, and else as an exponential.
+    An average that has too few independent values varies less than a shorter one, and so borrows its limit.
     """
+    limit = _estimate(values, span, probability, power_law=span == 1)
+    if np.isinf(limit) and span > 1:
+        return BORROWED * _estimate(values, span // 8, probability, power_law=False)
+    return limit
+
+
+def _estimate(values: Floats, span: int, probability: float, power_law: bool) -> float:
+    """The wider of Student's prediction limit, which grows as independent values get few, and the tail's
+    extrapolation: as a `power_law`, which allows for heavy tails, or as an exponential."""
     import pandas as pd  # here, so that scoring alarms does not wait for them
     from scipy.special import stdtrit
 
@@ -133,7 +142,7 @@ def _limit(values: Floats, span: int, probability: float) -> float:
     tail = np.sort(np.abs(average))[-int(np.sqrt(len(values))) - 1 :]
     rarity = np.log(max((len(tail) - 1) / (probability * len(values)), 1))
     rarity *= 1 + 1 / np.sqrt(len(tail))  # one standard error of the tail's slope
-    if span == 1 and tail[0] > 0:
+    if power_law and tail[0] > 0:
         extrapolated = tail[0] * np.exp(min(np.log(tail[1:] / tail[0]).mean(), 1) * rarity)
     else:
         extrapolated = tail[0] + (tail[1:] - tail[0]).mean() * rarity

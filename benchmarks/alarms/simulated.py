@@ -1,6 +1,7 @@
 """False alarms, faults and intervals on simulated signals, where the truth is known."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
@@ -12,6 +13,7 @@ from host.systems import SYSTEMS
 
 TRAINING, HEALTHY, ONSET = 5000, 200_000, 3000  # rows
 HORIZON = 12
+LINEAR: dict[str, Any] = {"model": "linear", "horizon": HORIZON}  # which suits these signals, and is quick
 
 NOISES: dict[str, Callable[[np.random.Generator, int], Floats]] = {
     "normal": lambda rng, rows: rng.normal(size=rows),
@@ -42,7 +44,7 @@ def _noise(rows: int, seed: int, kind: str = "normal") -> Floats:
 
 def _model(chip: Chip, signal: str, noise: str = "normal", rate: float = 1e-4) -> foretick.Model:
     values = SIGNALS[signal](_noise(TRAINING, 0, noise))[:, None]
-    return chip.train(f"{signal}-{noise}-{rate}", values, horizon=HORIZON, false_alarm_rate=rate)
+    return chip.train(f"{signal}-{noise}-{rate}", values, **LINEAR, false_alarm_rate=rate)
 
 
 def _cases(chip: Chip) -> Iterator[tuple[str, str, foretick.Model | None]]:
@@ -93,9 +95,7 @@ def coverage(chip: Chip) -> Table:
     for signal, mode, model in _cases(chip):
         yield [signal, mode, *_coverages(chip, model, SIGNALS[signal])]
     chaos = SYSTEMS["mackey-glass"].trajectory(TRAINING + 11_000)[:, 0]
-    trained = chip.train(
-        "mackey-glass", (chaos + _noise(len(chaos), 0) / 1000)[:TRAINING, None], horizon=HORIZON
-    )
+    trained = chip.train("mackey-glass", (chaos + _noise(len(chaos), 0) / 1000)[:TRAINING, None], **LINEAR)
     for mode, model in ("Model", trained), ("Learner alone", None):
         yield ["Mackey-Glass", mode, *_coverages(chip, model, lambda noise: chaos[TRAINING:] + noise / 1000)]
 

@@ -100,7 +100,7 @@ class Detector:
         mean = words[at] + (word - words[at] >> (scale if scale < words[EPOCHS] else words[EPOCHS]))
         size, limit = -mean if mean < 0 else mean, words[at + LIMIT] + LEAST_LIMIT
         if size >= limit and self._guarded(at):
-            most = limit + (limit >> 1)
+            most = limit + (limit >> 2)
             mean = within(mean, -most, most)
         elif size > words[at + PEAK]:
             words[at + PEAK] = size

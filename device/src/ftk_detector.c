@@ -114,7 +114,7 @@ static inline int judge(ftk_detector *detector, int index, int scale, int32_t wo
     int32_t size = ftk_magnitude(mean), limit = average->limit + LEAST_LIMIT;
     if (size >= limit && guarded(epochs, index)) {
         /* Kept near its limit, it falls back soon after a fault, however large that was. */
-        int32_t most = limit + (limit >> 1);
+        int32_t most = limit + (limit >> 2);
         mean = ftk_within(mean, -most, most);
     } else if (size > average->peak) {
         average->peak = size;

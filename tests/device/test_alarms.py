@@ -145,11 +145,12 @@ def test_false_alarms_keep_to_the_rate_that_was_asked_for(chip, noise, rate):
     assert rate / 50 < np.mean(scores >= ALARM) < 2 * rate
 
 
-def test_fewer_rows_give_wider_limits_and_slow_averages_none():
+def test_fewer_rows_give_wider_limits_and_the_slowest_average_none():
     few, many = (Limits(*calibrated(signal(normal(rows))).calibration[0]) for rows in (200, 20_000))
     assert few.error_1 > 1.2 * many.error_1
     assert few.error_8 > 1.2 * many.error_8
-    assert few.size_256 == few.level_64 == np.inf > many.size_256 + many.level_64
+    assert few.size_64 > 2 * many.size_64
+    assert few.size_256 == np.inf > many.size_256
     assert calibrated(signal(normal(20))).calibration is None
 
 
