@@ -1,6 +1,7 @@
 """From a file to a table. Its name says which library opens it."""
 
 import bz2
+import codecs
 import contextlib
 import gzip
 import io
@@ -28,7 +29,7 @@ MOST_BYTES = 2**30
 NOT_RECORDINGS = {".md", ".rst", ".pdf", ".html", ".png", ".jpg", ".svg", ".py", ".ipynb", ".onnx", ".ftk"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
 
 
 def inside(folder: Path) -> list[Path]:
@@ -56,14 +57,13 @@ def load(path: Path, options: Options) -> Table:
     if suffix in (".npy", ".wav", ".parquet", ".mat"):
         with _damage(f"a {suffix} file of numbers"):
             return _binary(suffix, io.BytesIO(data), options)
-    text, encoding = _decoded(data, options.encoding)
+    text, remarks = _decoded(data, options.encoding)
     del data  # as the text is below: each form of a large file takes its size again
     if not (table := _json(text, options.sheet, required=suffix == ".json")):
         rows = lines.split(text)
         del text
         table = lines.read(rows)
-    if not options.encoding and not encoding.startswith("utf"):
-        table.remarks.append(f"The text was read as {encoding}. If names are garbled, give --encoding.")
+    table.remarks += remarks
     return table
 
 
@@ -102,18 +102,34 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
     return name, data
 
 
-def _decoded(data: bytes, encoding: str | None) -> tuple[str, str]:
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("foretick.cp1252", _as_windows_1252)
+
+
+def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """The text, and any remark. Only the bytes that are not UTF-8 are read as Windows-1252."""
+    errors, remarks = "replace", []
     if not encoding:
-        # Zeros that a power cut left are no sign of an encoding. No threshold: line noise is expected.
+        # Zeros that a power cut left are no sign of UTF-16. No threshold: line noise is expected.
         found = charset_normalizer.from_bytes(
-            data.replace(bytes(16), b""), cp_isolation=ENCODINGS, threshold=9
+            data.replace(bytes(16), b""), cp_isolation=["utf_8", *UTF_16, "latin_1"], threshold=9
         )
         encoding = found[0].encoding if found else "utf_8"
+        if encoding == "latin_1":
+            remarks = ["Bytes that are not UTF-8 were read as Windows-1252. --encoding chooses another."]
+        if encoding not in UTF_16:
+            encoding, errors = "utf_8", "foretick.cp1252"
     try:
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace").read()
+        stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors)
+        lines.refuse_binary(stream.read(lines.FIRST_CHARACTERS))
+        stream.seek(0)
+        return stream.read().removeprefix("\ufeff"), remarks
     except (LookupError, UnicodeError) as error:
         raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
-    return text.removeprefix("\ufeff"), encoding
 
 
 def _json(text: str, wanted: str | None, required: bool) -> Table | None:
@@ -121,7 +137,7 @@ def _json(text: str, wanted: str | None, required: bool) -> Table | None:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
-        if required and not re.search(r"(?m)^\s*\{.*\}\s*\n\s*\{", text[:100_000]):
+        if required and not re.search(r"(?m)^\s*\{.*\}\s*\n\s*\{", text[: lines.FIRST_CHARACTERS]):
             raise UserError(f"it is not valid JSON ({error}).") from None
         return None
     with _damage("JSON that holds a table"):

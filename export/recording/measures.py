@@ -17,9 +17,9 @@ DAY = 86_400.0
 SECONDS = {
     spelling: seconds
     for spellings, seconds in {
-        "ns nsec nanos nanosecond nanoseconds": 1e-9,
-        "us μs usec micros microsecond microseconds": 1e-6,
-        "ms msec millis millisec millisecond milliseconds": 1e-3,
+        "ns nsec nsecs nanos nanosec nanosecond nanoseconds": 1e-9,
+        "us μs usec usecs micros microsecond microseconds": 1e-6,
+        "ms msec msecs millis millisec millisecond milliseconds": 1e-3,
         "s sec secs second seconds sekunden": 1.0,
         "min mins minute minutes": 60.0,
         "h hh hr hrs hour hours": 3600.0,

@@ -37,14 +37,15 @@ class Source:
 
 
 def gather(data: Any, options: Options) -> Recording:
-    items, sources = list(_items(data)), []
+    items, sources, rows = list(_items(data)), [], 0
     if not items:
         raise UserError("no recording was given.")
     for number, item in enumerate(items, 1):
         name = str(item) if isinstance(item, Path) else f"recording {number}" if items[1:] else "the data"
         with _named(name):
             sources.append(_with_roles(name, _load(item, options), options))
-            limits.require("the number of rows", sum(source.table.rows for source in sources), limits.ROWS)
+            rows += sources[-1].table.rows
+            limits.require("the number of rows", rows, limits.ROWS)
     if len(sources) > 1 and options.columns is None and not options.expected:
         options = replace(options, expected=_all_channels(sources, options))
     parts = []
@@ -121,8 +122,7 @@ def _with_roles(name: str, table: Table, options: Options) -> Source:
     )
     times += [column for column in clock if column not in times]
     axis = axes.best(clock, table, options.time_format)
-    if not labels:
-        table, axis = series.widened(table, times, axis)
+    table, axis = series.widened(table, times, labels, axis)
     codes = missing.codes(options.missing)
     for column in table.columns:
         if column.kind is Kind.NUMBER and column not in times and not (table.regular and codes is None):

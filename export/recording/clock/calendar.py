@@ -1,14 +1,14 @@
 """Dates and times of day that are written as plain numbers: split over columns, or packed into one."""
 
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
 
 from export.model import Floats
 from export.recording.clock import steps
-from export.recording.measures import DAY, since_epoch, words
+from export.recording.measures import DAY, SECONDS, since_epoch, words
 from export.recording.table import Column, Kind, varies
 
 # Each part's headings and range. The first mm is the month, and a second the minute.
@@ -30,6 +30,7 @@ ORDERS = [  # in which columns with no headings may stand
     "year yearday hour minute second",
     "hour minute second",
 ]
+FRACTIONS = {SECONDS[unit]: unit for unit in ("ms", "us", "ns")}  # parts that may follow whole seconds
 
 
 def split(columns: list[Column]) -> dict[str, Column]:
@@ -42,7 +43,9 @@ def split(columns: list[Column]) -> dict[str, Column]:
         if fits:
             parts[fits[0]] = column
     if any(set(pair) <= set(parts) for pair in (("year", "month"), ("year", "yearday"), ("hour", "minute"))):
-        return parts
+        return parts | _seconds_and_fraction(numeric)
+    if pair := _seconds_and_fraction(numeric):
+        return pair
     # The first rows are enough to go by.
     heads = {
         replace(column, values=column.values[:2000]): column for column in numeric[:16] if not column.heading
@@ -76,6 +79,17 @@ def packed(column: Column) -> tuple[Floats, str] | None:
     return (seconds, form) if steps.evenness(seconds) > max(steps.evenness(digits), 0.7) else None
 
 
+def _seconds_and_fraction(columns: list[Column]) -> dict[str, Column]:
+    """Neighbours such as `tv_sec,tv_usec`, if the second makes the time more even than the first alone."""
+    for whole, fraction in pairwise(columns):
+        units = [SECONDS.get("".join(words(column.heading)[-1:]), 0) for column in (whole, fraction)]
+        if units[0] == 1 and units[1] in FRACTIONS and fraction.within(-1, 1 / units[1]):
+            both = whole.values + units[1] * fraction.values
+            if steps.evenness(both, steps.TIGHT) > steps.evenness(whole.values, steps.TIGHT):
+                return {"second": whole, FRACTIONS[units[1]]: fraction}
+    return {}
+
+
 def _fits(column: Column, part: str) -> bool:
     _, low, high = PARTS[part]
     within = column.within(low - 0.5, high + 0.5) or (part == "year" and column.within(-0.5, 99.5))
@@ -102,6 +116,7 @@ def _seconds(parts: dict[str, Floats]) -> Floats:
     hhmm = parts.get("hhmm", 0)
     hours = (parts.get("yearday", 1) - 1) * 24 + parts.get("hour", 0) + hhmm // 100
     clock = np.asarray(hours * 3600 + (parts.get("minute", 0) + hhmm % 100) * 60 + parts.get("second", 0))
+    clock = clock + sum(seconds * parts.get(unit, 0) for seconds, unit in FRACTIONS.items())
     if "year" not in parts:
         return steps.unwrapped(clock, DAY)
     year = parts["year"] + np.select([parts["year"] < 69, parts["year"] < 100], [2000, 1900], 0)

@@ -8,6 +8,7 @@ from export.model import Floats
 Flags = NDArray[np.bool_]
 
 SPREAD = 0.25  # of a step: others within this count as the same. More takes uneven sampling for jitter.
+TIGHT = 0.1  # of a step: the slack when two clocks are compared. With more, both would seem even.
 FEWEST_SPACINGS = 4  # spacings of odd steps. Fewer must be all but equal to be put down to rounding.
 JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
 RUN = 10  # equal steps in a row that show a rate of their own

@@ -46,12 +46,13 @@ def asked_for(
 ) -> list[Column]:
     """The columns that a user names. One that only looked like a time is taken out of `timing`."""
     chosen = listed(table.columns, wanted)
+    alone = len(chosen) == 1
     for column in chosen[:]:
         if chosen.count(column) > 1:
             raise UserError(f"column {listing([column])} is asked for twice.")
         if column.kind in (Kind.TEXT, Kind.EMPTY):
             raise UserError(f"column {listing([column])} holds no numbers.")
-        if column in timing and _may_be_signal(column) and (column.heading or len(wanted) == 1):
+        if column in timing and _may_be_signal(column) and (column.heading or alone):
             timing.remove(column)
         elif column in timing:
             remarks.append(f"Column {listing([column])} gives the time, and is not forecast.")

@@ -18,8 +18,13 @@ FEWEST = 4  # rows of a series. A rarer name is a message or a repeated heading.
 OFTEN = 0.3  # of the rows: a state, such as on or off, changes less often than series take turns
 
 
-def widened(table: Table, times: list[Column], axis: Axis | None) -> tuple[Table, Axis | None]:
-    """The table with a column for each series, and its rows' times. Any other table comes back as it is."""
+def widened(
+    table: Table, times: list[Column], labels: list[Column], axis: Axis | None
+) -> tuple[Table, Axis | None]:
+    """The table with a column for each series, and its rows' times. Any other table comes back as it is.
+
+    `times` and `labels` are updated in place. A new row has the highest label of the rows that it joins.
+    """
     rest = [column for column in table.columns if column not in times]
     keys = [column for column in rest if not table.regular and _tells_series_apart(column, rest, axis)]
     named = [column for column in keys if column.kind is Kind.TEXT] or keys[:1]
@@ -50,6 +55,8 @@ def widened(table: Table, times: list[Column], axis: Axis | None) -> tuple[Table
         f"Each of the {len(names)} series named in {listing(named)} was given its own column."
     )
     times[:] = columns[: len(times)]
+    for column in labels:
+        column.values = np.fmax.reduceat(column.values[rows], np.flatnonzero(opens))
     lines = None if table.lines is None else table.lines[rows[opens]]
     return replace(table, columns=columns, lines=lines), axis and replace(axis, ticks=axis.ticks[rows[opens]])
 

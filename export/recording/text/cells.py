@@ -12,6 +12,8 @@ from export.errors import UserError
 from export.recording.measures import UNIT
 from export.recording.table import Column, Kind
 
+MOST_DIGITS = 20  # of a whole number: a longer one is no reading
+
 CLOCK = r"\d{1,4}:(?:\d\d:\d\d:\d{3}|(?:\d\d?:\d\d?|\d\d)(?:[.,]\d+)?)(?: ?[AaPp][Mm])?"
 ZONE = r"(?:UTC|GMT|[A-Z]{1,2}[DES]T)\b"
 _OFFSET = r"[-+]\d\d(?::?\d\d)?| [-+][01]\d:?(?:00|30|45)"
@@ -148,9 +150,9 @@ def is_cut_off(cell: str, others: list[str]) -> bool:
     cell, others = clean(cell), [clean(other) for other in others if kind(other) is Kind.NUMBER]
     if not others or kind(cell) is Kind.EMPTY:
         return False
-    tails = [len(re.sub(r"^[-+]?\d*", "", text)) for text in (cell, *others)]
-    if any(tails) or len(cell) > 20:
-        return tails[0] < min(tails[1:])
-    return 2 * abs(float(cell)) < min(abs(float(other)) for other in others) and len(cell) < min(
-        map(len, others)
-    )
+    after_digits = [len(re.sub(r"^[-+]?\d*", "", text)) for text in (cell, *others)]
+    if any(after_digits) or len(cell) > MOST_DIGITS:
+        return after_digits[0] < min(after_digits[1:])
+    if len(cell) >= min(map(len, others)):
+        return False
+    return cell == "+" or 2 * abs(float(cell)) < min(abs(float(other)) for other in others)

@@ -12,6 +12,8 @@ from export.recording.table import Column, Kind, Table
 from export.recording.text import delimited, framing, labelled, layout
 
 LONGEST_LINE = 50_000
+FIRST_CHARACTERS = 100_000  # that a file's kind is judged by
+CONTROL_SHARE = 0.05  # of those, plus 20: line noise has fewer control codes, and random bytes twice as many
 _POINT = r"\d+(?:\.\d+)?:-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 TELEPLOT = re.compile(rf"^>([^:]+):({_POINT}(?:;{_POINT})*)(?:§[^|]*)?(?:\|(?!xy)\w*)?\s*$")
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's colours and cursor moves
@@ -45,9 +47,12 @@ def _teleplot(lines: list[str]) -> Table:
     return Table(columns, numbers.to_numpy(int))
 
 
-def split(text: str) -> list[str]:
-    if len(re.findall("[\1-\10\16-\32\34-\37]", text[:100_000])) > 20 + len(text[:100_000]) / 20:
+def refuse_binary(start: str) -> None:
+    if len(re.findall("[\1-\10\16-\32\34-\37]", start)) > 20 + CONTROL_SHARE * len(start):
         raise UserError("it holds binary data. Give it the ending of its kind, such as .xlsx or .gz.")
+
+
+def split(text: str) -> list[str]:
     if "\0" in text:
         text = _without_zeros(text)
     if not text or text.isspace():

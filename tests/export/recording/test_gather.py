@@ -75,6 +75,18 @@ def test_labels_are_no_channel(tmp_path):
     np.testing.assert_array_equal(recording.labels, np.r_[marks, 0, marks])
 
 
+def test_a_long_format_row_is_abnormal_if_any_of_its_series_is(load):
+    lines = [
+        f"{n},{name},{value},{int(name == 'b' and n >= 30)}"
+        for n, row in enumerate(VALUES)
+        for name, value in zip("ab", row, strict=True)
+    ]
+    recording = load(["time,sensor,value,fault", *lines], labels="fault")
+    assert recording.channels == ("a", "b")
+    np.testing.assert_allclose(recording.values, VALUES)
+    np.testing.assert_array_equal(recording.labels, np.arange(40) // 30)
+
+
 @pytest.mark.parametrize("period", ["0.02", ".02", "20ms", "50Hz", "0.05 kHz"])
 def test_the_commands_options_are_the_keywords(period):
     options.add(parser := argparse.ArgumentParser())

@@ -129,10 +129,23 @@ def test_a_row_of_processing_words_does_not_name_the_columns(load):
     assert load(lines).channels == ("x", "y")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 def test_signs_in_headings_survive_each_encoding(load, encoding):
     recording = load("\n".join(["time (µs),T (°C)", *rows("{i},{x:.3f}")]).encode(encoding))
     assert (recording.channels, recording.units, recording.dt) == (("T (°C)",), ("°C",), 1e-6)
+
+
+@pytest.mark.parametrize("noise", [b"\xfc\xfe\x9c\x80\n", b"\0\xff\x81\n", b"\xe2\x82\n"])
+@pytest.mark.parametrize("place", [0, 30])
+def test_line_noise_does_not_garble_the_signs_in_a_utf_8_capture(load, noise, place):
+    lines = [line.encode() for line in rows("Rs = {x} kΩ ΔT = {y} °C\n")]
+    recording = load(b"".join([*lines[:place], noise, *lines[place:]]))
+    assert (recording.channels, recording.units) == (("Rs", "ΔT"), ("kΩ", "°C"))
+    np.testing.assert_array_equal(recording.values, VALUES)
+
+
+def test_a_last_line_that_is_cut_off_after_a_sign_is_left_out(load):
+    assert load("\n".join(["x,y", *rows("{x},{y:+.0f}"), "1.5,+"])).rows == ROWS
 
 
 def test_another_encoding_can_be_named(load):

@@ -91,6 +91,9 @@ def test_dates_give_the_period_however_they_are_spelled(load, form, start):
         ("date,hour", lambda n: f"{NOON + timedelta(hours=n):%Y-%m-%d,%H}", 3600),
         ("date,time", lambda n: f"{NOON + timedelta(hours=n):%Y%m%d,%H%M%S}", 3600),
         ("received", lambda n: 1_700_000_000 + 60 * n + n % 3, 60),
+        ("sec,usec", lambda n: f"{1_700_000_000 + n // 50},{n % 50 * 20_000}", 0.02),
+        ("stamp.secs,stamp.nsecs", lambda n: f"{n * 3 // 10},{n * 3 % 10 * 10**8}", 0.3),
+        ("hour,minute,second,ms", lambda n: f"9,{n // 240},{n // 4 % 60},{n % 4 * 250}", 0.25),
         ("sample", lambda n: n, None),
         ("Sample Index", lambda n: n % 256, None),
         ("", lambda n: n + 1, None),
@@ -116,6 +119,10 @@ def test_a_signal_is_not_taken_for_the_time(load, heading, value):
     assert load(table(heading, [value(n) for n in range(100)])).channels == (heading, "x")
 
 
+def test_a_delay_in_milliseconds_is_not_the_fraction_of_the_seconds_before_it(load):
+    assert load(table("sec,ms", [f"{n},{20 + n * n % 17}" for n in range(100)])).channels == ("ms", "x")
+
+
 def test_a_temperature_that_only_rises_is_a_signal(load):
     lines = ["time,T", *(f"{n},{80 - 60 * 0.98**n:.1f}" for n in range(200))]
     assert load(lines).channels == ("T",)
@@ -125,6 +132,7 @@ def test_a_ramp_that_looks_like_the_time_can_be_asked_for(load):
     lines = table("setpoint", [n / 2 for n in range(100)])
     assert load(lines).channels == ("x",)
     assert load(lines, "setpoint,x").channels == ("setpoint", "x")
+    assert load(lines[1:], "column1").channels == ("column1",)
 
 
 @pytest.mark.parametrize("heading", ["time", "index"])
