@@ -5,11 +5,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.boards import seconds
 from benchmarks.markdown import print_table
-from benchmarks.timing import python
+from benchmarks.timing import Usage, python
 
 HERE = Path(__file__).parent.parent
+
+
+def seconds(usage: Usage) -> str:
+    return f"{usage.seconds:.1f} ({usage.cpu:.1f})"
 
 
 def main() -> None:
