@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 OCTAVES = 8
-WORDS, COMPACT_WORDS = 7 + 3 * OCTAVES, 5
+WORDS, COMPACT_WORDS = 6 + 3 * OCTAVES, 5
 # Where the C structure's fields lie in `words`. An octave is its growth, its forecast and its wait.
-FIRST, STREAK, WIDENING, MISSING, SPOILED, AGE, LAST, GROWTH = range(8)
+FIRST, STREAK, WIDENING, MISSING, SPOILED, LAST, GROWTH = range(7)
 FORECAST, WAIT = 1, 2
 
 DOUBLE = 512
@@ -21,7 +21,7 @@ GAIN = 6
 HASTE = 4
 MISS_STREAK = 8
 HIT_STREAK = 64
-EARLY_TRIALS = 32
+OCTAVE_GAIN = 3 * GAIN
 GAP_DECAY = DOUBLE // 4
 LONGEST = WIDEST
 
@@ -85,10 +85,9 @@ class Intervals:
 
     def confine(self) -> None:
         words = self.words
-        for at in range(AGE):
+        for at in range(LAST):
             words[at] = within(words[at], -HIT_STREAK, WIDEST)
         if self._full:
-            words[AGE] = within(words[AGE], 0, WIDEST)
             words[LAST] = within(words[LAST], 0, OCTAVES - 1)
             for at in range(GROWTH, WORDS, 3):
                 words[at] = within(words[at], -MOST_GROWTH, MOST_GROWTH)
@@ -113,12 +112,10 @@ class Intervals:
                 continue
             words[at + WAIT] -= 1
             if words[at + WAIT] == 1 and sample != NO_SAMPLE:
-                gain = HASTE * GAIN if words[AGE] >> k < 2 * EARLY_TRIALS else GAIN
                 missed = logarithm(abs(sample - words[at + FORECAST])) > power
                 words[at] = within(
-                    words[at] + (MISS_WEIGHT * gain if missed else -gain), -MOST_GROWTH, MOST_GROWTH
+                    words[at] + OCTAVE_GAIN * (MISS_WEIGHT if missed else -1), -MOST_GROWTH, MOST_GROWTH
                 )
-        words[AGE] += words[AGE] < LONGEST
 
     def _score_first_step(self, first: int, error: int) -> int:
         words = self.words

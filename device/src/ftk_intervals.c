@@ -11,7 +11,7 @@
 #define HASTE 4                   /* multiplies the gain where a width is known to be far off */
 #define MISS_STREAK 8             /* a streak this long is no chance: the width jumps to half the error */
 #define HIT_STREAK 64             /* nor is this, at one in 850: the width shrinks in haste */
-#define EARLY_TRIALS 32           /* an octave's first trials are made in haste */
+#define OCTAVE_GAIN (3 * GAIN)    /* the gain of a later step, which is tried less often */
 #define GAP_DECAY (DOUBLE / 4)    /* what a hit takes off the widening after a gap */
 #define LONGEST WIDEST            /* counts of samples stop here, so that one bound confines all */
 
@@ -101,11 +101,10 @@ static void score_later_steps(ftk_intervals *intervals, int32_t sample)
         power += octave->growth;
         if (!octave->wait || --octave->wait != 1 || sample == FTK_NO_SAMPLE)
             continue;
-        int gain = intervals->age >> k < 2 * EARLY_TRIALS ? HASTE * GAIN : GAIN;
-        int change = logarithm(distance(sample, octave->forecast)) > power ? MISS_WEIGHT * gain : -gain;
+        int missed = logarithm(distance(sample, octave->forecast)) > power;
+        int change = missed ? MISS_WEIGHT * OCTAVE_GAIN : -OCTAVE_GAIN;
         octave->growth = ftk_within(octave->growth + change, -MOST_GROWTH, MOST_GROWTH);
     }
-    intervals->age += intervals->age < LONGEST;
 }
 
 FTK_SHARED void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast)
@@ -140,7 +139,6 @@ FTK_SHARED void ftk_intervals_confine(ftk_intervals *intervals)
 {
     ftk_confine(&intervals->first, &intervals->spoiled + 1, -HIT_STREAK, WIDEST);
 #if !FTK_COMPACT
-    intervals->age = ftk_within(intervals->age, 0, WIDEST);
     intervals->last = ftk_within(intervals->last, 0, FTK_OCTAVES - 1);
     for (ftk_octave *octave = intervals->octaves; octave < intervals->octaves + FTK_OCTAVES; octave++) {
         octave->growth = ftk_within(octave->growth, -MOST_GROWTH, MOST_GROWTH);

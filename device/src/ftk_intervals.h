@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 #define FTK_OCTAVES 8 /* from step 1 to 2, 2 to 4 ... 128 to 256 */
-#define FTK_INTERVALS_WORDS (FTK_COMPACT ? 5 : 7 + 3 * FTK_OCTAVES)
+#define FTK_INTERVALS_WORDS (FTK_COMPACT ? 5 : 6 + 3 * FTK_OCTAVES)
 
 typedef struct {
     int32_t growth;
@@ -29,7 +29,6 @@ typedef struct {
     int32_t missing;  /* samples in the present gap */
     int32_t spoiled;  /* samples until forecasts read no more of the last gap */
 #if !FTK_COMPACT
-    int32_t age;  /* samples scored */
     int32_t last; /* the last octave that the model or a forecast has reached. Later ones grow as it does. */
     ftk_octave octaves[FTK_OCTAVES];
 #endif
