@@ -40,11 +40,12 @@ def ranges(program: Program | None, channels: int) -> tuple[tuple[int, int], ...
 
 @lru_cache(8)  # the C library and the MicroPython package ask for the same
 def answers(program: Program | None, learner: Settings | None, compact: bool = False) -> Answers:
-    """The test fills the model's window, and goes on to the end of a whole cycle after that."""
+    """The test has a whole cycle of its signal after a model's window is full, or a learner alone is warm."""
     forecaster = learners.reference(program, learner, compact)
     signal = ranges(program, forecaster.channels)
     depth = program.depth if program else 0
-    first, samples = min(depth + _LEARNING, _LOAD_LIMIT) if learner else EVERY, CYCLE * (2 + depth // CYCLE)
+    first = min(depth + _LEARNING, _LOAD_LIMIT) if learner else EVERY
+    samples = CYCLE + (depth if program else CYCLE)
     crc = replay(forecaster, signal, range(first))
     start = Answer(first, finish(crc, checkpoint.save(forecaster)))
     crc = replay(forecaster, signal, range(first, samples), crc)

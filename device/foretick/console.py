@@ -27,6 +27,7 @@ class Console:
 
     if TYPE_CHECKING:
         _line: Any
+        _stalled: Any
 
     def __init__(self, uart: "Any" = None) -> None:
         self.uart, self.open, self._last, self._since = uart, True, b"", time.ticks_ms()

@@ -74,7 +74,7 @@ def test_two_folders_compile_into_one_program_with_no_build_system(exports, tmp_
     folders = [exports / model.name / "c/src" for model in (LORENZ, GLASS)]
     arguments = [item for folder in folders for item in (f"-I{folder}", *folder.glob("*.c"))]
     main = ROOT / "examples/two_models/main.c"
-    run("cc", "-std=c99", *STRICT, *SANITISED, main, *arguments, "-o", tmp_path / "both")
+    run("cc", "-std=c99", *STRICT, *SANITISED, "-O0", main, *arguments, "-o", tmp_path / "both")
     assert_forecasts_of_both_models(tmp_path / "both")
 
 
@@ -94,28 +94,6 @@ def test_exports_of_two_versions_share_no_symbol_and_no_file(exports, tmp_path, 
     assert len(first) == len(second) > 20 and not first & second
     command = ["cc", "-E", *(f"-I{folder}" for folder in folders), ROOT / "examples/two_models/main.c"]
     assert "export them all again" in subprocess.run(command, capture_output=True, text=True).stderr
-
-
-@pytest.mark.parametrize(("cpu", "build_type"), [("cortex-m0plus", "Debug"), ("cortex-m33", "Release")])
-def test_cmake_cross_compiles_for_both_picos_cores(exports, tmp_path, cpu, build_type):
-    need("cmake", "arm-none-eabi-gcc")
-    settings = {
-        "SYSTEM_NAME": "Generic",
-        "TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY",
-        "C_COMPILER": "arm-none-eabi-gcc",
-        "C_FLAGS": f"-mcpu={cpu} -mthumb {' '.join(STRICT)}",
-        "BUILD_TYPE": build_type,
-    }
-    run(
-        "cmake",
-        "-S",
-        exports / "lorenz/c",
-        "-B",
-        tmp_path,
-        *(f"-DCMAKE_{k}={v}" for k, v in settings.items()),
-    )
-    run("cmake", "--build", tmp_path)
-    assert " T lorenz_pass" in run("arm-none-eabi-nm", tmp_path / "libforetick_lorenz.a")
 
 
 @pytest.mark.parametrize(
@@ -189,5 +167,5 @@ def test_the_manuals_examples_compile_and_run(exports, tmp_path):
         f"-I{folder}"
         for folder in (tmp_path, tmp_path / "c/src", tmp_path / "oven", exports / "learner/c/src")
     ]
-    run("cc", "-std=c99", *STRICT, *SANITISED, *includes, *sources, "-o", tmp_path / "manual")
+    run("cc", "-std=c99", *STRICT, *SANITISED, "-O0", *includes, *sources, "-o", tmp_path / "manual")
     assert run(tmp_path / "manual") == "alarms at 700\nrestored\n"

@@ -25,11 +25,13 @@ def folder(tmp_path_factory):
     return root / "c"
 
 
-@pytest.mark.parametrize(("board", "kernel"), [("pico", "muls"), ("pico2", "smlad")])
-def test_the_pico_sdk_builds_the_bench_with_the_cores_own_kernel(folder, tmp_path, board, kernel):
+@pytest.mark.parametrize(
+    ("board", "build", "kernel"), [("pico", "Debug", "muls"), ("pico2", "MinSizeRel", "smlad")]
+)
+def test_the_pico_sdk_builds_the_bench_with_the_cores_own_kernel(folder, tmp_path, board, build, kernel):
     need("cmake", "arm-none-eabi-gcc")
     sdk = os.environ | {"PICO_SDK_PATH": str(installed("pico/usr/src/pico-sdk"))}
-    options = [f"-DPICO_BOARD={board}", "-DPICO_NO_PICOTOOL=1"]
+    options = [f"-DPICO_BOARD={board}", "-DPICO_NO_PICOTOOL=1", f"-DCMAKE_BUILD_TYPE={build}"]
     run("cmake", "-S", folder / "examples/pico-sdk", "-B", tmp_path, *options, env=sdk)
     run("cmake", "--build", tmp_path)
     assert "ftk_server_poll" in run("arm-none-eabi-nm", tmp_path / "bench.elf")
