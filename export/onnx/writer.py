@@ -20,17 +20,9 @@ OPSET = 13
 
 DESCRIPTION = "foretick"  # the metadata key of the JSON that describes the model
 DESCRIBED = ("name", "channels", "lags", "horizon", "dt")  # the model's fields that it holds
-LAYOUT = (
-    "inputs",
-    "observed",
-    "relative",
-    "shared",
-    "states",
-    "warmup",
-    "free_run",
-)  # which an older file lacks
+LAYOUT = ("inputs", "observed", "relative", "shared", "states", "warmup", "free_run")  # older files lack them
 TOLERANCE = 1e-4  # of half the model's range
-CHECKED_WINDOWS = 200
+CHECKED_WINDOWS = 200  # more find rarer differences, and slow every export
 FILTERED_ROWS = 8  # that a state is checked over. Over many, rounding alone could add up to the tolerance.
 
 
@@ -61,10 +53,8 @@ def difference(content: bytes, model: Model) -> float:
     inputs = rows[:, :, model.input_columns]
     expected = model.forecast(rows[:, :-1], model.steps, inputs[:, -1:] if model.inputs else None)
 
-    function, state = (
-        run.start(content),
-        [np.zeros((len(rows), *_state_shape(model)))] if model.states else [],
-    )
+    function = run.start(content)
+    state = [np.zeros((len(rows), *_state_shape(model)))] if model.states else []
     for newest in range(length - 1) if model.states else [length - 2]:
         window = rows[:, np.maximum(newest + np.arange(1 - model.depth, 1), 0)]  # the first row fills it
         ahead = [inputs[:, newest + 1, None]] if model.inputs else []
@@ -113,10 +103,8 @@ class _Graph:
         return self.node("Reshape", x, self.constant([-1, *shape]))
 
     def dense(self, name: str, layer: Dense, x: str) -> str:
-        weight, bias = (
-            self.constant(layer.weight, f"{name}.weight"),
-            self.constant(layer.bias, f"{name}.bias"),
-        )
+        weight = self.constant(layer.weight, f"{name}.weight")
+        bias = self.constant(layer.bias, f"{name}.bias")
         x = self.node("Gemm", x, weight, bias, transB=1)
         if not layer.activation:
             return x
@@ -152,12 +140,8 @@ class _Graph:
 
 
 def _pass(model: Model, graph: _Graph) -> None:
-    channels, depth, known, unknown = (
-        len(model.channels),
-        model.depth,
-        model.input_columns,
-        model.forecast_columns,
-    )
+    channels, depth = len(model.channels), model.depth
+    known, unknown = model.input_columns, model.forecast_columns
     offset, scale = graph.constant(model.offset, "offset"), graph.constant(model.scale, "scale")
     rows = "window"
     if model.inputs:  # The row ahead follows the window. Only its inputs are read.

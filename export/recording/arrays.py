@@ -77,7 +77,8 @@ def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
         yield from _leaves(list(node.values()), path)
     elif isinstance(node, dict) and len(path) < DEEPEST:
         for key, child in node.items():
-            yield from () if key.startswith("__") else _leaves(child, (*path, key))
+            if not key.startswith("__"):  # MATLAB's own header
+                yield from _leaves(child, (*path, key))
     elif not isinstance(node, list | np.ndarray) or getattr(node, "ndim", 1) not in (1, 2) or not len(node):
         yield path, node
     elif all(isinstance(item, dict) for item in node):
@@ -86,19 +87,16 @@ def _leaves(node: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...],
             for number, item in enumerate(node):
                 yield from _leaves(item, (*path, str(number)) if len(node) > 1 else path)
         else:
-            yield (
-                path,
-                pd.json_normalize(
-                    [
-                        {key: dict(enumerate(x, 1)) if isinstance(x, list) else x for key, x in item.items()}
-                        for item in node
-                    ]
-                ),
-            )
+            yield path, pd.json_normalize([_lists_numbered(item) for item in node])
     else:
         nested = isinstance(node, np.ndarray) or all(isinstance(item, list) for item in node)
         frame = pd.DataFrame(node if nested else pd.Series(node))
         yield path, frame.T if _is_on_its_side(frame.shape) else frame
+
+
+def _lists_numbered(record: dict[str, Any]) -> dict[str, Any]:
+    """So that each item of a list gets a column."""
+    return {key: dict(enumerate(x, 1)) if isinstance(x, list) else x for key, x in record.items()}
 
 
 def _headed(
@@ -130,7 +128,7 @@ def _column(number: int, name: Any, data: pd.Series) -> Column:
     if data.dtype.kind == "m":
         return Column(number, heading, np.array(data.dt.total_seconds(), np.float64), Kind.CLOCK)
     texts = data.astype(object).map(str, na_action="ignore").reset_index(drop=True)
-    kind = cells.usual_kind(layout.spread(texts.dropna().tolist(), 300))
+    kind = cells.usual_kind(layout.spread(texts.dropna().tolist(), layout.SAMPLED_ROWS))
     if kind not in (Kind.NUMBER, Kind.EMPTY):
         return Column.of_texts(number, heading, texts, kind)
     column = Column(number, heading, np.empty(len(texts)), kind)

@@ -64,9 +64,7 @@ def stated_period(notes: list[str]) -> float | None:
     """The seconds between samples, if a note such as `Sample rate: 100 Hz` or `Increment 2e-9` gives them."""
     for note in notes:
         found = _STATED.search(note.casefold())
-        if not found or re.fullmatch(
-            r"[1-9]\d{0,2},\d{3}", found["number"]
-        ):  # 1,000 may be one or a thousand
+        if not found or re.fullmatch(r"[1-9]\d{0,2},\d{3}", found["number"]):  # 1,000 may be 1 or 1000
             continue
         number, unit = float(found["number"].replace(",", ".")), found["before"] or found["after"] or ""
         if not 1e-15 < number < 1e15:

@@ -21,7 +21,8 @@ from export.recording.options import Options
 from export.recording.roles import channels, missing, series, timing
 from export.recording.table import FEWEST_ROWS, Column, Kind, Table, listing
 
-SHORTEST_PERIOD = 1e-18
+SHORTEST_PERIOD = 1e-18  # seconds: a shorter one is taken as unknown
+SLOW_CHANNEL = 0.6  # with samples in a smaller share of the rows, the empty ones are its period, and not gaps
 PERIOD_TOLERANCE = 0.15  # between joined recordings: more than a loop's drift, less than another setting
 
 
@@ -113,13 +114,9 @@ def _with_roles(name: str, table: Table, options: Options) -> Source:
             raise UserError(f"the labels in column {listing(labels)} are not numbers. Write 0 and 1.")
         table.columns.remove(column)
     times = timing.find(table)
-    clock = (
-        times
-        if options.time is None
-        else []
-        if options.time == "none"
-        else channels.listed(table.columns, options.time)
-    )
+    clock = times
+    if options.time is not None:
+        clock = [] if options.time == "none" else channels.listed(table.columns, options.time)
     times += [column for column in clock if column not in times]
     axis = axes.best(clock, table, options.time_format)
     table, axis = series.widened(table, times, labels, axis)
@@ -148,10 +145,10 @@ def _all_channels(sources: list[Source], options: Options) -> list[str]:
 def _recording(source: Source, options: Options) -> Recording:
     table, times, remarks = source.table, list(source.times), source.table.remarks
     chosen = channels.choose(table, times, options)
-    values = np.column_stack([missing.checked(column, table, remarks) for column in chosen + source.labels])
+    values = np.column_stack([missing.checked(column, table) for column in chosen + source.labels])
     axis = source.axis
-    if len(times) < len(source.times):  # one only looked like a time, and was asked for as a channel
-        axis = axes.best(times, table, options.time_format) if options.time is None else axis
+    if len(times) < len(source.times) and options.time is None:  # a supposed time was asked for as a channel
+        axis = axes.best(times, table, options.time_format)
     if times:
         remarks.append(f"Columns taken as time or index, and not forecast: {listing(times)}.")
     blank = np.isnan(values[:, : len(chosen)])
@@ -179,7 +176,7 @@ def _timed(
 ) -> tuple[Floats, float | None]:
     """The rows on an even grid, and its period. What the user or the file states beats a guessed unit."""
     given = None if options.period is None else measures.period(options.period)
-    if not axis and not table.regular and present.mean() < 0.6:  # a slow channel has a period of several rows
+    if not axis and not table.regular and present.mean() < SLOW_CHANNEL:
         axis = Axis("row", np.arange(len(values), dtype=float), table.dt, counts=True)
     if not axis or len(values) < FEWEST_ROWS:
         return values, given or table.dt

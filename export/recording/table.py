@@ -8,8 +8,9 @@ import pandas as pd
 
 from export.model import Floats, Ints
 
-FEWEST_ROWS = 8
+FEWEST_ROWS = 8  # with fewer, neither a period nor a column's role can be told
 MOST_COLUMNS = 1024
+FULL = 0.9  # of the fullest column's rows: a column with fewer is not part of the same signal
 HEAD = 100  # the first rows, beside which settings may stand
 
 
@@ -72,6 +73,11 @@ class Table:
 def varies(values: Floats) -> bool:
     """A smaller spread than this would underflow when squared."""
     return bool(len(values) and np.fmax.reduce(values) > np.fmin.reduce(values) + 1e-100)
+
+
+def falls_short(rows: int, most: int) -> bool:
+    """Whether a column has clearly fewer rows than the fullest. Its first and last may be cut off."""
+    return rows < FULL * most - 2
 
 
 def listing(columns: list[Column], most: int = 40) -> str:

@@ -26,7 +26,8 @@ from export.quantise.examples import excerpt
 from export.roles import Names
 
 TOLERANCE = 1e-3  # of half the model's range, for the rounding of a float32 network
-CHECKED_PASSES = 2000
+OFFSET_ROUNDING = 1e-5  # of a signal's offset, which float32 rounds too
+CHECKED_PASSES = 2000  # in onnxruntime. More find rarer differences, and slow the import.
 TRAIN = "`python -m host.train --data FILE` fits a model with state in far fewer weights."
 
 
@@ -50,8 +51,8 @@ def read(
         raise UserError("the --lags must be distinct, and not negative.")
     known, observed = naming.assign(channels, inputs, targets)
     wanted = [column for column, name in enumerate(channels) if name not in known + observed]
-    listed = next(csv.reader([targets])) if isinstance(targets, str) and len(wanted) > 1 else targets or ()
-    if len(wanted) > 1 and listed:
+    if len(wanted) > 1 and targets:  # in the user's order
+        listed = next(csv.reader([targets])) if isinstance(targets, str) else targets
         wanted = list(dict.fromkeys(naming.pick(channels, [name], "--targets")[0] for name in listed))
     roles = Roles(channels, wanted, [channels.index(name) for name in known], lags)
     fields = {"channels": channels, "examples": excerpt(rows), "dt": dt}
@@ -98,16 +99,14 @@ def _own(
 def _foreign(
     file: onnx.ModelProto, fields: dict[str, Any], rows: Floats, roles: Roles, judge: bool
 ) -> tuple[Model, list[str]]:
-    """With its batch on the first axis that suits the recording, and that onnxruntime bears out."""
+    """With its batch on the first axis that suits the recording, and that onnxruntime agrees with."""
     failures: list[Exception] = []
-    examples, cell = (
-        fields["examples"],
-        next((n.op_type for n in file.graph.node if n.op_type in recurrent.OPERATORS), None),
-    )
+    examples = fields["examples"]
+    cell = next((node.op_type for node in file.graph.node if node.op_type in recurrent.OPERATORS), None)
     for axis in foreign.batch_axes(file):
         try:
             with _unrolling(cell):
-                reading = foreign.along(file, axis, (roles.lags and len(roles.lags)) or None)
+                reading = foreign.along(file, axis, len(roles.lags) if roles.lags else None)
             chosen = _layout(reading, examples, roles)
             trial = skill.trial_of(chosen, examples, roles)
             with _unrolling(cell):
@@ -162,7 +161,7 @@ def _check(model: Model, file: run.Function, reading: foreign.Foreign, chosen: L
     offset, scale = model.offset[columns], model.scale[columns]
     found = np.clip(outputs[:, chosen.outputs[:, kept]], offset - scale, offset + scale)
     expected = scoring.forecasts(model.forecast, model, series, ends, model.steps)[:, :, columns]
-    _require_agreement(((np.abs(found - expected) - 1e-5 * np.abs(offset)) / scale).max())
+    _require_agreement(((np.abs(found - expected) - OFFSET_ROUNDING * np.abs(offset)) / scale).max())
 
 
 def _require_agreement(difference: float) -> None:

@@ -95,7 +95,7 @@ class Affine:
         matrix = constant(other)
         if matrix.ndim > 2:
             raise UserError("multiplies by a stack of matrices")
-        require_width(-(-math.prod(self.shape) * matrix.size // inner**2))
+        require_width(math.ceil(math.prod(self.shape) * matrix.size / inner**2))
         return matrix
 
 

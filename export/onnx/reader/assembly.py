@@ -16,8 +16,10 @@ from export.window import AHEAD
 
 MARGIN = 1.25  # the model's range, over that of the recording and its forecasts
 STATE_MARGIN = 1.5  # likewise for a state, which a long run may take further
-LONG_RUN = 1000  # rows over which a state's range is found
+STATE_RUNS, LONG_RUN = 100, 1000  # runs, and rows in each, that find a state's range. More cost time.
 MOST_VALUES = 1 << 22  # in the windows that set the ranges, and in their layers
+FEWEST_WINDOWS = 200  # that set the ranges, however large the network
+SMALLEST_STATE = 1e-3  # the range of a state that never moves
 SHARED_RANGE = 16  # times a channel's own range. Shared weights need one for all, and a wider costs bits.
 
 Tap = tuple[int, int]
@@ -26,7 +28,7 @@ Tap = tuple[int, int]
 def fields(foreign: Foreign, layout: Layout, roles: Roles, examples: Floats, rows: Floats) -> dict[str, Any]:
     """A range that holds the `rows` and the forecasts from the `examples`, and the layers scaled to it."""
     network, channels, steps = foreign.network, len(roles.channels), len(layout.outputs)
-    ends = scoring.origins(examples, layout.context, 1, max(MOST_VALUES // network.units, 200))
+    ends = scoring.origins(examples, layout.context, 1, max(MOST_VALUES // network.units, FEWEST_WINDOWS))
     *_, (samples, _) = layout.run(network, network.inputs, examples, ends)
     forecasts = layout.forecast(foreign, examples, ends)
     low = np.minimum(np.nanmin(rows, axis=0), forecasts.min(axis=(0, 1)))
@@ -43,7 +45,8 @@ def fields(foreign: Foreign, layout: Layout, roles: Roles, examples: Floats, row
 
     shared = channels > 1 and taps == usual and layout.columns == roles.columns and not inputs
     shared = shared and high.max() - low.min() < SHARED_RANGE * (high - low).min()
-    if shared := shared and _treats_channels_alike(network, layout, samples):
+    shared = shared and _treats_channels_alike(network, layout, samples)
+    if shared:
         low, high = np.full(channels, low.min()), np.full(channels, high.max())
         taps = usual = [(lag, 0) for lag in lags]
         written = [0]
@@ -98,13 +101,13 @@ def _layers(
     # A channel that the network does not give repeats its newest sample.
     assert isinstance(last, Dense)
     gain = np.where(outputs < 0, 0, 1 / scale[columns])
-    last, skip = (
-        Dense(last.weight * gain[:, None], (last.bias - offset[columns]) * gain),
-        skip * gain[:, None],
-    )
+    last = Dense(last.weight * gain[:, None], (last.bias - offset[columns]) * gain)
+    skip = skip * gain[:, None]
     for row in np.flatnonzero(outputs < 0):
         skip[row, place[0, columns[row]]] = 1
-    return ([*layers, last], skip) if layers else ([replace(last, weight=last.weight + skip)], 0 * skip)
+    if not layers:  # one linear layer needs no path around it
+        return [replace(last, weight=last.weight + skip)], np.zeros_like(skip)
+    return [*layers, last], skip
 
 
 def _treats_channels_alike(network: Network, layout: Layout, samples: Floats) -> bool:
@@ -120,12 +123,14 @@ def _treats_channels_alike(network: Network, layout: Layout, samples: Floats) ->
 
 
 def _state_scale(foreign: Foreign, layout: Layout, examples: Floats) -> Floats:
-    reach = np.full(layout.states, 1e-3)
-    for rows in (WARMUP, LONG_RUN) if layout.states else ():
-        ends = scoring.origins(examples, rows, 1, 100)
+    largest = np.full(layout.states, SMALLEST_STATE)
+    if not layout.states:
+        return largest
+    for rows in WARMUP, LONG_RUN:
+        ends = scoring.origins(examples, rows, 1, STATE_RUNS)
         for _, outputs in layout.run(foreign.network, foreign.network.inputs, examples, ends, rows):
-            reach = np.maximum(reach, np.abs(outputs[:, -layout.states :]).max(axis=0, initial=0))
-    return STATE_MARGIN * reach
+            largest = np.maximum(largest, np.abs(outputs[:, -layout.states :]).max(axis=0, initial=0))
+    return STATE_MARGIN * largest
 
 
 def _stretched(samples: Floats, offset: Floats, scale: Floats) -> Floats:

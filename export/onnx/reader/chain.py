@@ -17,6 +17,7 @@ from export.onnx.reader.affine import INPUT, ONE
 from export.onnx.reader.network import Group, Network
 
 MARGIN = 0.25  # of the range that a value was seen to take, added at each end. More costs precision.
+SMALLEST_RANGE = 1 / 16  # of the layer's median range, for a value that hardly moved in the samples
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,9 @@ def lower(network: Network, taps: Stage, samples: Floats) -> tuple[list[Layer], 
     values = network.values(samples)
     levels, kinds = _schedule(network)
     output = network.output.toarray()
-    skip = (
-        output[:, INPUT : INPUT + network.inputs] @ taps.matrix(network.units)[INPUT : INPUT + network.inputs]
-    )
-    output[:, INPUT : INPUT + network.inputs] = 0
+    inputs = slice(INPUT, INPUT + network.inputs)
+    skip = output[:, inputs] @ taps.matrix(network.units)[inputs]
+    output[:, inputs] = 0
     last_use = np.where(output.any(axis=0), len(kinds) - 1, -1)
     for group, level in zip(network.groups, levels, strict=True):
         last_use[group.reads] = np.maximum(last_use[group.reads], level - (group.sums is not None))
@@ -95,14 +95,14 @@ def _dense(
     gain, shift = np.ones(len(units)), np.zeros(len(units))
     active = sum(len(group.units) for group in groups if group.activation)
     if active < len(units):
-        # The others are scaled into `start` to `start + reach`, where the activation is straight.
+        # The others are scaled into `start` to `start + width`, where the activation is straight.
         low, high = _bounds(values[units[active:]])
-        start, reach, base = -1.0, 2.0, -1.0
+        start, width, base = -1.0, 2.0, -1.0
         if kind:
             seen = np.vstack([own @ values[: own.shape[1]] for own in sums])[:active]
-            reach = float(np.ptp(values[units[:active]])) or 1.0
+            width = float(np.ptp(values[units[:active]])) or 1.0
             kind, start, base = _with_straight_part(kind, float(_bounds(seen)[1].max()))
-        gain[active:] = (high - low) / reach
+        gain[active:] = (high - low) / width
         shift[active:] = low - base * gain[active:]
         rows[active:, 0] -= low - start * gain[active:]
         rows[active:] /= gain[active:, None]
@@ -110,9 +110,9 @@ def _dense(
 
 
 def _bounds(values: Floats) -> tuple[Floats, Floats]:
-    """Of each row. One that hardly moved gets room by the others' measure."""
+    """Of each row, with a margin."""
     low, high = values.min(axis=1), values.max(axis=1)
-    slack = MARGIN * np.maximum(high - low, np.median(high - low) / 16 or 1)
+    slack = MARGIN * np.maximum(high - low, SMALLEST_RANGE * np.median(high - low) or 1)
     return low - slack, high + slack
 
 

@@ -71,23 +71,21 @@ def _patches(shape: tuple[int, ...], kernel: Any, options: dict[str, Any]) -> tu
     pads = options.get("pads", [0] * 2 * rank)
     places, extent = np.zeros((1, 1), np.int64), []
     for axis, size in enumerate(shape[2:]):
-        reach, stride = (kernel[axis] - 1) * dilations[axis] + 1, strides[axis]
+        span, stride = (kernel[axis] - 1) * dilations[axis] + 1, strides[axis]
         before, after = pads[axis], pads[rank + axis]
         if mode.startswith(b"SAME"):
-            total = max((math.ceil(size / stride) - 1) * stride + reach - size, 0)
+            total = max((math.ceil(size / stride) - 1) * stride + span - size, 0)
             before = total // 2 if mode == b"SAME_UPPER" else total - total // 2
             after = total - before
-        room = size + before + after - reach
-        count = (
-            min(-(-room // stride), (size + before - 1) // stride)
-            if options.get("ceil_mode")
-            else room // stride
-        )
+        free = size + before + after - span
+        count = free // stride  # of the outputs after the first
+        if options.get("ceil_mode"):
+            count = min(math.ceil(free / stride), (size + before - 1) // stride)
         if count < 0:
-            raise ValueError(f"a kernel of {reach} does not fit shape {shape}")
+            raise ValueError(f"a kernel of {span} does not fit shape {shape}")
         if (count + 1) * kernel[axis] * places.size > limits.WEIGHTS:
             raise UserError(f"makes more than the limit of {limits.WEIGHTS:,} weights")
-        own = np.arange(count + 1)[:, None] * stride + np.arange(0, reach, dilations[axis]) - before
+        own = np.arange(count + 1)[:, None] * stride + np.arange(0, span, dilations[axis]) - before
         own = np.select([own >= size + after, (own < 0) | (own >= size)], [BEYOND, PADDING], own)
         outer, inner = places[:, None, :, None], own[None, :, None, :]
         joined = np.where((outer < 0) | (inner < 0), np.minimum(outer, inner), outer * size + inner)

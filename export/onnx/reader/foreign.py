@@ -43,7 +43,7 @@ class Foreign:
     def run(self, file: Function, inputs: Floats) -> Floats:
         """What the `file` itself makes of `inputs`: the counterpart of `network(inputs)`."""
         shapes, rows = list(self.inputs.values()), []
-        for batch in np.resize(inputs, (-(-len(inputs) // self.batch), self.batch, inputs.shape[1])):
+        for batch in np.resize(inputs, (math.ceil(len(inputs) / self.batch), self.batch, inputs.shape[1])):
             parts = np.split(batch, np.cumsum(list(map(math.prod, shapes)))[:-1], axis=1)
             tensors = zip(parts, shapes, self.axes, strict=True)
             outputs = file(*(np.concatenate(x.reshape(-1, *shape), axis or 0) for x, shape, axis in tensors))
@@ -54,9 +54,8 @@ class Foreign:
         if output.size != self.batch * math.prod(shape):
             raise UserError("it mixes the windows of a batch. Export a batch of 1.")
         grown = [a != b for a, b in zip(output.shape, shape, strict=False)]
-        return np.moveaxis(np.atleast_1d(output), grown.index(True) if any(grown) else 0, 0).reshape(
-            self.batch, -1
-        )
+        axis = grown.index(True) if any(grown) else 0
+        return np.moveaxis(np.atleast_1d(output), axis, 0).reshape(self.batch, -1)
 
 
 def batch_axes(file: onnx.ModelProto) -> list[int | None]:
@@ -64,7 +63,9 @@ def batch_axes(file: onnx.ModelProto) -> list[int | None]:
     declared = next(iter(_inputs(file).values()))
     if 0 in declared:
         return [axis for axis, size in enumerate(declared) if not size]
-    return [None] if len(declared) == 1 else [0, None, 1] if len(declared) == 2 else [*range(len(declared))]
+    if len(declared) == 1:
+        return [None]
+    return [0, None, 1] if len(declared) == 2 else [*range(len(declared))]
 
 
 def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
@@ -74,7 +75,8 @@ def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
     shapes, axes = {}, []
     for name, shape in declared.items():
         # A recurrent layer's state has its batch second.
-        own = next((n for n in (axis, 1, 0) if axis is not None and shape[n : n + 1] == (size,)), None)  # type: ignore[operator]
+        candidates = () if axis is None else (axis, 1, 0)
+        own = next((n for n in candidates if shape[n : n + 1] == (size,)), None)
         shapes[name] = tuple(1 if number == own else size or rows or 0 for number, size in enumerate(shape))
         if 0 in shapes[name] or shape.count(0) > 2:
             raise UserError(
@@ -85,6 +87,7 @@ def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
     network, outputs = tracing.trace(file, shapes, size or 1)
     if size * network.units > _MOST_VALUES:
         raise UserError(f"its batch is fixed at {size:,}, which is too large to run. Export a batch of 1.")
+    # States are the last inputs whose shapes the last outputs repeat. The first of each is never one.
     pairs = list(zip(list(shapes.values())[:0:-1], outputs[:0:-1], strict=False))
     states = next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
     return Foreign(network, shapes, outputs, axes, size or 1, states)

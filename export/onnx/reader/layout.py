@@ -13,7 +13,7 @@ from export.model import Floats, Ints
 from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.tracing import Shape
 
-FEWEST_WINDOWS, MOST_WINDOWS = 20, 300  # that layouts are compared on
+FEWEST_WINDOWS, MOST_WINDOWS = 20, 300  # that layouts are compared on: fewer mislead, and more cost time
 MOST_TRIED, MOST_COMPARED = 20_000, 200  # ways to read the tensors, and those of them that are run
 CONVINCING = 0.5  # another layout must leave under this share of the usual one's error, and of the variance
 WARMUP = 64  # rows that a state is given to settle. More delay the chip's first forecast.
@@ -97,11 +97,8 @@ def _layouts(foreign: Foreign, roles: Roles) -> list[Layout]:
     windows, layouts, ranks = foreign.windows, [], []
     tables = all(map(_is_table, [*windows.values(), foreign.outputs[0]]))
     # A network with a state takes one row at a time. Given more, it starts afresh on each window.
-    states = (
-        foreign.states
-        if foreign.network.inputs - foreign.states <= len(roles.channels) + len(roles.inputs)
-        else 0
-    )
+    one_row = foreign.network.inputs - foreign.states <= len(roles.channels) + len(roles.inputs)
+    states = foreign.states if one_row else 0
     given = list(_given(foreign, roles))
     for oldest_first, (outputs, columns, by_channel, gives) in product((True, False), given):
         ways = [
@@ -110,7 +107,7 @@ def _layouts(foreign: Foreign, roles: Roles) -> list[Layout]:
         ]
         for parts in islice(product(*ways), MOST_TRIED // len(given)):
             taps = np.concatenate([part[0] for part in parts])
-            if len(set(taps[:, 1])) == len(roles.channels) and len(np.unique(taps @ [64, 1])) == len(taps):
+            if len(set(taps[:, 1])) == len(roles.channels) and _all_differ(taps):
                 description = f"reads {'; '.join(part[2] for part in parts)}, and gives {gives}"
                 layouts.append(Layout(taps, outputs, columns, states, description))
                 # A square tensor is usually laid out like the other one.
@@ -137,9 +134,8 @@ def _given(foreign: Foreign, roles: Roles) -> Iterator[tuple[Ints, list[int], bo
     shapes = foreign.outputs[: len(foreign.outputs) - foreign.state_tensors]
     # An output for each target is one table. Any other outputs, such as a last state, are not forecasts.
     shape = (len(shapes), *shapes[0]) if shapes == shapes[:1] * len(roles.targets) else shapes[0]
-    for columns in _distinct(
-        sorted(roles.targets), roles.targets, roles.without(roles.inputs), roles.columns
-    ):
+    choices = sorted(roles.targets), roles.targets, roles.without(roles.inputs), roles.columns
+    for columns in _distinct(*choices):
         for by_channel in _orders(shape, len(columns)):
             places = _places(math.prod(shape), len(columns), by_channel)
             what = f" of {roles.listing(columns)}" if columns != roles.columns else ""
@@ -156,9 +152,8 @@ def _taken(
     size, targets = math.prod(shape), sorted(roles.targets)
     named = [[column] for column in roles.columns if roles.channels[column].casefold() == name.casefold()]
     parts = targets, roles.inputs, roles.without(roles.inputs), roles.without(targets)
-    groups = (
-        [roles.columns] if alone else named or _distinct(roles.columns, *parts, *([c] for c in roles.columns))
-    )
+    singles = ([column] for column in roles.columns)
+    groups = [roles.columns] if alone else named or _distinct(roles.columns, *parts, *singles)
     # A flat tensor may end with the inputs for the row that is forecast.
     tails = [[], roles.inputs] if alone and roles.inputs and not _is_table(shape) else [[]]
     for columns, tail in product(groups, tails):
@@ -173,15 +168,19 @@ def _taken(
             places = _places(size - len(tail), len(columns), by_channel)
             taps[places, 0], taps[places, 1] = np.array(ages)[:, None] - lead * known, columns
             listed = ", ".join(map(str, ages if rows < 8 else [*ages[:2], "...", ages[-1]]))
-            words = (
-                f"{'' if alone else f'in {name!r} '}rows {'' if alone else f'of {roles.listing(columns)} '}"
-            )
+            words = "rows " if alone else f"in {name!r} rows of {roles.listing(columns)} "
             words += f"that are {listed} samples old"
             words += ", a channel at a time" if by_channel and min(places.shape) > 1 else ""
-            words += (
-                f", with the inputs from {lead} later" if lead else ", then the next inputs" if tail else ""
-            )
+            if lead:
+                words += f", with the inputs from {lead} later"
+            elif tail:
+                words += ", then the next inputs"
             yield taps, by_channel, words
+
+
+def _all_differ(taps: Ints) -> bool:
+    lags, columns = taps.T
+    return len(np.unique(lags * (columns.max() + 1) + columns)) == len(taps)
 
 
 def _distinct(*groups: list[int]) -> list[list[int]]:

@@ -1,4 +1,4 @@
-"""Opening an ONNX file that nobody vouches for."""
+"""Opening an ONNX file that may be damaged or hostile."""
 
 import math
 from functools import partial
@@ -64,12 +64,12 @@ def embed_weights(file: onnx.ModelProto, folder: Path) -> None:
     if file.graph.sparse_initializer or any(a.type in _NESTED | _SPARSE for a in attributes):
         raise UserError("it holds sparse tensors or nested graphs, which Foretick cannot compile.")
     del file.functions[:], file.training_info[:]
-    room = MOST_BYTES
+    bytes_left = MOST_BYTES
     for tensor in [*file.graph.initializer, *(a.t for a in attributes if a.HasField("t"))]:
         size = math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
-        if not 0 <= size <= room:
+        if not 0 <= size <= bytes_left:
             raise UserError(f"its weights are larger than the limit of {MOST_BYTES >> 20} MiB.")
-        room -= size
+        bytes_left -= size
         if tensor.data_location == TensorProto.EXTERNAL:
             tensor.raw_data = _external(folder, {e.key: e.value for e in tensor.external_data}, size)
             tensor.data_location = TensorProto.DEFAULT
@@ -97,7 +97,7 @@ def runnable(file: onnx.ModelProto) -> bytes:
 
 def _external(folder: Path, entry: dict[str, str], size: int) -> bytes:
     location = entry["location"]
-    # The name is judged before it is resolved, since resolving a network path would already reach out.
+    # The name is judged before it is resolved, since resolving a network path would already connect.
     escapes = Path(location).anchor or ".." in Path(location).parts
     if escapes or not (folder / location).resolve().is_relative_to(folder.resolve()):
         raise UserError(f"it takes weights from {location!r}, which lies outside its folder.")

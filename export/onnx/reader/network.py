@@ -100,7 +100,7 @@ class Builder:
         self._terms += rows.nnz
         return self._add(sums.shape, activation=named.get(formula or "", formula), sums=rows)
 
-    def settle(self, value: Affine) -> Affine:
+    def as_units(self, value: Affine) -> Affine:
         """The same value, with each element one unit, scaled and shifted. That unit is not a product."""
         terms = self._rows(value)[:, INPUT:]
         simple = np.diff(terms.indptr).max() <= 1 and not np.isin(terms.indices + INPUT, self._products).any()
@@ -110,7 +110,7 @@ class Builder:
         """(p + q·u)(r + s·v) is affine in the units u and v and their product."""
         shape = np.broadcast_shapes(a.shape, b.shape)
         require_width(int(np.prod(shape)))
-        a, b = (self.settle(value) + np.zeros(shape) for value in (a, b))
+        a, b = (self.as_units(value) + np.zeros(shape) for value in (a, b))
         p, r = (value.terms[ONE][..., 0] for value in (a, b))
         rows = [self._rows(a + -p), self._rows(b + -r)]
         q, s = (own.sum(axis=1).reshape(shape) for own in rows)

@@ -33,15 +33,10 @@ def model_fields(
     def layer(name: str, activation: str | None) -> Layer:
         if f"{name}.weight" in floats:
             return Dense(floats[f"{name}.weight"], floats[f"{name}.bias"], activation)
-        factors = [
-            np.concatenate(
-                [
-                    np.empty(0, np.int64),
-                    *(constants[key] for key in constants if key.startswith(f"{name}.{side}")),
-                ]
-            )
-            for side in ("left", "right")
-        ]
+        factors = []
+        for side in "left", "right":
+            parts = [constants[key] for key in constants if key.startswith(f"{name}.{side}")]
+            factors.append(np.concatenate([np.empty(0, np.int64), *parts]))
         return Monomials(np.stack(factors, axis=1))
 
     renamed = dict(zip(described["channels"], channels, strict=True))

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+UNBOUNDED = 3e38  # near float32's largest, which exporters write for no bound
+
 # With the operands as {0}, {1} and {2}, and each attribute by its name.
 _GATE = "max(min(add(mul({0}, {alpha}), {beta}), 1), 0)"
 FORMULAS = {
@@ -35,7 +37,7 @@ _GELU_BY_TANH = (
     f"mul({{0}}, sigmoid(mul(add({{0}}, mul(pow({{0}}, 3), 0.044715)), {math.sqrt(8 / math.pi)})))"
 )
 _DEFAULTS: dict[str, dict[str, float]] = {
-    "Clip": {"min": -3e38, "max": 3e38},
+    "Clip": {"min": -UNBOUNDED, "max": UNBOUNDED},
     "LeakyRelu": {"alpha": 0.01},
     "Selu": {"alpha": 1.6732632423543772, "gamma": 1.0507009873554805},
     "HardSigmoid": {"alpha": 0.2, "beta": 0.5},
@@ -49,7 +51,7 @@ def formula(operator: str, operands: list[str | None], options: dict[str, Any]) 
     template = FORMULAS[operator]
     if operator == "Clip":
         settings |= {name: bound for name, bound in zip(("min", "max"), operands[1:], strict=False) if bound}
-        if float(settings["min"]) == 0 and float(settings["max"]) >= 3e38:
+        if float(settings["min"]) == 0 and float(settings["max"]) >= UNBOUNDED:
             template = FORMULAS["Relu"]
     elif operator == "Elu" and settings["alpha"] == 1:
         template = "elu({0})"
@@ -63,6 +65,6 @@ def formula(operator: str, operands: list[str | None], options: dict[str, Any]) 
 def number(constant: Any) -> str | None:
     """A constant as a formula, if all its elements are equal."""
     values = np.unique(constant)
-    return (
-        repr(float(np.clip(values[0], -3e38, 3e38))) if len(values) == 1 and values[0] == values[0] else None
-    )
+    if len(values) != 1 or np.isnan(values[0]):
+        return None
+    return repr(float(np.clip(values[0], -UNBOUNDED, UNBOUNDED)))

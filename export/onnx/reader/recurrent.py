@@ -19,7 +19,8 @@ _UNSUPPORTED = {"clip", "input_forget", "layout", "activation_alpha", "activatio
 def apply(operator: str, inputs: list[Any], options: dict[str, Any], builder: Builder) -> list[Affine]:
     """The operator's outputs: every step's hidden values, the last step's, and an LSTM's last cell."""
     x, weights, recurrences = inputs[:3]
-    biases, lengths, *starts, peepholes = [*inputs[3:], *[None] * 5][:5]
+    optional = inputs[3:] + [None] * (8 - len(inputs))
+    biases, lengths, *starts, peepholes = optional
     odd = [name for name in _UNSUPPORTED if options.get(name)]
     odd += ["sequence_lens"] if lengths is not None and np.any(constant(lengths) != x.shape[0]) else []
     odd += ["peepholes"] if peepholes is not None and constant(peepholes).any() else []
@@ -41,11 +42,8 @@ def apply(operator: str, inputs: list[Any], options: dict[str, Any], builder: Bu
             if operator == "LSTM":
                 state = _lstm([a + b for a, b in zip(fed, kept, strict=True)], state[1], functions, builder)
             elif operator == "GRU":
-                last = (
-                    None
-                    if options.get("linear_before_reset")
-                    else (recurrences[way, -size:], bias[1, -size:])
-                )
+                reset_first = not options.get("linear_before_reset")
+                last = (recurrences[way, -size:], bias[1, -size:]) if reset_first else None
                 state = [_gru(fed, kept, state[0], last, functions, builder)]
             else:
                 state = [functions[0](fed[0] + kept[0])]
@@ -73,9 +71,9 @@ def _gates(sums: Affine, count: int) -> list[Affine]:
 
 def _lstm(sums: list[Affine], cell: Affine, functions: list[Function], builder: Builder) -> list[Affine]:
     gate, squash_input, squash_cell = functions
-    admit, output, forget = map(gate, sums[:3])
-    cell = builder.multiply(forget, cell) + builder.multiply(admit, squash_input(sums[3]))
-    return [builder.multiply(output, squash_cell(cell)), cell]
+    input_gate, output_gate, forget_gate = map(gate, sums[:3])
+    cell = builder.multiply(forget_gate, cell) + builder.multiply(input_gate, squash_input(sums[3]))
+    return [builder.multiply(output_gate, squash_cell(cell)), cell]
 
 
 def _gru(
@@ -89,9 +87,10 @@ def _gru(
     """`last` is the last gate's weights and bias, if the reset comes before them."""
     gate, squash = functions
     update, reset = gate(fed[0] + kept[0]), gate(fed[1] + kept[1])
-    hidden = builder.settle(hidden)
-    recalled = (
-        builder.multiply(reset, hidden) @ last[0].T + last[1] if last else builder.multiply(reset, kept[2])
-    )
-    candidate = squash(fed[2] + recalled)
+    hidden = builder.as_units(hidden)
+    if last:
+        recurrent = builder.multiply(reset, hidden) @ last[0].T + last[1]
+    else:
+        recurrent = builder.multiply(reset, kept[2])
+    candidate = squash(fed[2] + recurrent)
     return builder.multiply(update, hidden) + builder.multiply(update * -1.0 + 1.0, candidate)

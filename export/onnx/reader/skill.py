@@ -15,8 +15,10 @@ from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.layout import CONVINCING, MOST_WINDOWS, Layout, Roles
 
 SLACK = 1.1  # times a baseline's error: within this, a network is not called worse than it
+FAR_BETTER = 10  # times less error: a cause that gives this is named, even if a baseline still beats it
 FURTHEST = 100  # steps ahead that a network's forecast is compared with
-MOST_TRIED = 40  # other choices of targets, and other orders of channels
+NEGLIGIBLE = 0.02  # of the variance: steps whose errors differ by less match equally well
+MOST_TRIED = 40  # other choices of targets, and other orders of channels. More slow a refusal.
 
 Forecast = Callable[[Floats, Ints], Floats]  # from a series and the rows that end its windows
 
@@ -61,12 +63,11 @@ def judge(
     worst = int(np.where(hopeless.any(), hopeless * errors, excess).argmax())
     name = names[trial.targets[worst]]
     best, cause = min([*_causes(trial, forecast), *others], default=(np.inf, ""))
-    if not best < CONVINCING * min(errors.mean(), 1) or best > SLACK * max(
-        repeating.mean(), errors.mean() / 10
-    ):
+    convincing = best < CONVINCING * min(errors.mean(), 1)
+    if not convincing or best > SLACK * max(repeating.mean(), errors.mean() / FAR_BETTER):
         if not hopeless.any():
-            rival = "forecasting the mean" if errors[worst] > 1 else "repeating the newest sample"
-            return [*remarks, f"On {name!r} it is worse than {rival}."]
+            baseline = "forecasting the mean" if errors[worst] > 1 else "repeating the newest sample"
+            return [*remarks, f"On {name!r} it is worse than {baseline}."]
         cause = (
             "It must be trained on this signal, take and give its own units, and read the channels and rows "
             "that --columns, --lags, --inputs and --targets name."
@@ -81,25 +82,19 @@ def other_roles(foreign: Foreign, series: Floats, roles: Roles) -> Iterator[tupl
     free = roles.without(roles.inputs)
     subsets = (list(some) for size in range(1, len(free)) for some in combinations(free, size))
     choices = [(replace(roles, targets=some), roles.columns) for some in islice(subsets, MOST_TRIED)]
-    orders = islice(permutations(roles.columns), 1, MOST_TRIED)
-    for own, order in [
-        *choices,
-        *((roles, list(order)) for order in orders if roles.targets == roles.columns),
-    ]:
+    if roles.targets == roles.columns:
+        choices += [(roles, list(order)) for order in islice(permutations(roles.columns), 1, MOST_TRIED)]
+    for own, order in choices:
         with suppress(UserError):
             chosen = layout.choose(foreign, series[:, order], own)
             trial = trial_of(chosen, series[:, order], own)
             error = trial.errors(chosen.forecast(foreign, trial.series, trial.ends)).mean()
             if order != roles.columns:
-                yield (
-                    error,
-                    f"It seems to take the channels in another order. Give --columns {_option(own, order)}.",
-                )
+                columns = _option(own, order)
+                yield error, f"It seems to take the channels in another order. Give --columns {columns}."
             elif own.targets != roles.targets and sorted(chosen.columns) == own.targets:
-                yield (
-                    error,
-                    f"It seems to forecast only some channels: give --targets {_option(own, own.targets)}.",
-                )
+                targets = _option(own, own.targets)
+                yield error, f"It seems to forecast only some channels: give --targets {targets}."
 
 
 def trial_of(chosen: Layout, series: Floats, roles: Roles) -> Trial:
@@ -121,7 +116,8 @@ def _causes(trial: Trial, forecast: Forecast) -> Iterator[tuple[float, str]]:
     rows = forecast(series, ends)
     by_step = np.array([trial.errors(rows, step).mean() or np.inf for step in range(FURTHEST)])
     # A periodic signal matches again each period, so the first good match counts.
-    ahead = int(np.argmax((by_step <= 2 * by_step.min() + 0.02) & (np.diff(by_step, append=np.inf) > 0)))
+    good = by_step <= 2 * by_step.min() + NEGLIGIBLE
+    ahead = int(np.argmax(good & (np.diff(by_step, append=np.inf) > 0)))
     if ahead > 1:
         yield by_step[ahead], f"It seems to give step {ahead}, not the next. Train it to give every step."
     yield (

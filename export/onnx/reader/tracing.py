@@ -24,17 +24,8 @@ Shape = tuple[int, ...]
 
 _MOVES = {"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Expand", "Tile"}
 _MOVES |= {"Gather", "ArrayFeatureExtractor", "Slice", "Split", "Concat", "Pad"}
-_ON_CONSTANTS = {
-    "Constant",
-    "ConstantOfShape",
-    "Shape",
-    "CastLike",
-    "Equal",
-    "Mod",
-    "ReduceL2",
-    "ReduceProd",
-    "Range",
-}
+_ON_CONSTANTS = {"Constant", "ConstantOfShape", "Shape", "CastLike", "Equal", "Mod", "Range"}
+_ON_CONSTANTS |= {"ReduceL2", "ReduceProd"}
 _MOST_BYTES = 256 << 20  # held while tracing
 OPERATORS = {*_MOVES, *_ON_CONSTANTS, *affine.OPERATORS, *pointwise.FORMULAS}
 OPERATORS |= {*convolution.OPERATORS, *recurrent.OPERATORS}
@@ -133,9 +124,9 @@ class _Tracer:
             case "Min", [a, b]:
                 return self.builder.maximum(a * -1.0, b * -1.0) * -1.0
             case "PRelu", [a, slope]:
-                return self.builder.activate("relu", a) + self.builder.activate(
-                    "relu", a * -1.0
-                ) * -affine.constant(slope)
+                positive = self.builder.activate("relu", a)
+                negative = self.builder.activate("relu", a * -1.0)
+                return positive + negative * -affine.constant(slope)
         return affine.apply(operator, inputs, {})
 
     def _move(self, node: onnx.NodeProto, named: dict[str, Value], options: dict[str, Any]) -> list[Affine]:

@@ -13,7 +13,10 @@ from export.recording.clock import calendar, dates, steps
 from export.recording.measures import DAY, LIKELY_TIME_WORDS, SECONDS, TIME_WORDS, words
 from export.recording.table import Column, Kind, Table, listing
 
-LATEST = 1e30
+LATEST = 1e30  # ticks, so that sums of their steps stay finite
+DATED_SECONDS = 1e8, 1e11  # a time of this size counts from 1970. Three years is too long for a stopwatch.
+COUNTING_SHARE = 0.7  # of a counter's steps are 1. The rest allow for lost rows and overflow.
+EXACT_SHARE = 0.95  # of the steps are equal if whole numbers are seconds. A tick counter jitters more.
 UNIX_SECONDS = 9e8, 2.5e9  # 1998 and 2049
 SPREADSHEET_DAYS = 25_569, 73_051  # 1970 and 2100
 
@@ -32,7 +35,7 @@ class Axis:
     def start(self) -> float | None:
         """The earliest time in seconds since 1970, if the ticks count from then."""
         first = float(np.nanmin(self.ticks, initial=np.inf)) * (self.seconds or 0)
-        return first if 1e8 < abs(first) < 1e11 else None
+        return first if DATED_SECONDS[0] < abs(first) < DATED_SECONDS[1] else None
 
 
 def best(columns: list[Column], table: Table, form: str | None) -> Axis | None:
@@ -60,7 +63,7 @@ def best(columns: list[Column], table: Table, form: str | None) -> Axis | None:
 
 def counts(column: Column) -> bool:
     moves = steps.between(column.values)
-    return len(moves) > 0 and bool(np.mean(np.abs(moves) == 1) > 0.7)
+    return len(moves) > 0 and bool(np.mean(np.abs(moves) == 1) > COUNTING_SHARE)
 
 
 def epoch_unit(column: Column) -> str | None:
@@ -71,11 +74,9 @@ def epoch_unit(column: Column) -> str | None:
 
 def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
     parts = calendar.split(columns)
-    axes = (
-        [Axis(", ".join(column.name for column in parts.values()), calendar.ticks(parts), 1.0)]
-        if parts
-        else []
-    )
+    axes = []
+    if parts:
+        axes.append(Axis(", ".join(column.name for column in parts.values()), calendar.ticks(parts), 1.0))
     clocks = {}  # the seconds into its day, of each column that may give them
     for column in [column for column in columns if column not in parts.values()]:
         if column.kind is Kind.TEXT:
@@ -95,15 +96,11 @@ def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
         if column.kind is Kind.CLOCK and not np.isnan(ticks).all():
             clocks[column.name], ticks = ticks, steps.unwrapped(ticks, _wrap_period(ticks))
         axes.append(Axis(column.name, ticks, 1.0))
-    days = [
-        axis
-        for axis in axes
-        if clocks and axis.seconds == 1 and axis.start and not np.any(axis.ticks % DAY > 0)
-    ]
-    dated = [
-        Axis(f"{day.name}, {name}", day.ticks + clocks[name], 1.0) for day in days[:1] for name in clocks
-    ]
-    return dated + [axis for axis in axes if not (dated and axis.name in clocks)]
+    days = (axis for axis in axes if axis.seconds == 1 and axis.start and not np.any(axis.ticks % DAY > 0))
+    if not clocks or not (day := next(days, None)):
+        return axes
+    dated = [Axis(f"{day.name}, {name}", day.ticks + clocks[name], 1.0) for name in clocks]
+    return dated + [axis for axis in axes if axis.name not in clocks]
 
 
 def _as_told(columns: list[Column], form: str) -> Axis:
@@ -140,9 +137,8 @@ def _texts(column: Column, width: int) -> pd.Series:
     if column.texts is not None:
         return column.texts.fillna("").str.strip().reset_index(drop=True)
     decimals = 6 if (column.present % 1).any() else 0
-    return pd.Series(
-        [f"{x:0{width + decimals + bool(decimals)}.{decimals}f}" for x in column.values.tolist()]
-    )
+    width += decimals + 1 if decimals else 0
+    return pd.Series([f"{x:0{width}.{decimals}f}" for x in column.values.tolist()])
 
 
 def _from_number(column: Column) -> Axis:
@@ -151,10 +147,10 @@ def _from_number(column: Column) -> Axis:
         return Axis(name, ticks, SECONDS[stated[-1]])
     if re.search(r"[(\[ _]\W?[^\x00-\x7f]+s\b", f"{name} {column.unit}"):
         raise UserError(f"the unit of {name!r} is garbled. Give --encoding, or the unit with --time-format.")
-    timely = bool(set(said) & (TIME_WORDS | LIKELY_TIME_WORDS))
-    if timely or not said or epoch_unit(column):
+    named_time = bool(set(said) & (TIME_WORDS | LIKELY_TIME_WORDS))
+    if named_time or not said or epoch_unit(column):
         packed = calendar.packed(column)
-        found = (packed[0], 1.0, packed[1]) if packed else _guess_unit(column, timely)
+        found = (packed[0], 1.0, packed[1]) if packed else _guess_unit(column, named_time)
         if found:
             guess = f"{name!r} has no unit, and was read as {found[2]}. If it is not, give --time-format."
             return Axis(name, found[0], found[1], guess=guess)
@@ -166,7 +162,7 @@ def _from_number(column: Column) -> Axis:
     )
 
 
-def _guess_unit(column: Column, timely: bool) -> tuple[Floats, float, str] | None:
+def _guess_unit(column: Column, named_time: bool) -> tuple[Floats, float, str] | None:
     """The ticks of a time that states no unit, the seconds in one, and that unit in words."""
     ticks, moves = column.values, steps.between(column.values)
     if not len(moves):
@@ -177,13 +173,12 @@ def _guess_unit(column: Column, timely: bool) -> tuple[Floats, float, str] | Non
     if column.within(*SPREADSHEET_DAYS):
         # These look like seconds since midnight, unless they step by whole minutes and by no round number.
         minutes = step * 1440
-        by_the_clock = (
-            minutes > 0.9 and abs(minutes - round(minutes)) < 0.01 and abs(step - round(step, 3)) > 1e-4
-        )
+        whole_minutes = minutes > 0.9 and abs(minutes - round(minutes)) < 0.01
+        by_the_clock = whole_minutes and abs(step - round(step, 3)) > 1e-4
         dated = by_the_clock or set(words(column.heading)) & {"date", "datum", "datetime"}
         return (ticks - SPREADSHEET_DAYS[0], DAY, "a spreadsheet's days") if dated else None
     # Whole numbers that jitter come from a tick counter, which seldom counts seconds.
-    if (column.present % 1).any() or (timely and np.mean(moves == step) > 0.95):
+    if (column.present % 1).any() or (named_time and np.mean(moves == step) > EXACT_SHARE):
         return ticks, 1.0, "seconds"
     return None
 

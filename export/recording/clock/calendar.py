@@ -30,6 +30,9 @@ ORDERS = [  # in which columns with no headings may stand
     "year yearday hour minute second",
     "hour minute second",
 ]
+SEARCHED_ROWS, SEARCHED_COLUMNS = 2000, 16  # for a time with no headings. More only cost time.
+PACKED_EVENNESS = 0.7  # that digits need when read as hhmmss. Less takes a plain counter for a clock.
+MOVING_SHARE = 0.05  # of the rows must advance a date. With fewer, it is more likely a setting.
 FRACTIONS = {SECONDS[unit]: unit for unit in ("ms", "us", "ns")}  # parts that may follow whole seconds
 
 
@@ -46,10 +49,8 @@ def split(columns: list[Column]) -> dict[str, Column]:
         return parts | _seconds_and_fraction(numeric)
     if pair := _seconds_and_fraction(numeric):
         return pair
-    # The first rows are enough to go by.
-    heads = {
-        replace(column, values=column.values[:2000]): column for column in numeric[:16] if not column.heading
-    }
+    nameless = [column for column in numeric[:SEARCHED_COLUMNS] if not column.heading]
+    heads = {replace(column, values=column.values[:SEARCHED_ROWS]): column for column in nameless}
     found = [_following(order.split(), [*heads][start:]) for start in range(len(heads)) for order in ORDERS]
     best = max(filter(None, found), key=lambda parts: (steps.evenness(ticks(parts)), len(parts)), default={})
     return {part: heads[column] for part, column in best.items()}
@@ -76,7 +77,7 @@ def packed(column: Column) -> tuple[Floats, str] | None:
     if column.within(-1, 2401) and column.present[0] > 0:  # a stopwatch would start at zero
         seconds, form = seconds * 60, "hhmm"
     seconds = steps.unwrapped(seconds, DAY)
-    return (seconds, form) if steps.evenness(seconds) > max(steps.evenness(digits), 0.7) else None
+    return (seconds, form) if steps.evenness(seconds) > max(steps.evenness(digits), PACKED_EVENNESS) else None
 
 
 def _seconds_and_fraction(columns: list[Column]) -> dict[str, Column]:
@@ -85,7 +86,7 @@ def _seconds_and_fraction(columns: list[Column]) -> dict[str, Column]:
         units = [SECONDS.get("".join(words(column.heading)[-1:]), 0) for column in (whole, fraction)]
         if units[0] == 1 and units[1] in FRACTIONS and fraction.within(-1, 1 / units[1]):
             both = whole.values + units[1] * fraction.values
-            if steps.evenness(both, steps.TIGHT) > steps.evenness(whole.values, steps.TIGHT):
+            if steps.is_more_even(both, whole.values):
                 return {"second": whole, FRACTIONS[units[1]]: fraction}
     return {}
 
@@ -106,10 +107,10 @@ def _following(order: list[str], columns: list[Column]) -> dict[str, Column]:
         return {}
     best = min(rising, key=lambda pair: pair[0])[1]
     if "year" in best and best["year"].within(100, np.inf):
-        return best if np.mean(steps.between(ticks(best)) > 0) > 0.05 else {}
+        return best if np.mean(steps.between(ticks(best)) > 0) > MOVING_SHARE else {}
     # Small whole numbers are common, so with no century more is asked of them.
     moving = sum(varies(column.values) for column in best.values())
-    return best if len(best) > 2 and moving > 1 and steps.evenness(ticks(best)) > 0.9 else {}
+    return best if len(best) > 2 and moving > 1 and steps.evenness(ticks(best)) > steps.EVEN else {}
 
 
 def _seconds(parts: dict[str, Floats]) -> Floats:

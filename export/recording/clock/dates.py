@@ -16,7 +16,9 @@ from export.recording.measures import DAY, since_epoch
 from export.recording.table import Kind
 from export.recording.text import cells
 
-SAMPLE = 500  # cells that a format is chosen on
+SAMPLE = 500  # cells that a format is chosen on. More only cost time.
+GUESSED = 8  # of those, that pandas is asked to guess a format from, which is slow
+MOST_UNREAD = 0.05  # of the sample may fail the format, as line noise. More would hide a second format.
 LONGEST_CLOCK = 30  # characters: more digits than that could overflow
 # What pandas does not read, and a spelling that it does.
 RESPELLINGS = {
@@ -99,11 +101,11 @@ def _clock(texts: list[str], example: str) -> Floats:
 
 def _format(sample: list[str], clocks: Floats | int, remarks: list[str]) -> str:
     """Of the formats that read most of `sample`, the one that spaces its rows most evenly and closely."""
-    forms = dict.fromkeys(form for text in sample[:: len(sample) // 8 + 1] for form in _guesses(text))
+    forms = dict.fromkeys(form for text in sample[:: len(sample) // GUESSED + 1] for form in _guesses(text))
     readings = {form: parsed(sample, form) for form in forms}
     failures = {form: int(np.isnan(times).sum()) for form, times in readings.items()}
     fewest = min(failures.values(), default=len(sample))
-    if fewest > len(sample) // 20:
+    if fewest > MOST_UNREAD * len(sample):
         if len(set(sample)) == 1:
             return "%Y"  # a clock that was never set: no row gets a date
         raise UserError(

@@ -11,8 +11,17 @@ from export.recording.clock.steps import Flags
 from export.recording.table import FEWEST_ROWS, Table
 
 JITTER = 0.05  # of the period: less is not worth a remark
-FEW = 0.05  # of the steps: up to this many odd ones are mishaps, and more are a pattern
+FEW = 0.05  # of the steps: up to this many odd ones are accidents, and more are a pattern
 OUTAGE = 3  # times the steps around it: nothing is interpolated across a longer step
+BURST_OUTAGE = 2.5  # times the pause between bursts: a longer one is a gap. Less breaks at a late burst.
+ON_GRID = 0.2  # of a period: a step this near a whole number of them. More lets uneven steps fit by chance.
+# Steps on the grid are lost samples, and not coarse stamps, within these two.
+LONGEST_LOSS = 4  # periods in a long step
+FEWEST_KEPT = 0.7  # share of the steps that lose nothing
+TIGHT_SHARE = 0.8  # of the steps near the period, for a steady clock with outages. Below, rows are resampled.
+MOST_UNTIMED = 0.2  # of the rows may lack a time. With more, its format is more likely misread.
+# A logic analyser's rows have at least these shares. Less would refuse a square wave that is evenly sampled.
+UNEVEN_EDGES, CHANGING_EDGES = 0.3, 0.9
 
 
 def regularise(
@@ -37,15 +46,16 @@ def regularise(
         )
         return _with_gaps(values, ~steady & ((steps > period) | (steps < 0)), steps / period), period
     ratio = steps / step
-    near = np.abs(ratio - 1) < 0.499
+    near = np.abs(ratio - 1) < stepping.NEAR - 1e-3  # a step of 1.5 periods is not near, however it rounds
     if not axis.counts:
         _refuse_no_period(steps, step, edges, axis)
     if near.mean() >= 1 - FEW or axis.counts:
         return _on_steady_clock(values, steps, step, rows, table)
 
     long = float(np.quantile(steps[steps > 0], 1 - FEW, method="lower"))
-    breaks = (steps > 2.5 * long) | (steps < 0)
-    lost_singly = _share_on_grid(ratio) > 1 - FEW and long < 4 * step and near.mean() > 0.7
+    breaks = (steps > BURST_OUTAGE * long) | (steps < 0)
+    on_grid = _share_on_grid(ratio) > 1 - FEW
+    lost_singly = on_grid and long < LONGEST_LOSS * step and near.mean() > FEWEST_KEPT
     lost_in_runs = np.mean(steps == 0) < FEW and stepping.jumps(values, steps >= long, steps < long)
     if not (lost_singly or lost_in_runs) and stepping.is_steady(steps[~breaks], long):
         table.remarks.append(
@@ -55,7 +65,8 @@ def regularise(
         whole = np.trim_zeros(steps[~breaks])[1:]
         period = float((whole if len(whole) else steps[~breaks]).mean())
         return _with_gaps(values, breaks, steps / period), period
-    if np.mean(ratio < 0.5) <= FEW and np.mean(np.abs(ratio[near] - 1) < stepping.SPREAD) > 0.8:
+    seldom_short = np.mean(ratio < stepping.NEAR) <= FEW
+    if seldom_short and np.mean(np.abs(ratio[near] - 1) < stepping.SPREAD) > TIGHT_SHARE:
         return _on_steady_clock(values, steps, step, rows, table)
     table.remarks.append(
         f"Sampling is uneven: {1 - near.mean():.0%} of the steps are far from the usual one. "
@@ -74,7 +85,7 @@ def _ordered(present: Flags, axis: Axis, table: Table) -> Ints:
     timed, name, remarks = ~np.isnan(axis.ticks) & ~stuck, axis.name, table.remarks
     rows, samples, timeless = map(np.flatnonzero, (timed, timed & present, ~timed & present))
     where = f", first {table.place(timeless[0])}" if len(timeless) else ""
-    if len(timeless) > len(timed) / 5 or len(rows) < FEWEST_ROWS:
+    if len(timeless) > MOST_UNTIMED * len(timed) or len(rows) < FEWEST_ROWS:
         raise UserError(
             f"only {len(rows):,} of its {len(timed):,} rows have a {name!r}{where}. "
             "Give --time-format, or --time none."
@@ -84,7 +95,7 @@ def _ordered(present: Flags, axis: Axis, table: Table) -> Ints:
     # A row with no sample holds a lost one's place, unless it is an event or belongs to a faster channel.
     if FEWEST_ROWS <= len(samples) < len(rows):
         slower = np.median(np.diff(np.flatnonzero(present[rows]))) > 1
-        if slower or stepping.evenness(axis.ticks[samples], 0.1) > stepping.evenness(axis.ticks[rows], 0.1):
+        if slower or stepping.is_more_even(axis.ticks[samples], axis.ticks[rows]):
             remarks.append(f"Rows between the samples were left out: {len(rows) - len(samples):,}.")
             rows = samples
     steps = np.diff(axis.ticks[rows])
@@ -96,7 +107,7 @@ def _ordered(present: Flags, axis: Axis, table: Table) -> Ints:
         raise UserError(f"{name!r} stands still in the rows that have samples. Give --time none.")
     if len(back):
         place = table.place(rows[back[0] + 1])
-        if len(back) > max(1, np.sum(steps > 0) / 20):
+        if len(back) > max(1, np.sum(steps > 0) / stepping.STEPS_A_RESTART):
             raise UserError(
                 f"{name!r} goes backwards {len(back):,} times, first at {place}. "
                 "Sort the rows by it or, if it is not the time, give --time."
@@ -118,10 +129,9 @@ def _refuse_no_period(steps: Floats, step: float, edges: bool, axis: Axis) -> No
 
 def _only_edges(values: Floats, ratio: Floats) -> bool:
     """Whether the rows are a logic analyser's: unevenly spaced, and each with a change of level."""
-    uneven = np.mean(np.abs(ratio - 1) > stepping.SPREAD) > 0.3
-    return bool(
-        uneven and all(map(_is_switch, values.T)) and np.diff(values, axis=0).any(axis=1).mean() > 0.9
-    )
+    if np.mean(np.abs(ratio - 1) > stepping.SPREAD) <= UNEVEN_EDGES or not all(map(_is_switch, values.T)):
+        return False
+    return bool(np.diff(values, axis=0).any(axis=1).mean() > CHANGING_EDGES)
 
 
 def _is_switch(channel: Floats) -> bool:
@@ -130,7 +140,7 @@ def _is_switch(channel: Floats) -> bool:
 
 
 def _share_on_grid(periods: Floats) -> float:
-    return float(np.mean((np.abs(periods - np.rint(periods)) < 0.2) & (periods > 0.5)))
+    return float(np.mean((np.abs(periods - np.rint(periods)) < ON_GRID) & (periods > stepping.NEAR)))
 
 
 def _on_steady_clock(
@@ -178,9 +188,5 @@ def _resampled(values: Floats, steps: Floats, step: float, period: float) -> Flo
         places += [np.interp(np.arange(int(times[-1] + 1e-6) + 1), times, stretch), np.full(1, np.nan)]
     place, rows = np.concatenate(places[:-1]), np.arange(len(values))
     held = np.floor(place + 1e-4)
-    return np.column_stack(
-        [
-            np.interp(held if switch else place, rows, one)
-            for switch, one in zip(switches, values.T, strict=True)
-        ]
-    )
+    channels = zip(switches, values.T, strict=True)
+    return np.column_stack([np.interp(held if switch else place, rows, one) for switch, one in channels])

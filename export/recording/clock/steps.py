@@ -7,28 +7,42 @@ from export.model import Floats
 
 Flags = NDArray[np.bool_]
 
-SPREAD = 0.25  # of a step: others within this count as the same. More takes uneven sampling for jitter.
-TIGHT = 0.1  # of a step: the slack when two clocks are compared. With more, both would seem even.
-FEWEST_SPACINGS = 4  # spacings of odd steps. Fewer must be all but equal to be put down to rounding.
+# How alike steps are, as shares of a step.
+NEAR = 0.5  # within this, no sample was lost or added
+SPREAD = 0.25  # within this, steps count as the same. More takes uneven sampling for jitter.
+TIGHT = 0.1  # the slack when two clocks or rates are compared. With more, both would seem even.
+
+EVEN = 0.9  # the share of like steps that makes a column a clock. Less takes slow signals for clocks.
+STEPS_A_RESTART = 20  # a time goes back less often than this. Fewer lets shuffled rows pass.
+STRAIGHTNESS = 500  # a clock drifts from a line by under one part in this. Less takes ramps for clocks.
+COARSE_TICKS = 4  # a step of this many of the stamps' last digit is fine enough for rounding to be jitter
+FEWEST_SPACINGS = 4  # between odd steps. Fewer must be all but equal to be put down to rounding.
 JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
-RUN = 10  # equal steps in a row that show a rate of their own
+RUN = 10  # equal steps in a row that show a rate of their own. Fewer come by chance.
+SECOND_RATE_SHARE = 0.1  # of the steps, for another rate to be refused. Fewer are treated as gaps.
+STEADY_ROWS = 100  # over which bursts must average out. More also lets a wandering clock pass.
+SAMPLED_STEPS = 10_000  # that the usual one is chosen from. More only cost time.
 
 
 def between(ticks: Floats) -> Floats:
     return np.diff(ticks[np.isfinite(ticks)])
 
 
-def evenness(ticks: Floats, slack: float = 0.5) -> float:
+def evenness(ticks: Floats, slack: float = NEAR) -> float:
     """The share of the steps that are within `slack` of the median one."""
     steps = between(ticks)
     median = np.median(steps) if len(steps) else 0
     return float(np.mean(np.abs(steps - median) < slack * abs(median))) if median else 0.0
 
 
+def is_more_even(ticks: Floats, others: Floats) -> bool:
+    return evenness(ticks, TIGHT) > evenness(others, TIGHT)
+
+
 def rises(ticks: Floats) -> bool:
     """A restart or two is allowed."""
     steps = between(ticks)
-    return bool(np.sum(steps < 0) < np.sum(steps > 0) / 20)
+    return bool(np.sum(steps < 0) < np.sum(steps > 0) / STEPS_A_RESTART)
 
 
 def is_straight(ticks: Floats) -> bool:
@@ -36,11 +50,10 @@ def is_straight(ticks: Floats) -> bool:
     if not np.isfinite(ticks).all():
         return False
     moves, span = np.diff(ticks), ticks[-1] - ticks[0]
-    if not (moves.min() >= 0 and moves.max() < span / 20):
+    if moves.min() < 0 or moves.max() >= span / STEPS_A_RESTART:
         return False
-    return bool(
-        np.abs(ticks - np.linspace(ticks[0], ticks[-1], len(ticks))).max() <= max(moves.max(), span / 500)
-    )
+    line = np.linspace(ticks[0], ticks[-1], len(ticks))
+    return bool(np.abs(ticks - line).max() <= max(moves.max(), span / STRAIGHTNESS))
 
 
 def unwrapped(ticks: Floats, period: float) -> Floats:
@@ -54,7 +67,7 @@ def unwrapped(ticks: Floats, period: float) -> Floats:
 def usual(steps: Floats) -> float:
     """The commonest step forward. Unlike the median, it is still the period when most steps are outages."""
     rising = np.sort(steps[steps > 0])
-    rising = rising[:: len(rising) // 10_000 + 1]
+    rising = rising[:: len(rising) // SAMPLED_STEPS + 1]
     ends = np.searchsorted(rising, rising * (1 + SPREAD) / (1 - SPREAD))
     first = int(np.argmax(ends - np.arange(len(rising))))
     return float(np.median(rising[first : ends[first]]))
@@ -76,13 +89,14 @@ def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
     for unit in 60, 10 ** np.floor(np.log10(step) + 1e-3):
         counts = np.rint(steps / unit)
         common = round(step / unit)
-        if not 0 < common < 4 or np.median(counts) < 1 or np.abs(steps / unit - counts).max() > 0.01:
+        whole = np.abs(steps / unit - counts).max() <= 0.01
+        if not (whole and 0 < common < COARSE_TICKS and np.median(counts) >= 1):
             continue
         is_common = counts == common
         is_other = max(counts == common - 1, counts == common + 1, key=np.count_nonzero)
         spacing = np.diff(np.flatnonzero(min(is_common, is_other, key=np.count_nonzero)))
         steady = is_common | is_other
-        if len(spacing) < 2 or steady.mean() <= 0.9:
+        if len(spacing) < 2 or steady.mean() <= EVEN:
             continue
         low, middle, high = np.quantile(spacing, [0.25, 0.5, 0.75])
         regular = high - low <= max(1, middle / (2 if len(spacing) >= FEWEST_SPACINGS else 40))
@@ -94,15 +108,15 @@ def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
 
 
 def second_rate(steps: Floats, step: float) -> float | None:
-    """Another step than the usual one, if a tenth of the rows follow each other by it in long runs."""
+    """Another step than the usual one, if many rows follow each other by it in long runs."""
     odd = (np.abs(steps / step - 1) > SPREAD) & (steps > 0)
-    alike = odd[1:] & (np.abs(np.diff(steps)) < 0.1 * steps[1:])
+    alike = odd[1:] & (np.abs(np.diff(steps)) < TIGHT * steps[1:])
     in_run = np.convolve(alike, np.ones(RUN))[: len(alike)] == RUN
-    return usual(steps[1:][in_run]) if in_run.sum() > len(steps) / 10 else None
+    return usual(steps[1:][in_run]) if in_run.sum() > SECOND_RATE_SHARE * len(steps) else None
 
 
 def is_steady(steps: Floats, long: float) -> bool:
-    """Whether every run of rows takes the same time, to within one long step."""
-    ticks, run = np.cumsum(steps), max(1, min(100, len(steps) // 3))
+    """Whether nine in ten runs of rows take the same time, to within one long step."""
+    ticks, run = np.cumsum(steps), max(1, min(STEADY_ROWS, len(steps) // 3))
     spans = ticks[run:] - ticks[:-run]
     return len(spans) > 0 and bool(np.quantile(np.abs(spans - np.median(spans)), 0.9) <= 1.05 * long)

@@ -12,16 +12,19 @@ from export.errors import UserError
 from export.recording.measures import words
 from export.recording.options import Options
 from export.recording.roles.timing import is_named
-from export.recording.table import HEAD, Column, Kind, Table, listing, varies
+from export.recording.table import HEAD, Column, Kind, Table, falls_short, listing, varies
+
+SPARSE = 0.6  # of the fullest column's values: one with fewer would turn too many rows into gaps
+FEWEST_READINGS = 5  # distinct cells with a number in them. Text with fewer names states, such as `mode 2`.
 
 
 def choose(table: Table, timing: list[Column], options: Options) -> list[Column]:
     """The columns that the user names, or else the model's, or else all that vary."""
     expected = options.expected or ()
     if options.columns is not None:
-        chosen = asked_for(table, options.columns, timing, table.remarks)
-    elif not (expected and (chosen := of_model(table, expected, timing))):
-        chosen = table.columns if table.regular else by_default(table, timing, table.remarks)
+        chosen = _asked_for(table, options.columns, timing)
+    elif not (expected and (chosen := _of_model(table, expected, timing))):
+        chosen = table.columns if table.regular else _by_default(table, timing)
         if len(expected) == len(chosen) and any(column.heading for column in chosen):
             table.remarks.append(
                 f"Columns {listing(chosen)} were taken for the model's {', '.join(expected)}."
@@ -41,9 +44,7 @@ def choose(table: Table, timing: list[Column], options: Options) -> list[Column]
     return chosen
 
 
-def asked_for(
-    table: Table, wanted: Sequence[str] | str, timing: list[Column], remarks: list[str]
-) -> list[Column]:
+def _asked_for(table: Table, wanted: Sequence[str] | str, timing: list[Column]) -> list[Column]:
     """The columns that a user names. One that only looked like a time is taken out of `timing`."""
     chosen = listed(table.columns, wanted)
     alone = len(chosen) == 1
@@ -52,10 +53,11 @@ def asked_for(
             raise UserError(f"column {listing([column])} is asked for twice.")
         if column.kind in (Kind.TEXT, Kind.EMPTY):
             raise UserError(f"column {listing([column])} holds no numbers.")
-        if column in timing and _may_be_signal(column) and (column.heading or alone):
+        may_be_signal = column.kind is Kind.NUMBER and not is_named(column) and (column.heading or alone)
+        if column in timing and may_be_signal:
             timing.remove(column)
         elif column in timing:
-            remarks.append(f"Column {listing([column])} gives the time, and is not forecast.")
+            table.remarks.append(f"Column {listing([column])} gives the time, and is not forecast.")
             chosen.remove(column)
     if not chosen:
         raise UserError(f"--columns names no signal, and a time is never forecast. {_columns(table)}")
@@ -70,7 +72,7 @@ def listed(columns: list[Column], wanted: Sequence[str] | str) -> list[Column]:
     return [find(columns, name) for name in names if name]
 
 
-def of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> list[Column]:
+def _of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> list[Column]:
     """The columns that bear the names of a model's channels, or none unless all are there."""
     if table.regular and len(table.columns) == len(expected) and not table.columns[0].heading:
         return table.columns  # an array is in the model's own order
@@ -82,7 +84,7 @@ def of_model(table: Table, expected: Sequence[str], timing: list[Column]) -> lis
     return chosen
 
 
-def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[Column]:
+def _by_default(table: Table, timing: list[Column]) -> list[Column]:
     """Every column of numbers that varies, provided that they all belong to the same rows."""
     rest = [column for column in table.columns if column not in timing]
     for column in rest:
@@ -103,13 +105,14 @@ def by_default(table: Table, timing: list[Column], remarks: list[str]) -> list[C
         ("they are constant", [column for column in numeric if column not in varying]),
     ):
         if left:
-            remarks.append(f"Columns left out because {why}: {listing(left)}.")
+            table.remarks.append(f"Columns left out because {why}: {listing(left)}.")
     filled = [np.flatnonzero(~np.isnan(column.values)) for column in varying]
     spans = [rows[-1] - rows[0] + 1 if len(rows) else 0 for rows in filled]
+    widest, fullest = max(spans), max(map(len, filled))
     short = [
         column
         for column, rows, span in zip(varying, filled, spans, strict=True)
-        if not column.unreadable and (span < 0.9 * max(spans) - 2 or len(rows) < 0.6 * max(map(len, filled)))
+        if not column.unreadable and (falls_short(span, widest) or len(rows) < SPARSE * fullest)
     ]
     if short:
         raise UserError(
@@ -136,26 +139,18 @@ def names(columns: list[Column]) -> tuple[str, ...]:
 def _holds_readings(column: Column) -> bool:
     """Whether most cells of a column of text have a number in them, and many differ."""
     texts = [text for _, text in column.unreadable]
-    return len(texts) > len(column.values[:HEAD]) / 2 and len(set(texts)) > 4
-
-
-def _may_be_signal(column: Column) -> bool:
-    return column.kind is Kind.NUMBER and not is_named(column)
+    return len(texts) > len(column.values[:HEAD]) / 2 and len(set(texts)) >= FEWEST_READINGS
 
 
 def find(columns: list[Column], name: str) -> Column:
-    """By its whole name, its number, its name without the unit, or words that only its name has."""
-    said = words(name)
+    """By its number, its whole name, its name without the unit, or words that only its name has."""
+    number = name.isdecimal()
+    said = set() if number else set(words(name))
     for found in (
-        [] if name.isdecimal() else _matches(columns, name),
-        [column for column in columns if name.isdecimal() and name.lstrip("0") == str(column.number)],
+        [column for column in columns if number and name.lstrip("0") == str(column.number)],
         _matches(columns, name),
         [column for column in columns if fold(re.sub(r" ?[(\[].*| / .*", "", column.name)) == fold(name)],
-        [
-            column
-            for column in columns
-            if said and not name.isdecimal() and set(said) <= set(words(column.name))
-        ],
+        [column for column in columns if said and said <= set(words(column.name))],
     ):
         if len(found) > 1:
             raise UserError(f"{name!r} could be any of the columns {listing(found)}. Give its number.")

@@ -16,15 +16,18 @@ CODE = re.compile(
 )
 CLEARANCE = 0.5  # of the other values' range: a code lies this far outside it. Less takes peaks for codes.
 FEWEST_LEVELS = 6  # a signal with fewer, such as a command, may well have 99 as one
+MOST_CODES = 4  # in one column. Each costs a pass over it.
+MOST_GARBLED = 0.01  # of a column's cells are put down to line noise. More would hide another number format.
 
 
 def codes(given: Sequence[float] | float | str | None) -> list[float] | None:
     """The numbers in a user's `--missing`."""
     if given is None:
         return None
-    items = (
-        [] if given == "none" else given.split(",") if isinstance(given, str) else np.ravel(given).tolist()
-    )
+    if isinstance(given, str):
+        items = [] if given == "none" else given.split(",")
+    else:
+        items = np.ravel(given).tolist()
     try:
         return [float(item) for item in items]
     except ValueError:
@@ -47,7 +50,7 @@ def blank_codes(column: Column, given: list[float] | None) -> None:
 
 def _codes_in(rest: Floats) -> list[float]:
     suspects: list[float] = []
-    while len(rest) and len(suspects) < 4:
+    while len(rest) and len(suspects) < MOST_CODES:
         ends = [end for end in {rest.min(), rest.max()} if _is_like_a_code(end, rest)]
         if not ends:
             break
@@ -69,13 +72,13 @@ def _is_like_a_code(value: float, values: Floats) -> bool:
     return (usual or (value < 0 and value % 100 == 0)) and int(np.sum(values == value)) > 1
 
 
-def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
+def checked(column: Column, table: Table) -> Floats:
     """The column's values. A few garbled cells are line noise and become gaps; more are refused."""
-    values = column.values
+    values, remarks = column.values, table.remarks
     if column.unreadable:
         row, text = column.unreadable[0]
         found = f"{text[:40]!r} in {column.name!r} at {table.place(row)}"
-        if len(column.unreadable) > max(1, len(values) // 100):
+        if len(column.unreadable) > max(1, MOST_GARBLED * len(values)):
             raise UserError(f"{len(column.unreadable):,} cells are not plain numbers, first {found}.")
         remarks.append(
             f"Cells that are not numbers were taken as missing: {len(column.unreadable):,}, first {found}."
@@ -86,7 +89,8 @@ def checked(column: Column, table: Table, remarks: list[str]) -> Floats:
             f"{column.name!r} is {values[row]:g} at {table.place(row)}, and values must be finite and within "
             f"±{LARGEST:g}. Leave the cell empty to make it a gap."
         )
-    remarks += [column.remark] if column.remark else []
+    if column.remark:
+        remarks.append(column.remark)
     return values
 
 

@@ -16,6 +16,12 @@ SOURCE_WORDS = {"id", "sensor", "channel", "device", "node", "address", "entity"
 SOURCE_WORDS |= {"name", "variable", "parameter", "metric", "measurement", "station", "probe", "series"}
 FEWEST = 4  # rows of a series. A rarer name is a message or a repeated heading.
 OFTEN = 0.3  # of the rows: a state, such as on or off, changes less often than series take turns
+NEARLY_ALWAYS = 0.9  # the same for a key with only numbers to show for it. Less takes a command for a key.
+MOST_IDS = 32  # distinct whole numbers in a key's first 1,000 rows. With more, it is a signal.
+SMOOTHER = 2  # times, within each series. Less splits a signal by a state that it follows.
+SHARED_STAMPS = 0.1  # of the rows repeat a time, and fewer than this within each series
+BACKWARD_STEPS = 0.001  # the share allowed within a block, for a clock that is set now and then
+ROW_SPAN = 0.75  # of the fastest series' period. Less splits one round of readings, and more joins two.
 
 
 def widened(
@@ -68,35 +74,35 @@ def _is_source(column: Column) -> bool:
 def _tells_series_apart(key: Column, columns: list[Column], axis: Axis | None) -> bool:
     """Whether the rows are in time order, or the values smooth, only within each of the key's groups."""
     text, source, head = key.kind is Kind.TEXT, _is_source(key), key.values[:1000]
-    coded = key.kind is Kind.NUMBER and len(np.unique(head)) <= 32 and not np.any(head > np.floor(head))
-    if not (text or coded):
+    ids = key.kind is Kind.NUMBER and len(np.unique(head)) <= MOST_IDS and not np.any(head > np.floor(head))
+    if not (text or ids):
         return False
     sizes = pd.Series(key.values).value_counts()
     if np.sum(sizes >= FEWEST) < 2 or len(sizes) > len(key.values) / FEWEST:
         return False
-    order, keys = np.argsort(key.values, kind="stable"), key.present
+    order, keys, named = np.argsort(key.values, kind="stable"), key.present, text or source
     same = np.diff(key.values[order]) == 0
+
+    def steps_within(values: Floats) -> Floats:
+        return np.diff(values[order])[same]
+
     numeric = [column.values for column in columns if column.kind is Kind.NUMBER and column is not key]
-    if np.mean(np.diff(keys) != 0) <= (OFTEN if text or source else 0.9):
+    if np.mean(np.diff(keys) != 0) <= (OFTEN if named else NEARLY_ALWAYS):
         # In blocks, each of which starts again. They may also be runs of the same sensors, by a stopwatch.
-        restarts = axis is not None and np.sum(steps.between(axis.ticks) < 0) >= len(sizes) / 2
-        if not (axis and restarts and np.mean(np.diff(axis.ticks[order])[same] < 0) < 0.001):
+        if not axis or np.sum(steps.between(axis.ticks) < 0) < len(sizes) / 2:
             return False
-        return (axis.start is not None and (text or source)) or (
-            text and (source or any(_lie_apart(x, key) for x in numeric))
-        )
-    smoother = any(
-        0 < _total_variation(np.diff(x[order])[same]) < _total_variation(np.diff(x)) / 2 for x in numeric
-    )
-    if axis and np.mean(np.diff(axis.ticks[order])[same] == 0) < 0.1 < np.mean(
-        steps.between(axis.ticks) == 0
-    ):
-        return text or source or smoother
+        if np.mean(steps_within(axis.ticks) < 0) >= BACKWARD_STEPS:
+            return False
+        return named if axis.start else text and (source or any(_lie_apart(x, key) for x in numeric))
+    smoother = any(0 < SMOOTHER * _variation(steps_within(x)) < _variation(np.diff(x)) for x in numeric)
+    if axis:
+        shared = np.mean(steps.between(axis.ticks) == 0)
+        if np.mean(steps_within(axis.ticks) == 0) < SHARED_STAMPS < shared:
+            return named or smoother
     # Names of days and months take turns too, but do not make the values smoother.
-    cycles = (
-        not axis and len(sizes) not in (7, 12) and np.mean(keys[len(sizes) :] == keys[: -len(sizes)]) > 0.9
-    )
-    return bool((text and (source or cycles)) or ((text or source) and smoother))
+    count = len(sizes)
+    cycles = not axis and count not in (7, 12) and np.mean(keys[count:] == keys[:-count]) > NEARLY_ALWAYS
+    return bool((text and (source or cycles)) or (named and smoother))
 
 
 def _lie_apart(values: Floats, key: Column) -> bool:
@@ -104,7 +110,7 @@ def _lie_apart(values: Floats, key: Column) -> bool:
     return bool(groups.min().max() > groups.max().min())
 
 
-def _total_variation(changes: Floats) -> float:
+def _variation(changes: Floats) -> float:
     return float(np.nansum(np.abs(changes)))
 
 
@@ -112,8 +118,10 @@ def _series(keys: list[Column]) -> tuple[Ints, list[str]]:
     """Each row's series, numbered as they first come, and their names. A key counts if it adds to them."""
     names = pd.Series("", index=range(len(keys[0].values)), dtype=object)
     for key in keys:
-        texts = key.texts.str.strip() if key.texts is not None else pd.Series(key.values).map("{:g}".format)
-        texts = (texts if key.texts is not None else key.name + " " + texts).astype(object).to_numpy()
+        if key.texts is not None:
+            texts = key.texts.str.strip().to_numpy(object)
+        else:
+            texts = np.array([f"{key.name} {value:g}" for value in key.values], object)
         longer = (names + " " + pd.Series(texts, dtype=object).where(~np.isnan(key.values))).str.strip()
         names = longer if longer.nunique() > names.nunique() else names
     codes, distinct = pd.factorize(names.where(names.map(names.value_counts()) >= FEWEST))
@@ -123,11 +131,11 @@ def _series(keys: list[Column]) -> tuple[Ints, list[str]]:
 def _opens(codes: Ints, ticks: Floats) -> steps.Flags:
     """A row ends when one of its series comes again, or when most of the fastest one's period has passed."""
     moves = [np.diff(ticks[codes == code]) for code in np.unique(codes)]
-    reach = 0.75 * min((steps.usual(move) for move in moves if move.any()), default=np.inf)
+    span = ROW_SPAN * min((steps.usual(move) for move in moves if move.any()), default=np.inf)
     seen: set[int] = set()
     opens, start = [], -np.inf
     for code, tick in zip(codes.tolist(), ticks.tolist(), strict=True):
-        opens.append(code in seen or tick - start >= reach)
+        opens.append(code in seen or tick - start >= span)
         if opens[-1]:
             seen, start = set(), tick
         seen.add(code)

@@ -10,6 +10,8 @@ from export.recording.table import Column, Kind, Table
 
 COUNT_WORDS = {"index", "idx", "sample", "samples", "row", "seq", "sequence", "counter", "frame", "packet"}
 COUNT_WORDS |= {"#", "n", "i", "k", "no", "nr", "id", "step", "record", "tick", "ticks", "number", "unnamed"}
+RISING_SHARE = 0.99  # of the steps, where no heading speaks of time. Less takes a total for a clock.
+RAMP_SLACK = 0.02  # of a step, unless the column is first and nameless. More takes a ramp for a clock.
 
 
 def find(table: Table) -> list[Column]:
@@ -43,7 +45,7 @@ def _is_called_time(column: Column, leads: bool) -> bool:
     if not is_named(column):
         return False
     terse = len(column.heading) == 1  # such as T, I or h
-    return steps.evenness(column.values) > 0.9 or (steps.rises(column.values) and (leads or not terse))
+    return steps.evenness(column.values) > steps.EVEN or (steps.rises(column.values) and (leads or not terse))
 
 
 def _looks_like_time(column: Column, leads: bool) -> bool:
@@ -56,10 +58,10 @@ def _looks_like_time(column: Column, leads: bool) -> bool:
         return True
     if (nameless or dated or said & {"ms", "us", "sec", "seconds"}) and steps.is_straight(column.present):
         return True
-    even = steps.evenness(column.values, 0.5 if leads and nameless else 0.02) > 0.9
-    return float(np.mean(steps.between(column.values) > 0)) > 0.99 and (
-        axes.counts(column) or (even and (leads or nameless))
-    )
+    if np.mean(steps.between(column.values) > 0) <= RISING_SHARE:
+        return False
+    even = steps.evenness(column.values, steps.NEAR if leads and nameless else RAMP_SLACK) > steps.EVEN
+    return axes.counts(column) or (even and (leads or nameless))
 
 
 def _is_index(column: Column) -> bool:

@@ -16,13 +16,17 @@ from export.recording.text import cells, header, layout, parsing
 from export.recording.text.layout import COMMENT, Layout
 
 NUMBER_STARTS = frozenset("-0123456789")
+COMMON_FORM = 0.05  # of the lines, and three, for a form to be another record. Rarer ones are broken rows.
+MOST_BROKEN = 0.25  # of the rows, or three, become gaps. With more, the table is more likely misread.
+WIDE = 100  # cells in a row, from which comparing the forms of lines costs too much time
+SEARCHED_ROWS = 1000  # incomplete ones, that may be a second header. More only cost time.
 
 
 def read(lines: list[str]) -> Table:
     remarks: list[str] = []
     usual = layout.find(lines)
     if others := _other_records(lines, usual):
-        remarks.append(f"Lines unlike the rows were skipped: {len(others):,}, first line {others[0] + 1:,}.")
+        remarks.append(f"Lines unlike the rows were skipped: {layout.tally(others)}.")
         for place in others:
             lines[place] = ""
         usual = layout.find(lines)
@@ -37,7 +41,7 @@ def read(lines: list[str]) -> Table:
     if not top.names and stop > start + 1 and header.is_numbering(first, usual.split(lines[start + 1])):
         remarks.append(f"Line {start + 1:,} only numbers the columns, and was taken as their header.")
         start += 1
-    elif not top.names and cells.lacks_start(first[0], _first_cells(lines[start + 1 : start + 201], usual)):
+    elif not top.names and cells.lacks_start(first[0], _first_cells_after(lines, start, usual)):
         remarks.append(f"Line {start + 1:,} lacks its start, and was left out.")
         start += 1
 
@@ -51,10 +55,10 @@ def read(lines: list[str]) -> Table:
     columns, beyond = parsing.parse(body, sampled)
     dt = measures.stated_period([*top.notes, *sampled.settings, *lines[:start]])
     table = Table(columns, places + 1, dt, remarks=remarks)
-    for row in np.flatnonzero(np.isnan(columns[max(usual.kinds)].values))[:1000].tolist():
+    for row in np.flatnonzero(np.isnan(columns[max(usual.kinds)].values))[:SEARCHED_ROWS].tolist():
         if not set(map(cells.kind, usual.split(body[row]))) & set(layout.VALUES):
             header.refuse_another(body[row], table.place(row), top, usual)
-    _blank_broken(table, _broken_rows(body, beyond, columns[max(usual.fields - 1, 0)].values, usual), remarks)
+    _blank_broken(table, _broken_rows(body, beyond, columns[max(usual.fields - 1, 0)].values, usual))
     # An empty column is worth a remark only if it has a name, and no setting stands under that.
     table.columns = [
         column
@@ -69,9 +73,11 @@ def _other_records(lines: list[str], usual: Layout) -> list[int]:
     """The places of lines such as trailers and status reports, which keep coming between the rows."""
     groups = defaultdict(list)
     sample = [line for line in layout.spread(lines[len(lines) // 2 :], 100) if _has_text(line)]
-    for row in map(usual.split, sample if len(usual.split("".join(sample[-1:]))) < 100 else []):
+    if sample and len(usual.split(sample[-1])) >= WIDE:
+        return []
+    for row in map(usual.split, sample):
         groups[_form(row)].append(row)
-    common = {form: rows for form, rows in groups.items() if len(rows) >= max(3, len(sample) / 20)}
+    common = {form: rows for form, rows in groups.items() if len(rows) >= max(3, COMMON_FORM * len(sample))}
     main = max(common, key=lambda form: form[0] * len(common[form]), default=(0, False))
     foreign = {form for form in common if form != main and _disagree(common[form], common[main])}
     if not foreign:
@@ -101,7 +107,9 @@ def _disagree(rows: list[list[str]], others: list[list[str]]) -> bool:
 def _end(lines: list[str], start: int, usual: Layout, remarks: list[str]) -> int:
     """The line after the last whole row."""
     stop = len(lines)
-    if stop - 1 > start and _is_cut_off(lines[-1], lines[max(start, stop - 201) : -1], usual):
+    if stop - 1 > start and _is_cut_off(
+        lines[-1], lines[max(start, stop - 1 - layout.NEIGHBOURS) : -1], usual
+    ):
         remarks.append(f"Line {stop:,} is cut off, and was left out.")
         stop -= 1
     footer: list[int] = []
@@ -125,8 +133,9 @@ def _is_cut_off(last: str, earlier: list[str], usual: Layout) -> bool:
     return len(row) - 1 in usual.kinds and cells.is_cut_off(row[-1], others)
 
 
-def _first_cells(lines: list[str], usual: Layout) -> list[str]:
-    return [usual.split(line)[0] for line in lines if usual.is_row(line)]
+def _first_cells_after(lines: list[str], start: int, usual: Layout) -> list[str]:
+    following = lines[start + 1 : start + 1 + layout.NEIGHBOURS]
+    return [usual.split(line)[0] for line in following if usual.is_row(line)]
 
 
 def _rows(lines: list[str], start: int, stop: int) -> tuple[list[str], Ints]:
@@ -146,14 +155,14 @@ def _broken_rows(body: list[str], beyond: Floats, last: Floats, usual: Layout) -
     return np.flatnonzero(broken)
 
 
-def _blank_broken(table: Table, broken: Ints, remarks: list[str]) -> None:
+def _blank_broken(table: Table, broken: Ints) -> None:
     """No cell of a broken row can be trusted to be whole, or in its column."""
     if not len(broken):
         return
     where, rows = table.place(broken[0]), set(broken.tolist())
-    if len(broken) > max(3, len(table.columns[0].values) // 4):
+    if len(broken) > max(3, MOST_BROKEN * table.rows):
         raise UserError(f"its rows differ in their number of fields, first at {where}.")
-    remarks.append(f"Lines that are not whole rows were left out: {len(broken):,}, first {where}.")
+    table.remarks.append(f"Lines that are not whole rows were left out: {len(broken):,}, first {where}.")
     for column in table.columns:
         column.values[broken] = np.nan
         column.unreadable = [cell for cell in column.unreadable if cell[0] not in rows]

@@ -20,6 +20,7 @@ ANYWHERE = re.compile(
 TIME_HEADING = re.compile(r"(?i)^(?:date ?)?time(?:stamp)?[,;\s]+")
 # As in `b'1,2\r\n'`, `00> 1,2`, `(1, 2)` and `/*1,2*/`. A minus sign is never part of one.
 FRAME = re.compile(r"""(b['"]|[^,;\t]*(?:>|\]| -) +|\s*[^\w\s.+−-]*).*\d(?![-−])(\D*)""")
+FRAMED_SHARE = 0.8  # of the lines have the same text around them. The rest allow for messages.
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,7 @@ def strip(lines: list[str]) -> Stamps | None:
 
 def _take(lines: list[str], pattern: re.Pattern[str]) -> Stamps | None:
     """If most lines have a time in this place, remove those times and return them."""
-    sample = layout.sample_of_body(lines)
-    if sum(bool(pattern.search(line)) for line in sample) <= len(sample) / 2:
+    if not layout.most_match(pattern, layout.sample_of_body(lines)):
         return None
     texts: list[str | None] = [None] * len(lines)
     for index, line in enumerate(lines):
@@ -86,6 +86,6 @@ def _unframed(lines: list[str], sample: list[str]) -> list[str]:
     frames = Counter(found.groups() for found in map(FRAME.fullmatch, sample) if found)
     for (head, tail), count in frames.most_common(1):
         negative = head == "(" and "," not in sample[0]  # as accounts write it
-        if count > 0.8 * len(sample) and not negative:
+        if count > FRAMED_SHARE * len(sample) and not negative:
             return [line.removeprefix(head).removesuffix(tail) for line in lines]
     return lines

@@ -10,7 +10,8 @@ from export.recording.table import Kind
 from export.recording.text import cells
 from export.recording.text.layout import COMMENT, VALUES, Layout
 
-HEADER_LINES = 6  # lines with text above the first row that may be its header
+HEADER_LINES = 6  # lines with text above the first row that may be its header. More reach settings.
+MOST_WORDS = 4  # in a name in a comment. With more, the comment is a sentence.
 PLACEHOLDER = re.compile(r"%\w+\((\w+)\)")  # in a format string, as in %float(speed)
 SETTING = re.compile(r"[^\d\s]\s*[:=]\s*\d+(?:\.\d+)?(?:x|$)|\d:\d\d:")  # gain=2, boot:0x13, at 10:00:00
 
@@ -29,9 +30,8 @@ class Header:
 
 def find(above: list[str], first: list[str], layout: Layout) -> Header:
     """The header among the lines `above` the table, whose first row has the cells `first`."""
-    nearest = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])][
-        :HEADER_LINES
-    ]
+    with_text = [index for index in reversed(range(len(above))) if re.search(r"\w", above[index])]
+    nearest = with_text[:HEADER_LINES]
     headings = [(index, row) for index in nearest if (row := _heading(above[index], first, layout))]
     # A comment is a header only where it is the line next to the table or its units, and no plain line is.
     plain = [(index, row) for index, row in headings if not _comment(above[index])]
@@ -96,7 +96,7 @@ def _heading(line: str, first: list[str], layout: Layout) -> list[str] | None:
     elif len(row) == len(first) - 1 > 1 and first[0] == "1":  # R writes no name above its row numbers
         row = ["", *row]
     row = [tidy(cell) for cell in row]
-    prose = comment and any(cell.count(" ") > 3 for cell in row)
+    prose = comment and any(cell.count(" ") >= MOST_WORDS for cell in row)
     if prose or len(row) <= max(layout.kinds):
         return None
     return row if _are_words([row[place] for place in layout.kinds]) else None

@@ -12,11 +12,16 @@ from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints
 from export.recording import measures
-from export.recording.table import HEAD, Column, Table
+from export.recording.table import FULL, HEAD, Column, Table, falls_short
 from export.recording.text import cells, header, layout, pairs
 from export.recording.text.pairs import Shape
 
 MOST_LABELS = 128
+LABELLED_SHARE = 0.25  # of the lines make a file a capture. Less takes a table with messages for one.
+USUAL_SHARE = 0.1  # of the commonest shape's lines: a rarer shape is a message
+DOUBTFUL_SHARE = 0.1  # of the lines may hold a number like `1,5`, as messages do. More are refused.
+MOST_IDS = 8  # whole numbers after a word with no colon, as in `Sensor 2`. More are readings.
+SHAPE_LINES = 1000  # that shapes are learned from. More see rarer ones, and cost time.
 COUNTER = re.compile(r" #?\d+(?:/\d+)?(?=\s*[:=]\s)")  # as in `Reading 17: 2.5`
 # A word, what parts it from a number, and the number: `level 7.5`, `Hum(%) - 40`, `x1.5`.
 BARE = re.compile(
@@ -33,7 +38,7 @@ def is_labelled(sample: list[str]) -> bool:
     """Most lines have labels, and the rest are not a table."""
     labelled = [bool(pairs.pairs(line.translate(TYPOGRAPHY))) for line in sample]
     bare = [not re.search(r"[^\W\deE]", line) for line in sample]
-    return sum(labelled) > len(sample) / 4 and sum(labelled) > sum(bare)
+    return sum(labelled) > LABELLED_SHARE * len(sample) and sum(labelled) > sum(bare)
 
 
 def read(lines: list[str]) -> Table:
@@ -48,30 +53,24 @@ def read(lines: list[str]) -> Table:
     kinds, numbers = _match(lines, shapes)
     messages = [place for place in np.flatnonzero(kinds == MESSAGE).tolist() if lines[place].strip()]
     if messages:
-        remarks.append(
-            f"Lines with no usual label were skipped: {len(messages):,}, first line {messages[0] + 1:,}."
-        )
-    if len(broken := np.flatnonzero(kinds == BROKEN)):
-        remarks.append(
-            f"Lines that are not whole rows were left out: {len(broken):,}, first line {broken[0] + 1:,}."
-        )
+        remarks.append(f"Lines with no usual label were skipped: {layout.tally(messages)}.")
+    if broken := np.flatnonzero(kinds == BROKEN).tolist():
+        remarks.append(f"Lines that are not whole rows were left out: {layout.tally(broken)}.")
 
     places = np.flatnonzero(kinds != MESSAGE)
     keys, values, opens = _rows(kinds[places], shapes, numbers)
     limits.require("the number of rows", values.shape[1], limits.ROWS)
-    if opens.sum() < 0.9 * len(opens):
+    if opens.sum() < FULL * len(opens):
         remarks.append(f"A row takes several lines, and was taken to start at {keys[0][0]!r}.")
     _refuse_headings(lines, places[opens][:HEAD], kinds)
-    columns = [
-        Column(
-            place + 1, name and header.tidy(f"{name} {part or ''}"), values[place], unit=units.get(name, "")
-        )
-        for place, (name, part) in enumerate(keys)
-    ]
+    columns = []
+    for place, (name, part) in enumerate(keys):
+        heading = name and header.tidy(f"{name} {part or ''}")
+        columns.append(Column(place + 1, heading, values[place], unit=units.get(name, "")))
     fullest = max(len(column.present) for column in columns)
     for column in columns:
-        column.occasional = len(column.present) < 0.9 * fullest - 2
-    dt = measures.stated_period([lines[place] for place in messages[:100]])
+        column.occasional = falls_short(len(column.present), fullest)
+    dt = measures.stated_period([lines[place] for place in messages[:HEAD]])
     return Table(columns, places[opens] + 1, dt, remarks=remarks)
 
 
@@ -102,21 +101,20 @@ def _bare_labels(sample: list[str]) -> dict[tuple[str, ...], str]:
             numbers[word, between].add(number)
     labels: dict[tuple[str, ...], str] = {}
     for (word, between), seen in numbers.items():
-        if len(seen) > (1 if "." in max(seen, key=len) else 8):
-            unlabelled = set(between) & set(",;|")  # the word is the unit of the value before
-            labels[word, between] = (
-                word + (f"{between}after {word}" if unlabelled else between.rstrip(" -\t")) + ": "
-            )
+        if len(seen) > (1 if "." in max(seen, key=len) else MOST_IDS):
+            if set(between) & set(",;|"):  # the word is the unit of the value before
+                labels[word, between] = f"{word}{between}after {word}: "
+            else:
+                labels[word, between] = word + between.rstrip(" -\t") + ": "
     return labels
 
 
 def _is_cut_off(lines: list[str]) -> bool:
-    for label, text, *_ in pairs.pairs(lines[-1])[-1:]:
-        earlier = [
-            pair.numbers for line in lines[-201:-1] for pair in pairs.pairs(line) if pair.label == label
-        ]
-        return lines[-1].endswith(text) and cells.is_cut_off(text, earlier)
-    return False
+    if not (found := pairs.pairs(lines[-1])):
+        return False
+    last, above = found[-1], lines[-1 - layout.NEIGHBOURS : -1]
+    earlier = [pair.numbers for line in above for pair in pairs.pairs(line) if pair.label == last.label]
+    return lines[-1].endswith(last.numbers) and cells.is_cut_off(last.numbers, earlier)
 
 
 def _has_counter(sample: list[str]) -> bool:
@@ -128,7 +126,7 @@ def _has_counter(sample: list[str]) -> bool:
 def _shared_labels(lines: list[str]) -> set[str]:
     """Labels whose group keeps changing, as `x` does between `accel: x=1` and `gyro: x=2`."""
     groups = defaultdict(list)
-    for line in lines[len(lines) // 2 :][:300]:
+    for line in lines[len(lines) // 2 :][: layout.SAMPLED_ROWS]:
         for pair in pairs.pairs(line):
             groups[pair.label].append(pair.group)
     changes = {
@@ -140,11 +138,10 @@ def _shared_labels(lines: list[str]) -> set[str]:
 def _usual_shapes(lines: list[str]) -> list[Shape]:
     """Those with the most values come first."""
     shared = _shared_labels(lines)
-    counts = Counter(filter(None, (pairs.shape(line, shared) for line in layout.spread(lines, 1000))))
-    often = max(1, max(counts.values(), default=0) / 10)
-    shapes = sorted(
-        (shape for shape in counts if counts[shape] > often), key=lambda shape: -len(_keys(shape))
-    )
+    counts = Counter(filter(None, (pairs.shape(line, shared) for line in layout.spread(lines, SHAPE_LINES))))
+    often = max(1, USUAL_SHARE * max(counts.values(), default=0))
+    shapes = [shape for shape in counts if counts[shape] > often]
+    shapes.sort(key=lambda shape: -len(_keys(shape)))
     if not shapes:
         raise UserError("its lines have labelled values, but no two have the same labels.")
     limits.require("the number of labelled values", sum(len(_keys(shape)) for shape in shapes), MOST_LABELS)
@@ -166,7 +163,7 @@ def _units(sample: list[str]) -> dict[str, str]:
     """The unit after each label's value. Numbers that could be read in two ways are refused."""
     found = [pair for line in sample for pair in pairs.pairs(line)]
     doubtful = [text for _, text, *_ in found if re.fullmatch(r"-?\d+,\d+|-?\d{1,3},\d{3}\.\d+", text)]
-    if len(doubtful) > len(sample) / 10:
+    if len(doubtful) > DOUBTFUL_SHARE * len(sample):
         raise UserError(
             f"{doubtful[0]!r} may be one number or two. Write decimal points, and label each value."
         )
@@ -195,15 +192,14 @@ def _match(lines: list[str], shapes: list[Shape]) -> tuple[Ints, list[Floats]]:
             pd.read_csv(text, names=range(pattern.groups), na_values=["ovf"], dtype=float).to_numpy()
         )
     usual = re.compile(rf"""\b(?:{"|".join(map(re.escape, labels))})["'\s]*[:=]""", flags)
-    kinds[[place for place in np.flatnonzero(kinds == MESSAGE).tolist() if usual.search(lines[place])]] = (
-        BROKEN
-    )
+    broken = [place for place in np.flatnonzero(kinds == MESSAGE).tolist() if usual.search(lines[place])]
+    kinds[broken] = BROKEN
     return kinds, numbers
 
 
 def _rows(kinds: Ints, shapes: list[Shape], numbers: list[Floats]) -> tuple[list[Key], Floats, np.ndarray]:
     """The keys in order, their `(keys, rows)` values, and which of the lines open a row."""
-    seen = [shapes[kind] for kind in dict.fromkeys(kinds[:1000].tolist()) if kind != BROKEN]
+    seen = [shapes[kind] for kind in dict.fromkeys(kinds[:SHAPE_LINES].tolist()) if kind != BROKEN]
     keys = _keys(*(shapes[:1] if len(_keys(shapes[0])) == len(_keys(*shapes)) else seen), *shapes)
     spots = [[keys.index(key) for key in _keys(shape)] for shape in shapes]
     # A row ends where a label comes that should have come earlier. A broken line is a row of its own.
@@ -220,7 +216,7 @@ def _refuse_headings(lines: list[str], starts: Ints, kinds: Ints) -> None:
     """The same labels under `Accelerometer:` and under `Gyroscope:` would read as one wild signal."""
     above = [lines[start - 1].strip() for start in starts.tolist() if start and kinds[start - 1] == MESSAGE]
     take_turns = 1 < len(set(above)) <= len(above) / 3 and all(a != b for a, b in pairwise(above))
-    if len(above) > 0.9 * len(starts) and all(above) and take_turns:
+    if len(above) > FULL * len(starts) and all(above) and take_turns:
         raise UserError(
             f"the same labels come under {above[-2]!r} and under {above[-1]!r}. Give each value its own."
         )

@@ -17,6 +17,14 @@ from export.recording.text import cells
 SEPARATORS = "\t;|, "  # a tie goes to the earlier; " " stands for any run of spaces and tabs
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[\w/]+[!?])|%|//|```|sep=)+")
 LONGEST_PREAMBLE = 5000
+# Rules are tried on a sample. A larger one sees rarer forms, and costs time on every file.
+SAMPLED_LINES, SAMPLED_CHARACTERS = 400, 20_000  # that show the file's form
+SAMPLED_ROWS = 300  # that show what a column holds
+NEIGHBOURS = 200  # lines that a first or last one is compared with, to see whether it is cut off
+RAGGED_PENALTY = 0.2  # of a separator's score, if all rows differ in length. More favours a single column.
+VALUE_SHARE = 0.25  # of a column's cells, for it to mark a row. With less, rows cannot be told from notes.
+# Rows like `21,5` may be one number if this share are such pairs, and are if more than a few lack the comma.
+PAIR_SHARE, COMMA_SHARE = 0.9, 0.98
 VALUES = (Kind.NUMBER, Kind.DATE, Kind.CLOCK)
 SUMMARY = re.compile(
     r"(?i)\W*(?:(?:grand )?totals?|sum|mean|average|min|max|minimum|maximum|count|std\w*)\W*"
@@ -55,7 +63,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """Up to `most` items from all over. Steps vary, so that they cannot fall in with a cycle."""
+    """Up to `most` items from all over. Golden-ratio steps vary, so that they cannot fall in with a cycle."""
     if len(items) <= most:
         return list(items)
     return [items[place] for place in sorted(int(k * 0.6180339887 % 1 * len(items)) for k in range(most))]
@@ -63,9 +71,10 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
 
 def sample_of_body(lines: list[str]) -> list[str]:
     """Some lines with digits from the last part of the file, where any preamble is over."""
-    sample = [line for line in spread(lines, 400) if re.search(r"\d", line) and not COMMENT.match(line)]
+    sample = [line for line in spread(lines, SAMPLED_LINES) if re.search(r"\d", line)]
+    sample = [line for line in sample if not COMMENT.match(line)]
     sample = sample[-max(len(sample) // 4, min(len(sample) // 2, 20), 1) :]
-    return spread(sample, max(5, 20_000 * len(sample) // (1 + sum(map(len, sample)))))
+    return spread(sample, max(5, SAMPLED_CHARACTERS * len(sample) // (1 + sum(map(len, sample)))))
 
 
 def find(lines: list[str]) -> Layout:
@@ -78,6 +87,15 @@ def find(lines: list[str]) -> Layout:
     if separator == "," and _is_one_column_with_commas(lines, sample, layout):
         return _usual_row(sample, ";")
     return layout
+
+
+def tally(places: Sequence[int]) -> str:
+    """How many lines there are at these places from 0, and the first, for a remark."""
+    return f"{len(places):,}, first line {places[0] + 1:,}"
+
+
+def most_match(pattern: re.Pattern[str], sample: list[str]) -> bool:
+    return sum(bool(pattern.search(line)) for line in sample) > len(sample) / 2
 
 
 def is_plain(sample: list[str]) -> bool:
@@ -116,14 +134,12 @@ def _fitness(sample: list[str], separator: str) -> float:
         return -1
     limits.require("the number of columns", median_high(map(len, rows)), 4 * MOST_COLUMNS)
     words = [cell for row in rows for cell in row if cells.kind(cell) is Kind.TEXT]
-    if (
-        separator == " "
-        and sum(bool(re.search(r"[,;|]-?\d|\d[,;|]", word)) for word in words) > len(rows) / 2
-    ):
+    holding_separators = (bool(re.search(r"[,;|]-?\d|\d[,;|]", word)) for word in words)
+    if separator == " " and sum(holding_separators) > len(rows) / 2:
         return -1  # spaces lie inside the cells of another separator
     share = 1 - _letters(words) / (sum(map(_letters, rows)) or 1)
     alike = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
-    return round(share * (0.8 + 0.2 * alike), 2)
+    return round(share * (1 - RAGGED_PENALTY + RAGGED_PENALTY * alike), 2)
 
 
 def _letters(row: list[str]) -> int:
@@ -135,7 +151,7 @@ def _usual_row(sample: list[str], separator: str) -> Layout:
     kinds, marks = {}, set()
     for place, column in enumerate(zip_longest(*rows, fillvalue="")):
         kind = cells.usual_kind(column)
-        if kind in VALUES and sum(cells.kind(cell) is kind for cell in column) >= len(rows) / 4:
+        if kind in VALUES and sum(cells.kind(cell) is kind for cell in column) >= VALUE_SHARE * len(rows):
             kinds[place] = kind
             marks |= {cell for cell, times in Counter(column).items() if times > 2 and cell.isalpha()}
     # Other separators keep a cell in its place, so rows may leave their last cells out. Spaces do not.
@@ -148,14 +164,15 @@ def _usual_row(sample: list[str], separator: str) -> Layout:
 def _is_one_column_with_commas(lines: list[str], sample: list[str], layout: Layout) -> bool:
     """Whether rows like `21,5` are one number each, not two."""
     pairs = [re.fullmatch(r"\s*([-+]?\d+)(?:,(\d+(?:[eE][-+]?\d+)?))?\s*", line) for line in sample]
-    wholes = [int(pair[1]) for pair in pairs if pair and len(pair[1]) < 20]
+    wholes = [int(pair[1]) for pair in pairs if pair and len(pair[1]) < cells.MOST_DIGITS]
     fractions = [pair[2] for pair in pairs if pair and pair[2]]
-    if len(wholes) < 0.9 * len(sample) or not fractions:
+    if len(wholes) < PAIR_SHARE * len(sample) or not fractions:
         return False
     above = [line for line in lines[: first_row(lines, layout)] if re.search(r"[^\W\d]", line)]
     if above and len(layout.split(above[-1])) > 1:
         return False
-    if len(fractions) < 0.98 * len(wholes) - 1 or any(re.match(r"0\d|\d+[eE]", part) for part in fractions):
+    some_whole = len(fractions) < COMMA_SHARE * len(wholes) - 1
+    if some_whole or any(re.match(r"0\d|\d+[eE]", part) for part in fractions):
         return True
     if not above or COMMENT.match(above[-1]) or sorted(set(wholes)) == wholes:
         return False

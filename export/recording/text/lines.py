@@ -22,7 +22,7 @@ ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's colours and cursor
 def read(lines: list[str]) -> Table:
     stamps = framing.strip(lines)
     sample = layout.sample_of_body(lines)
-    if sum(bool(TELEPLOT.search(line)) for line in sample) > len(sample) / 2:
+    if layout.most_match(TELEPLOT, sample):
         return _teleplot(lines)
     table = labelled.read(lines) if labelled.is_labelled(sample) else delimited.read(lines)
     if stamps:

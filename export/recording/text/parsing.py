@@ -15,6 +15,7 @@ from export.recording.text.header import Header
 from export.recording.text.layout import Layout
 
 CELLS_A_CHUNK = 100_000  # a stray word sends only its own chunk down the slow path
+SAMPLED_CHARACTERS = 40_000  # so that fewer rows of a wide table are sampled
 
 
 class ColumnSample:
@@ -22,10 +23,10 @@ class ColumnSample:
 
     def __init__(self, body: list[str], usual: Layout, header: Header) -> None:
         self.separator, self.header = usual.separator, header
-        sample = [
-            usual.split(line) for line in layout.spread(body, max(20, min(300, 40_000 // len(body[0]))))
-        ]
+        count = max(20, min(layout.SAMPLED_ROWS, SAMPLED_CHARACTERS // len(body[0])))
+        sample = [usual.split(line) for line in layout.spread(body, count)]
         filled = sorted(map(_filled, sample))
+        # The longest tenth of the rows may be two lines run together.
         self.width = max(filled[len(filled) * 9 // 10], max(usual.kinds) + 1, _filled(header.names))
         limits.require("the number of columns", self.width, MOST_COLUMNS)
 
