@@ -16,6 +16,7 @@ from host.training.job import Options, Progress
 from host.training.split import Split
 
 CLEAN = 3e-4  # a one-step error, over the variance, below which the chip's rounding may matter
+LOW_NOISE = 3e-3  # and one below which many terms, or second-order training, can pay
 # Half the instructions are worth 7% of the squared error, and up to 30% where that may be luck.
 WORTH, MOST_WORTH = 0.1, 0.4
 RELATIVE_WORTH = 0.15  # the most error that is put down to luck, for a window that never saturates
@@ -174,6 +175,10 @@ class Selection:
         if refusal:
             self.refusals.append(refusal)
         return not refusal
+
+    def first_step(self, model: Model) -> float:
+        """The one-step error of a model that is no candidate."""
+        return self.score.error(self.score.losses(replace(self.split.validation, steps=1).errors(model)))
 
     def as_run(self, model: Model, first_step: float, compiled: Compiled | None) -> Model | Program:
         """What to forecast with: the float model or, where rounding could tell, the chip's program."""

@@ -16,10 +16,9 @@ from host.training.families import (
     regularised,
     statespace,
 )
-from host.training.selection import Candidate, Selection, leading
+from host.training.selection import LOW_NOISE, Candidate, Selection, leading
 
-LOW_NOISE = 3e-3  # a one-step error below which second-order training can pay
-NOISY = 3e-5  # and one above which a polynomial's inputs may be worth filtering
+NOISY = 3e-5  # a one-step error above which a polynomial's inputs may be worth filtering
 ACCURATE = 3e-3  # an error over the horizon that a network with weight decay does not reach
 FAMILY_MARGIN = 0.4  # of the usual margin, for a family against the linear one: each has one try at luck
 LATE = 0.1  # after a network with weight decay, a converged one has to promise this share of the error
@@ -74,7 +73,8 @@ def _networks(selection: Selection, leader: Candidate | None) -> Candidate | Non
 
     early = low_noise() or selection.split.attractor is not None
     best = converged.search(selection, _error(leader)) if early else None
-    if min(_error(best), _error(leader)) > ACCURATE:
+    rival = leading(best, leader if leader and not isinstance(leader.design, linear.Linear) else None)
+    if _error(rival) > ACCURATE:
         best = leading(best, regularised.search(selection, min(_error(best), _error(leader))))
     if not early and low_noise():
         best = leading(best, converged.search(selection, LATE * min(_error(best), _error(leader))))
@@ -129,5 +129,6 @@ def _nothing_found(selection: Selection) -> UserError:
     if selection.refusals:
         return mildest(selection.refusals)
     return UserError(
-        "the recording has too many channels, or too few rows, for a model of this kind. Use --model auto."
+        "no model of this kind suits the signal, which may have too many channels, or too few rows. "
+        "Use --model auto."
     )

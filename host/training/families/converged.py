@@ -5,20 +5,23 @@ from dataclasses import dataclass, replace
 from export.model import Model
 from host.training.budget import narrower
 from host.training.design import Layered, Window
+from host.training.families.linear import Linear
 from host.training.fitting import converge
 from host.training.history import History
-from host.training.selection import Candidate, Selection, leading
+from host.training.selection import LOW_NOISE, Candidate, Selection, leading
 
 MOST_ROWS = 16_000
 JITTER = 2e-4  # of the inputs of a network that is fed back, where they are more than a state's worth
 MOST_READS = 12
 SCOUT, MEDIUM, LARGE = (12, 12), (20, 20), (32, 32, 32)
-AMPLE = 15_000  # values to fit, from which the large network pays
+AMPLE = 6000  # rows, from which the large network pays
+NONLINEAR = 0.5  # of a linear model's one-step error: a scout that leaves more has only noise to fit
 # Many channels need many units, and wide layers converge far sooner with ELU than with tanh.
 UNITS_A_CHANNEL, NARROWEST_ELU, WIDEST_ELU = 10, 40, 100
 WIDEST = {1: 96, 2: 40, 3: 32}  # under a budget, by the number of layers
 # The effort of each stage.
-SCOUTING, FILLING, FINISHING, WIDE_FINISHING = 0.06, 0.3, 0.3, 1.8
+SCOUTING, FILLING, FINISHING = 0.06, 0.3, 0.3
+WIDE_EFFORT = 1.8  # times as much for the ELU network, of which a round moves only some weights
 # The last stage divides a scout's error by up to about this much, with few rows and with ample ones.
 REACH, AMPLE_REACH = 30, 400
 
@@ -61,32 +64,51 @@ class ConvergedNetwork(Layered):
 
 def search(selection: Selection, to_beat: float) -> Candidate | None:
     """Small networks find the window. A larger one follows if it could get its error below `to_beat`."""
-    history, options = selection.history, selection.options
-    channels = len(history.signal.channels)
-    ample = len(history.rows) * len(history.signal.forecast_columns) >= AMPLE
-    windows = _windows(selection)
-    finished = ConvergedNetwork(windows[0], MEDIUM, options.seed, "tanh", FINISHING)
-    finished = replace(finished, jittered=not selection.split.attractor)
-    if options.hidden:
-        finished = replace(finished, hidden=options.hidden, resizable=False, effort=1 if ample else FINISHING)
-    elif ample and channels * UNITS_A_CHANNEL >= NARROWEST_ELU:
-        hidden = (min(channels * UNITS_A_CHANNEL, WIDEST_ELU),) * 3
-        finished = replace(finished, hidden=hidden, activation="elu", effort=WIDE_FINISHING)
-    elif ample:
-        finished = replace(finished, hidden=LARGE, effort=1)
-    if finished.resizable and not selection.fits(finished):
-        return selection.confirmed(_within_budget(selection, windows), ConvergedNetwork)
-
+    options, windows = selection.options, _windows(selection)
+    is_system = selection.split.attractor is not None
+    finished, reach = _largest(selection, windows[0])
     scout = None
-    if len(windows) > 1 or options.family == "auto":
+    if len(windows) > 1 or options.family == "auto" or not is_system:
         first = replace(finished, hidden=SCOUT, activation="tanh", effort=SCOUTING, resizable=True)
+        if not selection.fits(first):
+            word_length = options.bits or 16
+            first = (
+                selection.filled(replace(first, bits=word_length, linear_path=False), 1, max(SCOUT)) or first
+            )
         scout = selection.best(replace(first, window=window) for window in windows)
-        if not scout or scout.error > (AMPLE_REACH if ample else REACH) * to_beat:
+        if not scout or not (is_system or _is_nonlinear(selection, scout)):
             return None
         finished = replace(finished, window=scout.design.window)
-    if options.hidden or not selection.is_exact(scout):
-        scout = leading(None if options.hidden else scout, selection.enter(finished))
-    return selection.confirmed(scout, ConvergedNetwork)
+    if finished.resizable and not selection.fits(finished):
+        return selection.confirmed(leading(scout, _within_budget(selection, finished)), ConvergedNetwork)
+    if scout and scout.error > reach * to_beat:
+        return None
+    if options.hidden:
+        return selection.enter(finished)
+    leader = scout if selection.is_exact(scout) else leading(scout, selection.enter(finished))
+    return selection.confirmed(leader, ConvergedNetwork)
+
+
+def _largest(selection: Selection, window: Window) -> tuple[ConvergedNetwork, float]:
+    """The network that the rows can settle, and by how much it may divide a scout's error."""
+    history, options = selection.history, selection.options
+    channels, is_system = len(history.signal.forecast_columns), selection.split.attractor is not None
+    design = ConvergedNetwork(window, MEDIUM, options.seed, "tanh", FINISHING, jittered=not is_system)
+    ample, effort = len(history.rows) >= AMPLE, 1 if is_system else FINISHING  # a recording is fitted thrice
+    if options.hidden:
+        design = replace(design, hidden=options.hidden, resizable=False, effort=effort)
+    elif ample and channels * UNITS_A_CHANNEL >= NARROWEST_ELU:
+        hidden = (min(channels * UNITS_A_CHANNEL, WIDEST_ELU),) * 3
+        design = replace(design, hidden=hidden, activation="elu", effort=WIDE_EFFORT * effort)
+    elif ample:
+        design = replace(design, hidden=LARGE, effort=effort)
+    return design, AMPLE_REACH if ample else REACH
+
+
+def _is_nonlinear(selection: Selection, scout: Candidate) -> bool:
+    """A smooth signal has a small one-step error too, but one that a linear model leaves as well."""
+    linear = Linear(scout.design.window).fit(selection.history)
+    return scout.first_step < min(LOW_NOISE, NONLINEAR * selection.first_step(linear))
 
 
 def _windows(selection: Selection) -> list[Window]:
@@ -100,19 +122,9 @@ def _windows(selection: Selection) -> list[Window]:
     return list(dict.fromkeys([*known, *shortest, max(windows, key=lambda window: len(window.lags))]))
 
 
-def _within_budget(selection: Selection, windows: list[Window]) -> Candidate | None:
+def _within_budget(selection: Selection, design: ConvergedNetwork) -> Candidate | None:
     """The widest networks of one, two and three layers that fit, at each word length."""
-    options = selection.options
-    word_lengths = [None] if options.bits else [None, 16]
-
-    def filled(window: Window, bits: int | None, layers: int, effort: float) -> ConvergedNetwork | None:
-        design = ConvergedNetwork(window, SCOUT, options.seed, "tanh", effort, bits, linear_path=False)
-        design = replace(design, jittered=not selection.split.attractor)
-        return selection.filled(design, layers, WIDEST[layers])
-
-    if len(windows) > 1:
-        scout = selection.best(filled(each, word_lengths[-1], 1, SCOUTING) for each in windows)
-        windows = [scout.design.window] if scout else windows
-    return selection.best(
-        filled(windows[0], bits, layers, FILLING) for bits in word_lengths for layers in WIDEST
-    )
+    design = replace(design, activation="tanh", effort=FILLING, linear_path=False)
+    word_lengths = [None] if selection.options.bits else [None, 16]
+    shapes = [(replace(design, bits=bits), *size) for bits in word_lengths for size in WIDEST.items()]
+    return selection.best(selection.filled(*shape) for shape in shapes)

@@ -8,7 +8,7 @@ from host.training.budget import largest
 from host.training.design import Design, Window, counted
 from host.training.fitting.polynomial import Ranking, highest_degree
 from host.training.history import History
-from host.training.selection import Candidate, Selection, leading
+from host.training.selection import LOW_NOISE, Candidate, Selection, leading
 
 MOST_DEGREE = 14
 # Monomials to choose from, and rows to fit on: to tell which window is best, and then for the best windows.
@@ -21,8 +21,7 @@ DAMPINGS, DAMPED = (1e-5, 1e-3), 1e-11
 FINALISTS = 2  # windows that get many terms
 COARSE, FINE = 2.0, 1.3  # from one number of products to the next
 PATIENCE = 2  # numbers of products that may fail in a row
-PROMISING = 3e-3  # a one-step error below which more terms may well pay
-PROBE, NONLINEAR = 30, 0.25  # above it, so many products must get a linear model's down to this share
+PROBE, NONLINEAR = 30, 0.25  # with more noise, so many products must leave this share of a linear error
 
 
 @dataclass(frozen=True)
@@ -79,10 +78,10 @@ def _search(selection: Selection, bits: int | None, linear: float) -> Candidate 
                 return scout
     finalists = sorted(scouts, key=lambda scout: scout.merit)[:FINALISTS]
     for scout in finalists:
-        if scout.first_step < PROMISING or asked:
+        if scout.first_step < LOW_NOISE or asked:
             scouts.append(_grown(selection, design(scout.design.window, MANY_TERMS, MANY_ROWS), FINE))
     leader = leading(*scouts)
-    if leader and leader.first_step > DAMPED and (leader.first_step < PROMISING or asked):
+    if leader and leader.first_step > DAMPED and (leader.first_step < LOW_NOISE or asked):
         for share in DAMPINGS:
             damped = leader.varied(ridge=share * leader.first_step)
             scouts.append(_grown(selection, damped, COARSE, max(damped.products // 2, 1)))
@@ -91,11 +90,10 @@ def _search(selection: Selection, bits: int | None, linear: float) -> Candidate 
 
 def _promising(selection: Selection, design: Polynomial, linear: float) -> bool:
     """A polynomial goes wild beyond the range that it saw, so on a noisy signal it has to gain a lot."""
-    if linear < PROMISING:
+    if linear < LOW_NOISE:
         return True
     model = replace(design, products=PROBE).fit(selection.history)
-    errors = replace(selection.split.validation, steps=1).errors(model)
-    return selection.score.error(selection.score.losses(errors)) < NONLINEAR * linear
+    return selection.first_step(model) < NONLINEAR * linear
 
 
 def _grown(selection: Selection, design: Polynomial, factor: float, products: int = 0) -> Candidate | None:

@@ -22,7 +22,6 @@ from tests.host.training.signals import (
     recording,
     resonance,
 )
-from tests.tools import examples
 
 
 def trained(values, **options):
@@ -170,12 +169,12 @@ def test_the_papers_network_is_sized_from_the_embedding_and_trained_to_convergen
     assert mean_square(model, logistic(500, start=0.6)) < 1e-6
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
+def test_the_command_trains_on_several_files_and_scores_on_another(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    np.savetxt("log.csv", logistic(1000), header="level", comments="")
-    (line,) = examples("design/model-choice", "sh")
-    assert main(shlex.split(line.removeprefix("python -m host.train"))) == 0
-    assert modelfile.load(tmp_path / "out" / "log").interval.shape == (12, 1)
-    (code,) = examples("design/model-choice", "python")
-    exec(code, names := {})
-    assert names["forecast"].shape == (12, 1)
+    for name, start in ("a", 0.3), ("b", 0.4), ("c", 0.6):
+        np.savetxt(f"{name}.csv", logistic(200, start), header="level", comments="")
+    assert main(shlex.split("--data a.csv --data b.csv --test c.csv --horizon 4 --json")) == 0
+    assert json.loads(capsys.readouterr().out)["test"]["rms"]["level"] < 1e-6
+    model = modelfile.load(tmp_path / "out" / "a")
+    assert np.count_nonzero(~np.isnan(model.examples)) == 400
+    assert main(shlex.split("--data missing.csv --data b.csv")) == 2
