@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from export.model import Dense, Floats, Ints, Layer, Model
 from export.quantise.examples import excerpt
@@ -111,7 +112,7 @@ class History:
         other.rows[rows] = np.nan
         return other
 
-    def relative(self, window: Window) -> Ints:
+    def relative(self, window: Window) -> NDArray[np.bool_]:
         """For each channel, whether this window takes it from its newest sample."""
         channels = self.wandering if window.relative else self.trending
         return np.full_like(channels, channels.any()) if window.shared else channels

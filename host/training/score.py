@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 # Over n independent forecasts, a search finds gains of about this / n that are not there.
 SELECTION_MARGIN = 3.0
+RUNAWAY = 1e12  # what a forecast counts that is not a number
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,8 @@ class Score:
 
     def squares(self, errors: Floats) -> Floats:
         """`(origins, steps, channels)` errors, squared, over the variance, and averaged over the targets."""
-        return np.mean((errors[:, :, self.targets] / self.deviation[self.targets]) ** 2, axis=2)
+        squares = np.mean((errors[:, :, self.targets] / self.deviation[self.targets]) ** 2, axis=2)
+        return np.fmin(squares, RUNAWAY)
 
     def losses(self, errors: Floats) -> Floats:
         """For each block."""
@@ -50,7 +52,7 @@ class Score:
         """The standard error of the logarithm of the ratio of two errors."""
         gains, weights = self._logarithms(others) - self._logarithms(losses), self._weights
         variance = weights @ (gains - weights @ gains) ** 2
-        return float(np.sqrt(variance * (weights @ weights) / max(1 - weights @ weights, 0.1)))
+        return float(np.sqrt(variance * (weights @ weights) / max(1 - float(weights @ weights), 0.1)))
 
     @cached_property
     def luck(self) -> float:

@@ -117,7 +117,7 @@ class Selection:
         return leading(*winners) or leader
 
     def margin(self, one: Candidate, other: Candidate) -> float:
-        """The logarithm of a ratio of their errors that could be luck: a standard error, or the best of many."""
+        """The logarithm of a ratio of their errors that could be luck."""
         return max(self.score.luck, self.score.doubt(one.losses, other.losses))
 
     def beats(self, challenger: Candidate, leader: Candidate, margins: float = 1) -> bool:

@@ -65,7 +65,9 @@ class Part:
             values = np.pad(values, ((missing, 0), (0, 0)), constant_values=np.nan)
         size = max(BATCH, MOST_VALUES // (model.context * values.shape[1]))
         batches = np.array_split(self.origins + missing, 1 + len(self.origins) // size)
-        return np.concatenate([scoring.forecasts(forecast, model, values, b, self.steps) for b in batches])
+        with np.errstate(over="ignore", invalid="ignore"):  # a chain of polynomials can run away in floats
+            found = [scoring.forecasts(forecast, model, values, batch, self.steps) for batch in batches]
+        return np.concatenate(found)
 
     def errors(self, model: Model | Program) -> Floats:
         return self.forecasts(model) - self.truth

@@ -48,7 +48,7 @@ def dead_times(history: History, longest: int, least: int) -> tuple[int, ...]:
         weights = np.linalg.solve(read.T @ read + 1e-9 * np.eye(read.shape[1]), read.T @ targets)
         return float(np.mean(np.log(np.mean((targets - read @ weights) ** 2, axis=0) + 1e-18)))
 
-    for column in inputs if len(clear) > ORDER * len(delays) else ():
+    for column in inputs.tolist() if len(clear) > ORDER * len(delays) else ():
         errors = np.array([error(column, dead_time) for dead_time in range(least, max(longest, least) + 1)])
         best = int(errors.argmin()) if errors.min() < errors[0] + np.log(CLEARER) else 0
         delays[column] = least + max(best - 1, 0) - 1

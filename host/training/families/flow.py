@@ -1,7 +1,7 @@
 """For a smooth system whose channels are its whole state: a learned vector field, integrated in one pass.
 
-The chip does not run Runge-Kutta. It applies one polynomial several times, each for a fraction of a row, since
-a shorter step needs a far lower degree for the same error.
+The chip does not run Runge-Kutta. It applies one polynomial several times, each for a fraction of a row,
+since a shorter step needs a far lower degree for the same error.
 """
 
 import math

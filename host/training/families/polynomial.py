@@ -77,15 +77,12 @@ def _search(selection: Selection, bits: int | None, linear: float) -> Candidate 
             if selection.is_exact(scout):
                 return scout
     finalists = sorted(scouts, key=lambda scout: scout.merit)[:FINALISTS]
-    for scout in finalists:
-        if scout.first_step < LOW_NOISE or asked:
-            scouts.append(_grown(selection, design(scout.design.window, MANY_TERMS, MANY_ROWS), FINE))
-    leader = leading(*scouts)
-    if leader and leader.first_step > DAMPED and (leader.first_step < LOW_NOISE or asked):
-        for share in DAMPINGS:
-            damped = leader.varied(ridge=share * leader.first_step)
-            scouts.append(_grown(selection, damped, COARSE, max(damped.products // 2, 1)))
-    return leading(*scouts)
+    larger = [each.design.window for each in finalists if each.first_step < LOW_NOISE or asked]
+    leader = leading(*scouts, *(_grown(selection, design(w, MANY_TERMS, MANY_ROWS), FINE) for w in larger))
+    if not leader or not larger or leader.first_step < DAMPED:
+        return leader
+    damped = [leader.varied(ridge=share * leader.first_step) for share in DAMPINGS]
+    return leading(leader, *(_grown(selection, each, COARSE, max(each.products // 2, 1)) for each in damped))
 
 
 def _promising(selection: Selection, design: Polynomial, linear: float) -> bool:

@@ -65,7 +65,7 @@ class Network(Layered):
         gain, centre = self._view(history, inputs)
         decay, iterations = REGIMES[self.regime]
         decay /= history.share  # a prior counts for more against fewer rows
-        earlier = history.earlier and history.earlier.memo.get(self)
+        earlier = history.earlier.memo.get(self) if history.earlier else None
         if earlier:
             iterations = min(iterations, max(SHORTEST_REFIT, round(REFIT_SHARE * iterations)))
         examples = (inputs - centre) * gain, residuals / size

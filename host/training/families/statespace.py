@@ -26,7 +26,8 @@ class StateSpace(Design):
     def fit(self, history: History) -> Model:
         model = self.found.model if history is self.searched else self.found.refit(history.pieces)
         fields = history.signal.fields()
-        return replace(model, **fields | {"bits": fields["bits"] or model.bits})
+        fields["bits"] = history.signal.bits or model.bits
+        return replace(model, **fields)
 
     def __str__(self) -> str:
         return self.kind

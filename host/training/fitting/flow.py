@@ -51,12 +51,12 @@ class Field:
 
 
 def fit(states: Floats, following: Floats, degree: int) -> Field:
-    """Of up to that degree. A quadratic field starts from the trapezoidal rule, and each leads to the next."""
+    """Of up to that degree. The trapezoidal rule starts a quadratic field, and that the next."""
     movement = np.sqrt(np.mean((following - states) ** 2) / states.var(axis=0).mean())
     substeps = NODES * math.ceil(SUBSTEPS * min(movement, 1) / NODES + 1e-9)
     field = Field(Monomials.up_to(2, states.shape[1]), np.empty(0), substeps)
     midway = (field.terms(states) + field.terms(following)) / 2
-    field = replace(field, weight=np.linalg.lstsq(midway, following - states)[0])
+    field = replace(field, weight=np.linalg.lstsq(midway, following - states)[0].astype(np.float64))
     field = _descended(field, states, following, np.full(field.weight.size, True))
     for higher in range(3, degree + 1):
         monomials = Monomials.up_to(higher, states.shape[1])
@@ -108,7 +108,7 @@ def _linearised(field: Field, states: Floats, following: Floats) -> tuple[Floats
 
 
 def _significant(jacobian: Floats, field: Field) -> tuple[NDArray[np.bool_], Floats]:
-    """Which weights stay, and their values. The least significant goes first, and the others make up for it."""
+    """Which weights stay, and their values. The least significant goes first, and others make up for it."""
     _, singular, axes = np.linalg.svd(jacobian, full_matrices=False)
     factor = axes.T / np.maximum(singular, 1e-14 * singular[0])  # times its transpose, the covariance
     weight, kept = field.weight.flatten(), np.full(field.weight.size, True)

@@ -167,5 +167,5 @@ def _regress(features: Floats, centred_targets: Floats, ridge: float) -> tuple[F
     centred = features - _column_sums(features) / len(features)
     gram = centred.T @ centred
     gram.flat[:: len(gram) + 1] += ridge * len(centred)
-    weights = np.linalg.solve(gram, centred.T @ centred_targets)
+    weights = np.asarray(np.linalg.solve(gram, centred.T @ centred_targets), np.float64)
     return weights, centred_targets - centred @ weights
