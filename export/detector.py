@@ -18,6 +18,7 @@ from export.model import Floats, Ints, Model
 from export.units import Units
 
 LIMIT_BITS = 21  # of the widest finite limit: more resolves the narrowest better, and caps the score sooner
+GAP_MARGIN = 1.5  # on how much a gap spoils forecasts: more hides spikes after one, and less lets it alarm
 ROUNDING_PEAK = 4  # the integer forecast's rounding reaches about this many times its RMS
 
 
@@ -66,7 +67,7 @@ def _words(limits: Limits, origin: int, per_unit: float, rounding: float) -> Flo
     shift, level_shift = _shift(errors), _shift(levels)
     clip = min(np.hypot(limits.clip * per_unit, unseen) / 2**shift, WORD_LIMIT)
     usual = min(limits.usual * per_unit / 2**shift, clip)
-    gap_shift = min(np.ceil(np.log2(1 + 2 * limits.gap_gain)), MOST_SHIFT - LONG_GAP_SHIFT)
+    gap_shift = min(np.rint(np.log2(np.hypot(1, GAP_MARGIN * limits.gap_gain))), MOST_SHIFT - LONG_GAP_SHIFT)
     bounds = np.r_[errors / 2**shift, limits.repeats * REPEAT, levels / 2**level_shift]
     bounds = np.clip(bounds - LEAST_LIMIT, 0, MOST_LIMIT)  # the chip adds it back
     return np.rint(np.r_[clip, usual, shift, gap_shift, bounds, level_shift, origin])
