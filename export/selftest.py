@@ -40,12 +40,12 @@ def ranges(program: Program | None, channels: int) -> tuple[tuple[int, int], ...
 
 @lru_cache(8)  # the C library and the MicroPython package ask for the same
 def answers(program: Program | None, learner: Settings | None, compact: bool = False) -> Answers:
-    """The test has a whole cycle of its signal after a model's window is full, or a learner alone is warm."""
+    """The test has one cycle of its signal after the window is full, or two to let a learner move centres."""
     forecaster = learners.reference(program, learner, compact)
     signal = ranges(program, forecaster.channels)
     depth = program.depth if program else 0
     first = min(depth + _LEARNING, _LOAD_LIMIT) if learner else EVERY
-    samples = CYCLE + (depth if program else CYCLE)
+    samples = depth + CYCLE * (2 if learner else 1)
     crc = replay(forecaster, signal, range(first))
     start = Answer(first, finish(crc, checkpoint.save(forecaster)))
     crc = replay(forecaster, signal, range(first, samples), crc)

@@ -112,8 +112,8 @@ class Device:
         starts = self.reply_bytes(np.arange(rows), earlier, horizon, intervals)
         places = starts[:, None] + np.arange(protocol.report_bytes(channels))
         reports = data[places].astype(np.int64)
-        steps = np.delete(data, places.ravel()).view("<i4").astype(np.int64)
-        steps = steps.reshape(len(origins), horizon, 2 if intervals else 1, channels)
+        values = np.delete(data, places.ravel()).view("<i4").astype(np.int64)
+        steps = values.reshape(len(origins), horizon, 2 if intervals else 1, channels)
         return Outputs(
             status=reports[:, 0] & 15,
             scores=reports[:, 0] >> 4 | reports[:, 1] << 4,

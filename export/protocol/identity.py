@@ -47,12 +47,14 @@ class Identity:
             raise ValueError(f"speaks version {payload[0]} of the protocol, and this is {protocol.VERSION}")
         if len(payload) < _LAYOUT.size:
             raise ValueError("cut its identity short")
-        _, flags, capacity, window, model, inputs, channels, method, *sizes = _LAYOUT.unpack_from(payload)
+        _, flags, capacity, window, model, inputs, channels, method, lags, delay, centers = (
+            _LAYOUT.unpack_from(payload)
+        )
         if method not in (0, *_METHODS) or not channels or inputs >> channels:
             raise ValueError("gave an identity that makes no sense")
         if not capacity_for(channels, 0) <= capacity <= LARGEST_CAPACITY:
             raise ValueError("gave an identity that makes no sense")
-        learner = Settings(_METHODS[method], channels, *sizes, inputs=inputs) if method else None
+        learner = Settings(_METHODS[method], channels, lags, delay, centers, inputs) if method else None
         board = payload[_LAYOUT.size :].decode("ascii", "replace")
         model = model if flags & _HAS_MODEL else None
         standalone, compact = bool(flags & _STANDALONE), bool(flags & _COMPACT)

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from device import boards
 from export import c, cost, kernels
@@ -44,7 +45,7 @@ class Learner:
     def settings(
         self, board: str, channels: int, program: Program | None, standalone: Standalone | None = None
     ) -> Settings | None:
-        sizes = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
+        sizes: dict[str, Any] = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
         if self.method == "off":
             if any(size is not None for size in sizes.values()):
                 raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
@@ -85,9 +86,17 @@ class Firmware:
         """A handshake's answer. MicroPython states a capacity and window of its own."""
         window = 0 if self.board == MICROPYTHON else _window(boards.load(self.board))
         model = self.program.id if self.program else None
-        line = capacity_for(self.channels, window), window
-        flags = bool(self.standalone), roles(self.program, self.learner)[1], is_compact(self.board)
-        return Identity(self.board, self.channels, model, self.learner, *line, *flags)
+        return Identity(
+            self.board,
+            self.channels,
+            model,
+            self.learner,
+            capacity_for(self.channels, window),
+            window,
+            standalone=bool(self.standalone),
+            inputs=roles(self.program, self.learner)[1],
+            compact=is_compact(self.board),
+        )
 
     def build(self, compiler: str | None = None) -> image.Image:
         """Where flash is short, the model takes its compact form."""

@@ -53,7 +53,7 @@ class Listener:
         self._forget()
 
     def feed(self, data: bytes) -> list[Record]:
-        records = []
+        records: list[Record] = []
         for kind, _, payload in self._decoder.feed(data):
             self.frames += 1
             if kind == protocol.RECORD and len(payload) > _HEAD.size:
