@@ -39,8 +39,8 @@ def save(model: Model, folder: Path) -> Path | None:
     files[FILE] = _pack(_fields(model))
 
     kept, shelved = None, {}
-    if (folder / FILE).exists() and (earlier := (folder / FILE).read_bytes()) != files[FILE]:
-        kept = shelf(folder, FILE, earlier)
+    if (folder / FILE).exists() and not _holds(folder, model):
+        kept = shelf(folder, FILE, (folder / FILE).read_bytes())
         present = [name for name in (FILE, ROWS_FILE) if (folder / name).exists()]
         shelved = {kept.with_name(name): (folder / name).read_bytes() for name in present}
     write_files(shelved | {folder / name: content for name, content in files.items()})
@@ -69,6 +69,13 @@ def load(folder: Path, rows: bool = True) -> Model:
 def fingerprint(model: Model) -> str:
     """A digest that changes whenever the model does. A private one's does not depend on its examples."""
     return digest(_pack(_fields(model) | ({"examples": None, "simulated": True} if model.private else {})))
+
+
+def _holds(folder: Path, model: Model) -> bool:
+    try:
+        return fingerprint(load(folder, rows=False)) == fingerprint(model)
+    except UserError:  # it is damaged, or newer
+        return False
 
 
 def _fields(model: Model) -> dict[str, Any]:

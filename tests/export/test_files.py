@@ -89,7 +89,9 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
 
 def test_saving_keeps_a_different_model_that_was_there(tmp_path):
     assert modelfile.save(MODEL, tmp_path) is None
-    assert modelfile.save(MODEL, tmp_path) is None
+    assert modelfile.save(modelfile.load(tmp_path), tmp_path) is None
+    assert modelfile.save(modelfile.load(tmp_path, rows=False), tmp_path) is None
+    assert not modelfile.load(tmp_path).simulated
     kept = modelfile.save(random_model(), tmp_path)
     assert modelfile.load(kept.parent).name == MODEL.name
 
