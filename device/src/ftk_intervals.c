@@ -45,9 +45,9 @@ static int32_t exponential(int32_t power)
     return (int32_t)(mantissa >> (31 - bounded / DOUBLE));
 }
 
-static uint32_t distance(int32_t a, int32_t b)
+static int log_error(int32_t sample, int32_t forecast)
 {
-    return a < b ? (uint32_t)b - (uint32_t)a : (uint32_t)a - (uint32_t)b;
+    return logarithm((uint32_t)ftk_distance(sample, forecast));
 }
 
 /* The logarithm of the model's width, or -1 where it has none. */
@@ -101,7 +101,7 @@ static void score_later_steps(ftk_intervals *intervals, int32_t sample)
         power += octave->growth;
         if (!octave->wait || --octave->wait != 1 || sample == FTK_NO_SAMPLE)
             continue;
-        int missed = logarithm(distance(sample, octave->forecast)) > power;
+        int missed = log_error(sample, octave->forecast) > power;
         int change = missed ? MISS_WEIGHT * OCTAVE_GAIN : -OCTAVE_GAIN;
         octave->growth = ftk_within(octave->growth + change, -MOST_GROWTH, MOST_GROWTH);
     }
@@ -176,7 +176,7 @@ FTK_SHARED void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int
         missing += missing < LONGEST;
         spoiled = context < LONGEST ? (int)context : LONGEST;
     } else {
-        int error = logarithm(distance(sample, forecast));
+        int error = log_error(sample, forecast);
         int first = intervals->first < 0 ? error : (int)intervals->first, widening = (int)intervals->widening;
         if (missing)
             widening = between(growth_to(intervals, 1 + missing), widening, WIDEST);
