@@ -21,7 +21,7 @@ def check(firmware: Firmware, port: str, folder: Path | None) -> bool:
         phases = np.arange(SAMPLES)[:, None] + 10 * np.arange(firmware.channels)
         series = np.sin(phases / 5) + 0.3 * np.sin(phases / 1.7)
     target = Target(firmware.board, port)
-    with target.connect(firmware.channels, firmware.program, firmware.learner or "off") as connection:
+    with target.connect(firmware.channels, firmware.program) as connection:
         result = bench.check(connection, series, HORIZON)
         connection.device.reset()
     print(f"Checked   {SAMPLES} samples, {HORIZON} steps ahead of each: {result.mismatches:,} mismatches")
