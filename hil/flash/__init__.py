@@ -66,8 +66,13 @@ def main(argv: Arguments) -> int:
             name: getattr(args, name) for name in ("port", "gdb", "drive", "pyocd", "compiler", "dry_run")
         }
         port = flash(firmware, out, **chosen)
-    if not (args.check and port):
+    if not args.check:
         return 0
+    if not port:
+        raise UserError(
+            "the files are installed, but a micro:bit's MicroPython has no room for what --check needs. "
+            "To check the chip, use --board microbit or microbit-v2, which replaces MicroPython."
+        )
     from hil.flash.check import check
 
     return 0 if check(firmware, port, args.folder) else 1

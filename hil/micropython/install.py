@@ -32,7 +32,7 @@ def flash(
     replace_main: bool = False,
     say: Say = print,
 ) -> str | None:
-    """Copy the files that suit the board, and check that it runs the right model. Returns its port."""
+    """Copy the files that suit the board, and verify them. Returns its port, if it can serve the bench."""
     attached = usb.choose(_KIND, port)
     if dry_run:
         say(f"Would copy with mpremote to {attached.port if attached else 'the board'}:")
@@ -58,7 +58,7 @@ def flash(
         if serves and _write_main(board, main_program(firmware), replace_main, say) and board.restarts:
             board.exit_raw_repl()
             board.serial.write(b"\x04")  # a soft reset, which runs it
-    return attached.port
+    return attached.port if serves else None
 
 
 def _suitable(board: Repl, firmware: Firmware, say: Say) -> tuple[Files, Firmware]:
