@@ -20,9 +20,7 @@ FIRST_MICROBIT_HEAP = 16_384
 # MicroPython's own, Raspberry Pi's, Espressif's, a micro:bit, and the serial bridges on ESP32 boards.
 _IDS = "f055:", "2e8a:0005", "303a:", "0d28:0204", "10c4:ea60", "1a86:", "0403:"
 _KIND = usb.Kind("MicroPython board", _IDS)
-_FLAT_FILE = re.compile(
-    rf"ftk_\w+\.py|(code|interval|({'|'.join(METHODS)}|runtime|model)-m0)\.bin"
-)
+_FLAT_FILE = re.compile(rf"ftk_\w+\.py|(code|interval|({'|'.join(METHODS)}|runtime|model)-m0)\.bin")
 
 
 def flash(

@@ -46,6 +46,8 @@ def test_the_bench_finds_no_mismatch_and_the_stack_keeps_to_its_bound(
     model, board, compiler, emulator, bits, learner
 ):
     need_for(board, compiler, emulator)
+    if board == "uno":  # the adaptive learner leaves room for no more
+        model = random_model(channels=2, hidden=(6,), lags=(0, 1, 3))
     target = Target(board, emulator=emulator, compiler=compiler, timeout=30)
     with target.connect(2, quantise(model, bits), Learner(learner)) as connection:
         result = bench.check(connection, model.examples[:150], horizon=3)
