@@ -5,7 +5,6 @@ state, and a regression of each state on the one before gives the dynamics and t
 """
 
 import numpy as np
-from scipy.signal import lfilter
 
 from export.model import Floats
 from host.training.state.network import Network, Sums
@@ -101,6 +100,8 @@ def _stabilised(weight: Floats, first_state: int, residuals: Floats, errors: Flo
 
 def dead_times(record: Record) -> tuple[int, ...]:
     """For each input, the delay at which it best adds, raw and smoothed, to the targets' own past."""
+    from scipy.signal import lfilter  # slow to import
+
     targets, count = interpolated(record.targets), record.inputs.shape[1]
     longest = min(LONGEST_DELAY, max(end - start for start, end in record.stretches) // 8)
     past = _past(record, count + targets.shape[1])
