@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
 from export.model import Dense, Floats
 from host.training.fitting.perceptron import Perceptron
@@ -73,6 +73,8 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     The curvature costs as much as dozens of gradients, so it then serves as L-BFGS's preconditioner, which
     follows a bending valley much further than the one step does.
     """
+    from scipy import optimize  # slow to import, and most training does without it
+
     start, sizes = network.weights, [units * width for units, width in network.shapes]
     each = max(most for most in range(MOST_FREE + 1) if sum(min(size, most) for size in sizes) <= MOST_FREE)
     free = [np.sort(rng.permutation(size)[:each]) for size in sizes]
