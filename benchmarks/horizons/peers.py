@@ -17,7 +17,6 @@ from reservoirpy.nodes import NVAR, Reservoir, Ridge
 from benchmarks.horizons.trial import trial
 from export import scoring
 from export.model import Floats, Ints
-from host import metrics
 from host.systems import SYSTEMS
 from host.training.samples import Samples
 from host.training.simulated import judged_steps
@@ -30,6 +29,17 @@ RIDGES = (1e-22, 1e-18, 1e-14, 1e-10, 1e-6, 1e-4, 1e-2, 1.0)  # each is tried on
 WASHOUT = 30  # rows after a gap, in which a node still remembers the stretch before
 
 
+def _typical_error(forecasts: Floats, truth: Floats) -> float:
+    """The last step's squared error over the variance, averaged geometrically over the origins.
+
+    Errors grow exponentially, so this predicts the horizon, which takes far more samples to measure as well.
+    """
+    variance = truth.var(axis=(0, 1))
+    varying = variance > 1e-18 * np.mean(truth**2, axis=(0, 1))
+    errors = np.mean((forecasts - truth)[:, -1, varying] ** 2 / variance[varying], axis=1)
+    return float(np.exp(np.mean(np.log(errors + 1e-40))))
+
+
 def measure(method: str, name: str, noise: float) -> dict[str, Any]:
     system, test = SYSTEMS[name], trial(name, noise)
     samples = Samples.draw(system, system.training_samples, 0, noise)
@@ -39,7 +49,7 @@ def measure(method: str, name: str, noise: float) -> dict[str, Any]:
     origins = scoring.origins(validation, WASHOUT, steps, 300)
 
     def error(peer: _Peer) -> float:
-        return metrics.typical_error(
+        return _typical_error(
             peer.forecast(validation, origins, steps), scoring.futures(validation, origins, steps)
         )
 

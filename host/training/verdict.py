@@ -17,6 +17,7 @@ from host.training.selection import Candidate, Selection
 from host.training.split import Part
 
 USEFUL = 0.95  # a forecast has to remove 5% of the error of a trivial one
+EXACT = 1e-11  # of the variance: a smaller difference between two errors is rounding
 FREE_RUN_ROWS = 20_000  # of the test rows, that a free run is scored on
 
 
@@ -102,7 +103,7 @@ def remarks(model: Model, scores: Scores, others: dict[str, Floats], test: Part,
         f"{name} cannot be forecast from its past: the model is no better than its last value or mean."
         for name in (["The signal"] if hopeless.all() else names)
     ]
-    better = [name for name, error in scores.baselines.items() if error < USEFUL * scores.error]
+    better = [name for name, error in scores.baselines.items() if error + EXACT < USEFUL * scores.error]
     if model.free_run or (model.inputs and AUTOREGRESSION in better):
         return found  # it was chosen for longer runs than those that were scored
     return found + [f"On the test rows, the {name} did better than this model." for name in better]

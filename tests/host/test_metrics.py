@@ -23,8 +23,3 @@ def test_the_horizon_is_interpolated_between_steps():
 def test_the_local_horizon_ends_at_the_first_miss_and_averages_the_channels():
     misses = np.array([[0.29, 29], [0.31, 29], [0, 29], [0, 31]])
     assert metrics.local_horizon(TRUTH + misses, TRUTH) == pytest.approx((1 + 3) / 2)
-
-
-def test_the_typical_error_is_a_geometric_mean():
-    misses = np.resize([1e-2, 1e-6], len(TRUTH))[:, None, None] * TRUTH.std(axis=(0, 1))
-    assert metrics.typical_error(TRUTH + misses, TRUTH) == pytest.approx(1e-8)

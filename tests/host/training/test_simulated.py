@@ -14,6 +14,7 @@ from host import metrics
 from host.systems import SYSTEMS, Map, generalized_henon
 from host.training import Options, recipe, train
 from host.training.samples import Samples
+from host.training.split import Part
 from tests.tools import need
 
 
@@ -26,9 +27,14 @@ def ikeda(x, u):
 IKEDA = Map("ikeda", ikeda, (0.1, 0.1), {"u": 0.9})
 
 
+def chip_forecasts(program, series, steps, most):
+    part = Part(series, scoring.origins(series, program.depth, steps, most), steps)
+    return part.forecasts(program), part.truth
+
+
 def steps_on_a_new_start(model, system, steps):
     series = system.trajectory(4000, seed=7)
-    return metrics.horizon(*metrics.fixed_point_forecasts(quantise(model), series, steps, 1000))
+    return metrics.horizon(*chip_forecasts(quantise(model), series, steps, 1000))
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +63,7 @@ def test_lorenz_is_forecast_for_16_lyapunov_times(lorenz):
 
 def test_the_interval_holds_nine_tenths_of_new_forecasts(lorenz):
     model = lorenz.model
-    forecasts, truth = metrics.fixed_point_forecasts(
-        quantise(model), SYSTEMS["lorenz"].trajectory(3000), 10, 3000
-    )
+    forecasts, truth = chip_forecasts(quantise(model), SYSTEMS["lorenz"].trajectory(3000), 10, 3000)
     assert np.mean(np.abs(forecasts - truth) <= model.interval) == pytest.approx(0.9, abs=0.03)
 
 
