@@ -8,8 +8,6 @@ from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from benchmarks.markdown import print_table
 from export import micropython
 from export.base.atomic import write_file
@@ -43,47 +41,51 @@ JOBS: dict[str, tuple[dict[str, Any], int]] = {
     "240-64-40-1, 100 steps": ({"lags": range(240), "hidden": (64, 40)}, 100),
 }
 
-# The engines take turns, and each keeps its best round, so that a busy machine slows both alike.
+# The unix port's `time.clock` is processor time, so a busy machine matters little. It counts milliseconds.
+_MEAN = """
+import foretick, gc, time
+def mean(call, count=1):
+    began, calls = time.clock(), 0
+    while time.clock() - began < 0.15:
+        for _ in range(count):
+            call()
+        calls += count
+    return (time.clock() - began) * 1e6 / calls
+def cycle(items):
+    while True:
+        yield from items
+"""
+
 _UNIX = """
-import foretick, time
 from array import array
-samples = [array("i", row) for row in {samples}]
-forecasters, best = [foretick.core(engine=engine) for engine in ("portable", "viper")], [1e9, 1e9]
-for start in range(0, len(samples), 25):
-    for at, forecaster in enumerate(forecasters):
-        push, next, row, batch = forecaster.push, forecaster.next, forecaster.row, samples[start : start + 25]
-        began = time.ticks_us()
-        for sample in batch:
-            push(sample)
-            next(row)
-        best[at] = best[at] if start < 500 else min(best[at], time.ticks_diff(time.ticks_us(), began) / 25)
-print(*best)
+values, core = cycle(array("i", {values})), foretick.core(engine="{engine}")
+push, step, row, channels = {part}.push, {part}.next, core.row, range(core.channels)
+def sample():
+    for channel in channels:
+        row[channel] = next(values)
+    push(row)
+    step(row)
+for _ in range(600):
+    sample()
+gc.collect()
+print(mean(sample, 25))
 """
 
 _API = """
-import foretick, gc, time
-def best(call, rounds, count=1):
-    least = 1e9
-    for _ in range(rounds):
-        began = time.ticks_us()
-        for _ in range(count):
-            call()
-        least = min(least, time.ticks_diff(time.ticks_us(), began) / count)
-    return least
-values = iter({values})
+values = cycle({values})
 gc.collect()
 heap = gc.mem_alloc()
 forecaster = foretick.load()
 gc.collect()
 heap = gc.mem_alloc() - heap
-for _ in range(500):
+for _ in range(600):
     forecaster.push(next(values))
 print(
-    best(foretick.load, 10),
-    best(lambda: forecaster.push(next(values)), 40, 25),
-    best(lambda: forecaster.forecast({steps}), 40),
-    best(forecaster.save, 10),
-    best(forecaster.restore, 10),
+    mean(foretick.load),
+    mean(lambda: forecaster.push(next(values)), 25),
+    mean(lambda: forecaster.forecast({steps})),
+    mean(forecaster.save),
+    mean(forecaster.restore),
     heap / 1024,
 )
 """
@@ -109,28 +111,33 @@ def on_unix(program: Program | None, learner: Settings | None, channels: int, ma
     """The numbers that `main` prints."""
     with tempfile.TemporaryDirectory() as folder:
         files = micropython.files(program, learner, channels, embedded=False)
-        for path, content in (files | {"main.py": main}).items():
+        for path, content in (files | {"main.py": _MEAN + main}).items():
             write_file(Path(folder, path), content)
         return list(map(float, subprocess.check_output([interpreter(), "main.py"], cwd=folder).split()))
 
 
 def unix() -> None:
     def row(name: str, program: Program | None, learner: Settings | None, samples: Ints) -> list[str]:
-        portable, viper = on_unix(program, learner, samples.shape[1], _UNIX.format(samples=samples.tolist()))
-        return [name, f"{portable:.1f}", f"{viper:.1f}", f"{portable / viper:.1f}"]
+        def micros(engine: str, part: str = "core") -> float:
+            main = _UNIX.format(values=samples.ravel().tolist(), engine=engine, part=part)
+            return on_unix(program, learner, samples.shape[1], main)[0]
+
+        portable, viper = micros("portable"), micros("viper")
+        bare = f"{micros('viper', 'core.predictor'):.1f}" if program else ""
+        return [name, f"{portable:.0f}", f"{viper:.0f}", f"{portable / viper:.1f}", bare]
 
     def rows() -> Iterator[list[str]]:
         for (name, shape), bits in product(SHAPES.items(), (16, 32)):
             model = random_model(**shape)
             program = quantise(model, bits)
-            samples = program.units.encode(np.tile(model.examples[:1500], (2, 1)))
+            samples = program.units.encode(model.examples[:1000])
             yield row(f"{name}, {bits} bits", program, None, samples)
-        signal = SYSTEMS["mackey-glass"].trajectory(3000)
+        signal = SYSTEMS["mackey-glass"].trajectory(1000)
         samples = Units.covering(signal.min(axis=0), signal.max(axis=0)).encode(signal)
         for method in METHODS:
             yield row(f"{method} alone", None, choose(method, 1), samples)
 
-    print_table(["Forecaster", "Portable, µs", "Viper, µs", "Ratio"], rows())
+    print_table(["Forecaster", "Portable, µs", "Viper, µs", "Ratio", "Predictor alone, µs"], rows())
 
 
 def api() -> None:
