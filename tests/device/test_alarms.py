@@ -230,7 +230,7 @@ def test_a_missed_beat_is_novel_though_it_is_forecast_perfectly():
 
 
 def covered(chip, values, calibration, step=1):
-    """Whether each sample lay in the interval that was given `step` samples before. Gaps are `np.ma` masks."""
+    """Whether each sample lay in the interval given `step` samples before. Gaps are `np.ma` masks."""
     given = pushes(np.ma.filled(values, np.nan))
     ahead = np.r_[given[1:, 2], 0]
     notes = [
