@@ -19,15 +19,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("release", type=Path, help="a checkout of the other release")
     parser.add_argument("lorenz", type=Path, help="the folder of a model of Lorenz, which both can open")
-    parser.add_argument("model", type=Path, help="the same for a recording's model")
-    parser.add_argument("recording", type=Path, help="that recording")
+    parser.add_argument(
+        "--recording", type=Path, nargs=2, metavar=("DIR", "FILE"), help="the same, and its log"
+    )
     parser.add_argument("--samples", type=int, default=10_000, metavar="N", help="default: 10,000")
     args = parser.parse_args()
     signals = {
         "Learner alone": ("--system", "mackey-glass"),
         "Lorenz": (args.lorenz.resolve(), "--system", "lorenz"),
-        "Recording": (args.model.resolve(), "--data", args.recording.resolve()),
     }
+    if args.recording:
+        signals["Recording"] = args.recording[0].resolve(), "--data", args.recording[1].resolve()
 
     def row(name: str) -> list[str]:
         usages = []
