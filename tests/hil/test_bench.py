@@ -19,7 +19,7 @@ from hil.__main__ import main
 from hil.bench import stream
 from hil.emulators import start
 from hil.emulators.server import Server
-from hil.firmware import Firmware, fit
+from hil.firmware import Firmware, Learner, fit
 from tests.hil.twin import Twin
 from tests.models import random_model, waves
 from tests.tools import need
@@ -213,7 +213,13 @@ def test_a_series_with_nothing_to_send_is_refused(series):
 
 def test_the_default_learner_gives_way_where_the_model_leaves_no_room(caplog):
     need("avr-gcc")
-    assert fit("uno", 1, quantise(random_model(1, (4,), lags=(0, 80)), 16)).learner is None
+    for lag in range(80, 400, 10):  # until the window leaves too little RAM for the smallest learner
+        program = quantise(random_model(1, (4,), lags=(0, lag)), 16)
+        try:
+            Learner("rlms").settings("uno", 1, program)
+        except UserError:
+            break
+    assert fit("uno", 1, program).learner is None
     assert "using --learner off" in caplog.text
 
 
