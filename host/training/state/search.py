@@ -39,7 +39,7 @@ class Outcome:
 class Search:
     def __init__(self, task: Task, record: Record, steps: int, direct: bool):
         self.task, self.steps, self.direct = task, steps, direct
-        self.guessed_delays = subspace.dead_times(record.excerpt(SEARCH_ERRORS, FREE_STEPS))
+        self.guessed_delays = subspace.dead_times(record.excerpt(SEARCH_ERRORS, FREE_STEPS), direct)
         self.record = record.after_dead_time(max(self.guessed_delays))
         self.trial = Trial(self.record, self.steps, SEARCH_ERRORS)
         self.random = np.random.default_rng(task.seed)

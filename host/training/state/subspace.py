@@ -98,8 +98,11 @@ def _stabilised(weight: Floats, first_state: int, residuals: Floats, errors: Flo
     return np.hstack([weight[:, :first_state], dynamics - np.eye(order), gain])
 
 
-def dead_times(record: Record) -> tuple[int, ...]:
-    """For each input, the delay at which it best adds, raw and smoothed, to the targets' own past."""
+def dead_times(record: Record, direct: bool = True) -> tuple[int, ...]:
+    """For each input, the delay at which it best adds, raw and smoothed, to the targets' own past.
+
+    A controller's input gives away its own row's target, so unless inputs are `direct`, that row is not read.
+    """
     from scipy.signal import lfilter  # slow to import
 
     targets, count = interpolated(record.targets), record.inputs.shape[1]
@@ -107,7 +110,8 @@ def dead_times(record: Record) -> tuple[int, ...]:
     past = _past(record, count + targets.shape[1])
     rows = rows_with_past(record, max(past, longest + 3))
     own = np.hstack([np.ones((len(rows), 1)), lagged(targets, rows - 1, past)])
-    delays = [0] * count
+    least = 0 if direct else 1
+    delays = [least] * count
     for column in range(count):
         others = [lagged(record.inputs[:, [c]], rows - delays[c], 3) for c in range(count) if c != column]
         given = np.hstack([own, *others])
@@ -116,10 +120,10 @@ def dead_times(record: Record) -> tuple[int, ...]:
         both -= given @ _regression(given, both)
         left, candidates = np.hsplit(both, [targets.shape[1]])
         costs = []
-        for delay in range(longest + 1):
+        for delay in range(least, longest + 1):
             few = candidates[:, delay :: longest + 1]
             costs.append(np.log(((left - few @ _regression(few, left)) ** 2).sum(axis=0) + RIDGE).sum())
-        delays[column] = int(np.argmin(costs))
+        delays[column] = least + int(np.argmin(costs))
     return tuple(delays)
 
 

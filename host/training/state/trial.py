@@ -18,7 +18,7 @@ ROWS_PER_COLD_START = 200  # fewer teach the filter's start more surely, and tak
 CONTRAST = 10.0  # how much more a gain counts at one step than at a hundred or more
 SIZE_PENALTY = 0.1  # a model twice as large must have 2^-0.1 of the squared error
 RINGING_PENALTY = 0.5  # likewise one that rings twice as much
-INTEGRATING_PENALTY = 0.2  # in score: of two that fit alike, the one that cannot drift is safer
+INTEGRATING_PENALTY = 0.1  # in score: of two that fit alike, the one that cannot drift is safer
 FEW_MOVES = 14  # inputs that take so few independent values make a bend hard to tell from a slow mode
 
 
