@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     UNITS: "tuple[tuple[int, float, int], ...]"
 
+# ruff: noqa: E501
+# fmt: off
 # ----
 ENGINE = fastest(False)
 CHANNELS = 1
