@@ -73,7 +73,7 @@ def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> F
         axes.set_title(_short(signal.label(channel), 60))
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.tick_params(labelbottom=axes is panels[-1])
-        axes.set_xlim(signal.times(rows[[0, -1]]))
+        axes.set_xlim(*signal.times(rows[[0, -1]]))
         if channel not in signal.targets:
             axes.step(signal.times(rows), run.series[rows, channel], where="post", color=BLUE, linewidth=1)
             continue

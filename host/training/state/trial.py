@@ -51,7 +51,7 @@ class Trial:
         inputs = np.vstack([self.record.inputs[start : end + 1] for start, end in self.record.stretches])
         varying = inputs[:, np.ptp(inputs, axis=0) > 0]
         independent = len(inputs) / correlation_time(varying - varying.mean(axis=0)).min(initial=len(inputs))
-        return min(independent, 1 + np.count_nonzero(np.diff(inputs, axis=0).any(axis=1)))
+        return float(min(independent, 1 + np.count_nonzero(np.diff(inputs, axis=0).any(axis=1))))
 
     def fit(self, network: Network, iterations: int) -> Network:
         return fit(network, self.record, *self.parts, iterations=iterations)
