@@ -136,16 +136,20 @@ class Trial:
                 vote = 1 if (corrected if by_learner else last) <= own else -1
                 score[vote_at] = within(score[vote_at] + vote, -MOST_VOTES, MOST_VOTES)
 
-    def _wins(self, score: "list[int]", band: int, challenger: int, doubt: int) -> bool:
+    def _lead(self, score: "list[int]", band: int, challenger: int, doubt: int) -> int:
         at, count = _sums(band), self.counts[band]
-        return count > 0 and score[at + challenger] < score[at + BY_MODEL] // (MARGIN + doubt // count)
+        return score[at + BY_MODEL] // (MARGIN + doubt // count) - score[at + challenger] if count else 0
+
+    def _last_value_wins(self, score: "list[int]", band: int, peak: int) -> bool:
+        size = min(peak >> score[_sums(band) + squares.SUMS], 0x7FFF)
+        return self._lead(score, band, BY_LAST_VALUE, DOUBT) >> band + 3 > size * size
 
     def _correction_wins(self, band: int, doubt: int) -> bool:
         at, won = _sums(band), False
         for score in self.scores:
             if score[at + BY_LEARNER] - (score[at + BY_LEARNER] >> 4) > score[at + BY_MODEL]:
                 return False
-            won |= self._wins(score, band, BY_LEARNER, doubt)
+            won |= self._lead(score, band, BY_LEARNER, doubt) > 0
         return won
 
     def _before_veto(self, last: int) -> int:
@@ -165,15 +169,16 @@ class Trial:
             corrected += self._correction_wins(corrected, 0)
         for index in range(len(self.scores)):
             score, held, far_off = self.scores[index], 0, False
+            fallback = self._outputs[index].fallback
             for band in range(bands):
                 at = _sums(band)
                 beats_learner = band >= corrected or score[at + BY_LAST_VALUE] < score[at + BY_LEARNER]
-                if beats_learner and self._wins(score, band, BY_LAST_VALUE, DOUBT):
+                if beats_learner and self._last_value_wins(score, band, fallback.peak):
                     held |= 1 << band
                 far_off = score[at + BY_LAST_VALUE] < score[at + BY_MODEL] >> 2
             beaten |= held
-            if self._outputs[index].fallback.held > 4:
-                beaten |= 1 << _band_of(self._outputs[index].fallback.held) - 1
+            if fallback.held > 4:
+                beaten |= 1 << _band_of(fallback.held) - 1
             if at_limit and far_off and held >> bands - 1:
                 held |= (2 << BANDS) - (1 << bands)
             useless &= far_off

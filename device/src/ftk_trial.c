@@ -154,11 +154,19 @@ static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, 
     }
 }
 
-static int wins(const ftk_trial *trial, const ftk_trial_score *score, int band, int challenger, int doubt)
+/* By how much a challenger's sum is under what it needs to win. */
+static int32_t lead(const ftk_trial *trial, const ftk_squares *errors, int band, int challenger, int doubt)
 {
-    const int32_t *sums = score->errors[band].sums;
     int count = (int)trial->counts[band];
-    return count && sums[challenger] < sums[FTK_BY_MODEL] / (MARGIN + doubt / count);
+    return count ? errors->sums[FTK_BY_MODEL] / (MARGIN + doubt / count) - errors->sums[challenger] : 0;
+}
+
+/* The last value is at its worst in rare, fast moves, which trials may not have met. So its lead must cover a band
+ * of errors that are twice its `peak`. */
+static int last_value_wins(const ftk_trial *trial, const ftk_squares *errors, int band, int32_t peak)
+{
+    int32_t size = ftk_within(peak >> (int)errors->scale, 0, INT16_MAX);
+    return lead(trial, errors, band, FTK_BY_LAST_VALUE, DOUBT) >> (band + 3) > size * size;
 }
 
 /* Whether the correction wins on some channel, and is no worse than the model on any. */
@@ -170,7 +178,7 @@ static int correction_wins(const ftk_forecaster *forecaster, int band, int doubt
         const int32_t *sums = score->errors[band].sums;
         if (sums[FTK_BY_LEARNER] - (sums[FTK_BY_LEARNER] >> 4) > sums[FTK_BY_MODEL])
             return 0;
-        won |= wins(forecaster->trial, score, band, FTK_BY_LEARNER, doubt);
+        won |= lead(forecaster->trial, score->errors + band, band, FTK_BY_LEARNER, doubt) > 0;
     }
     return won;
 }
@@ -203,15 +211,15 @@ static void decide(const ftk_forecaster *forecaster)
     if (forecaster->gain == FTK_OVERWHELMING_GAIN && corrected && corrected < bands && trial->counts[corrected] >= FEW_TRIALS)
         corrected += correction_wins(forecaster, corrected, 0);
     for (ftk_trial_score *score = scores; score != scores + count; score++) {
+        const ftk_fallback *fallback = &forecaster->outputs[score - scores].fallback;
         int held = 0, far_off = 0;
         for (int band = 0; band < bands; band++) {
             const int32_t *sums = score->errors[band].sums;
             int beats_learner = band >= corrected || sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_LEARNER];
-            if (beats_learner && wins(trial, score, band, FTK_BY_LAST_VALUE, DOUBT))
+            if (beats_learner && last_value_wins(trial, score->errors + band, band, fallback->peak))
                 held |= 1 << band;
             far_off = sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_MODEL] >> 2;
         }
-        const ftk_fallback *fallback = &forecaster->outputs[score - scores].fallback;
         beaten |= held;
         if (fallback->held > 4) /* those steps need their votes too */
             beaten |= 1 << (band_of((uint32_t)fallback->held) - 1);
