@@ -34,16 +34,16 @@ def mackey_glass() -> chip.Table:
     def score(series: Floats, candidates: Iterable[Floats]) -> float:
         return _best_db(candidates, 2000, np.mean(series[-2000:] ** 2, axis=0))[0]
 
-    yield ["Learner", "Lags", "State, bytes", "First run, dB", f"Mean of {RUNS}", "Worst"]
+    yield ["Learner", "Lags", "Learned state, bytes", "First run, dB", f"Mean of {RUNS}", "Worst"]
     for learner in small, large, choose("adaptive", 1):
         scores = [score(series, [_errors(series, learner)]) for series in runs]
         name = f"`{learner.method}`, {learner.centers} centres"
         figures = (f"{value:.1f}" for value in (scores[0], np.mean(scores), max(scores)))
-        yield [name, str(learner.lags), f"{learner.state_bytes:,}", *figures]
+        yield [name, str(learner.lags), f"{learner.learned_bytes:,}", *figures]
     for name, linear in ("padasip NLMS", peers.nlms), ("padasip RLS", peers.rls):
         yield [name, "4", "", f"{score(runs[0], linear(runs[0], 4)):.1f}", "", ""]
     for name, peer in ("QKLMS", peers.qklms), ("KRLS", peers.krls):
-        for memory in small.state_bytes, large.state_bytes:
+        for memory in small.learned_bytes, large.learned_bytes:
             yield [name, "4", f"{memory:,}", f"{score(runs[0], peer(runs[0], 4, memory)):.1f}", "", ""]
 
 
@@ -56,8 +56,8 @@ def recordings(folder: Path) -> chip.Table:
             [np.diff(series, axis=0)],
             peers.nlms(series, 6),
             peers.rls(series, 6),
-            peers.qklms(series, default.lags, default.state_bytes),
-            peers.krls(series, default.lags, default.state_bytes),
+            peers.qklms(series, default.lags, default.learned_bytes),
+            peers.krls(series, default.lags, default.learned_bytes),
             [_errors(series, choose("rlms", len(channels)))],
             [_errors(series, default)],
         ]

@@ -39,6 +39,9 @@ class LearnerState:
         )
         self.words, self.outputs, self.normalised = zeros(count * method.lags), [0] * count, [0] * count
         self.window = [0] * (count * self.depth)
+        # What the channels of the sample that is being taken have in common, and what they come to.
+        self._idle = self._measured = self._first = False
+        self._rate = self._largest = self._status = 0
         self.reset()
 
     def reset(self) -> None:
@@ -221,7 +224,7 @@ class LearnerState:
             outliers.settle(self, sample)
         if learning == WAIT:
             progress.age, progress.hold = 0, 1
-        self._rate: int = self._choose_rate(frozen)
+        self._rate = self._choose_rate(frozen)
         progress.pending_outlier = 0
         for c in range(self.count):
             self._take_reading(c, sample[c], base[c], frozen)

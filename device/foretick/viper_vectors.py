@@ -18,7 +18,7 @@ _PARTS = array("i", (0, 0, 0))
 
 
 def dot(a, b, start, count):
-    _dot(a, b, _PARTS, start, count)
+    _dot(a, b, _PARTS, start, count)  # type: ignore[arg-type]
     return ((_PARTS[0] << 16) + _PARTS[1] << 16) + _PARTS[2]
 
 

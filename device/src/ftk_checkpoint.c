@@ -1,5 +1,5 @@
-/* A checkpoint is little-endian 32-bit words: a header, the forecaster's flags, four arrays, and a CRC-32 of all
- * those. docs/design/learners.md gives the format, and what version 1 lacks. */
+/* A checkpoint is little-endian 32-bit words: a header, the forecaster's flags, four arrays, and a CRC-32 of
+ * all those. docs/design/learners.md gives the format, and what version 1 lacks. */
 #include "ftk_checkpoint.h"
 
 #include "ftk_crc.h"
@@ -27,6 +27,11 @@ static void put(uint8_t *bytes, uint32_t value, int count)
 {
     for (; count; count--, value >>= 8)
         *bytes++ = (uint8_t)value;
+}
+
+static uint16_t get16(const uint8_t *bytes)
+{
+    return (uint16_t)(bytes[0] | (unsigned)bytes[1] << 8);
 }
 
 static void lay_out(layout *parts, const ftk_forecaster *forecaster, uint8_t form)
@@ -210,10 +215,10 @@ FTK_SHARED ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, si
             }
             forecaster->status = parts.head[AT_STATUS];
             forecaster->frozen = parts.head[AT_FROZEN] != 0;
-            forecaster->anomaly = (uint16_t)(parts.head[AT_ANOMALY] | (unsigned)parts.head[AT_ANOMALY + 1] << 8);
+            forecaster->anomaly = get16(parts.head + AT_ANOMALY);
             forecaster->blame = parts.head[AT_BLAME];
             if (ftk_has_model(forecaster))
-                forecaster->predictor->seen = (uint16_t)(parts.head[AT_SEEN] | (unsigned)parts.head[AT_SEEN + 1] << 8);
+                forecaster->predictor->seen = get16(parts.head + AT_SEEN);
             if (offset < parts.size)
                 return FTK_INCOMPLETE;
             if (forecaster->received_crc == FTK_CRC_RESIDUE) {

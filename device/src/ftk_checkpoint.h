@@ -1,7 +1,8 @@
 /* Saving a forecaster, and restoring it to continue bit for bit. Any core restores any other's bytes.
  *
  * A checkpoint of version 1 is shorter, and bytes after its end are ignored. It has no fall-back, detector or
- * intervals, so those start afresh. So do they between an AVR and another core, whose forms of them differ. */
+ * intervals, so those start afresh. So do they between an AVR and another core, whose forms of them
+ * differ. */
 #ifndef FTK_CHECKPOINT_H
 #define FTK_CHECKPOINT_H
 

@@ -27,9 +27,10 @@ typedef struct {
 void ftk_fallback_reset(ftk_fallback *fallback);
 void ftk_fallback_confine(ftk_fallback *fallback);
 
-/* Score the first step's `forecast`, and what was `expected` before any correction. Both may be FTK_NO_SAMPLE. Nine
- * in ten errors are `normal` or less while the model is as it was in training. */
-void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t expected, int32_t normal);
+/* Score the first step's `forecast`, and what was `expected` before any correction. Both may be
+ * FTK_NO_SAMPLE. Nine in ten errors are `normal` or less while the model is as it was in training. */
+void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t expected,
+                       int32_t normal);
 
 /* Whether the last value should replace the `forecast` for `steps` after it. */
 int ftk_fallback_applies(const ftk_fallback *fallback, unsigned steps, int32_t forecast);

@@ -5,7 +5,8 @@
 
 #define EVERY_STEP 0x7FFFu /* steps are counted no further */
 
-/* The last value knows nothing of a plan, so a model with inputs may err this many times more before it fails. */
+/* The last value knows nothing of a plan, so a model with inputs may err this many times more before it
+ * fails. */
 #define DRIVEN_TOLERANCE 4
 
 static const ftk_model *model_of(const ftk_forecaster *forecaster)
@@ -92,7 +93,9 @@ FTK_SHARED int32_t ftk_forecaster_interval(const ftk_forecaster *forecaster, uin
         return FTK_NO_SAMPLE;
     for (uint8_t c = 0; c < channel; c++, inputs >>= 1)
         output += !(inputs & 1);
-    return inputs & 1 ? FTK_NO_SAMPLE : ftk_intervals_width(&output->intervals, model_of(forecaster), channel, step);
+    if (inputs & 1)
+        return FTK_NO_SAMPLE;
+    return ftk_intervals_width(&output->intervals, model_of(forecaster), channel, step);
 }
 
 FTK_SHARED void ftk_forecaster_prepare(ftk_forecaster *forecaster)
@@ -129,7 +132,9 @@ FTK_SHARED void ftk_forecaster_prepare(ftk_forecaster *forecaster)
             ftk_trial_stop(forecaster);
     }
     /* The first step after a gap is really a later one. */
-    unsigned reach = gain != FTK_SMALL_GAIN && forecaster->trial->reach ? (unsigned)forecaster->trial->reach : 1;
+    unsigned reach = 1;
+    if (gain != FTK_SMALL_GAIN && forecaster->trial->reach)
+        reach = (unsigned)forecaster->trial->reach;
     forecaster->reach = (uint16_t)(correcting && reach > gap ? reach - gap : 0);
 }
 
@@ -171,14 +176,15 @@ static void use_learner(const ftk_forecaster *forecaster, int32_t *row)
             row[c] = forecaster->state.forecast[c];
 }
 
-/* Score each reading against its `expected` value by the model alone, and the `forecast` that had the learner's
- * help. `status` is that of the sample, and `warming` tells of the window that those came from. */
+/* Score each reading against its `expected` value by the model alone, and the `forecast` that had the
+ * learner's help. `status` is that of the sample, and `warming` tells of the window that those came from. */
 FTK_INLINE ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, const int32_t *expected,
                         const int32_t *forecast, int warming, ftk_status status)
 {
     const ftk_model *model = model_of(forecaster);
-    uint16_t context = ftk_has_model(forecaster) ? model->context : (uint16_t)forecaster->state.depth, anomaly = 0;
-    int excused = warming && !(status & FTK_SATURATED); /* a full window would not mend a signal out of range */
+    uint16_t context = ftk_has_model(forecaster) ? model->context : (uint16_t)forecaster->state.depth;
+    uint16_t anomaly = 0;
+    int excused = warming && !(status & FTK_SATURATED); /* no window mends a signal out of range */
     uint32_t inputs = inputs_of(forecaster);
     int index = 0;
     for (uint8_t c = 0; c < forecaster->channels; c++, inputs >>= 1) {
@@ -206,6 +212,42 @@ FTK_INLINE ftk_status watch(ftk_forecaster *forecaster, const int32_t *sample, c
     return anomaly >= FTK_ALARM_SCORE ? status | FTK_ANOMALY : status;
 }
 
+static int is_unmeasured(const ftk_forecaster *forecaster, const int32_t *sample)
+{
+    uint32_t inputs = inputs_of(forecaster);
+    for (int c = 0; c < forecaster->channels; c++, inputs >>= 1)
+        if (!(inputs & 1) && sample[c] != FTK_NO_SAMPLE)
+            return 0;
+    return 1;
+}
+
+/* A push for a model that runs on its inputs alone. It gives the same bits sooner: with nothing to score,
+ * no forecast is needed, and nothing changes which steps are whose. */
+static ftk_status run_free(ftk_forecaster *forecaster, const int32_t *sample)
+{
+    ftk_predictor *predictor = forecaster->predictor;
+    uint16_t context = predictor->model->context, anomaly = 0;
+    int32_t forecast = predictor->seen < context ? FTK_NO_SAMPLE : 0;
+    ftk_status status = ftk_predictor_push(predictor, sample);
+    ftk_output *output = forecaster->outputs;
+    uint32_t inputs = inputs_of(forecaster);
+    for (uint8_t c = 0; c < forecaster->channels; c++, inputs >>= 1) {
+        if (inputs & 1)
+            continue;
+        uint16_t score = ftk_detector_push(&output->detector, FTK_NO_SAMPLE, forecast, context);
+        if (output == forecaster->outputs || score > anomaly) {
+            anomaly = score;
+            forecaster->blame = c;
+        }
+        ftk_intervals_push(&output->intervals, FTK_NO_SAMPLE, forecast, context);
+        ftk_fallback_push(&output->fallback, FTK_NO_SAMPLE, forecast, forecast, 0);
+        output++;
+    }
+    forecaster->step = 0;
+    forecaster->anomaly = anomaly;
+    return forecaster->status = anomaly >= FTK_ALARM_SCORE ? status | FTK_ANOMALY : status;
+}
+
 FTK_SHARED ftk_status ftk_forecaster_push(ftk_forecaster *forecaster, const int32_t *sample)
 {
     ftk_predictor *predictor = forecaster->predictor;
@@ -217,6 +259,8 @@ FTK_SHARED ftk_status ftk_forecaster_push(ftk_forecaster *forecaster, const int3
         ftk_forecaster_reset(forecaster);
     int warming = forecaster->status & FTK_WARMING;
 
+    if (!FTK_COMPACT && !ftk_learns(forecaster) && forecaster->plain && is_unmeasured(forecaster, sample))
+        return run_free(forecaster, sample);
     if (ftk_has_model(forecaster))
         ftk_predictor_expect(predictor, sample, expected);
     else
@@ -253,8 +297,8 @@ FTK_SHARED void ftk_forecaster_rewind(ftk_forecaster *forecaster)
     forecaster->step = 0;
 }
 
-/* After the corrected steps, the model's own forecast is made again, since going on from them has not been tried.
- * It does go on where they have won throughout, and where the inputs that it would need are gone. */
+/* After the corrected steps, the model's own forecast is made again, since going on from them has not been
+ * tried. It does go on where they have won throughout, and where the inputs that it would need are gone. */
 static int must_replay(const ftk_forecaster *forecaster)
 {
     return forecaster->reach > 1 && forecaster->reach < FTK_LONGEST_TRIAL && !inputs_of(forecaster);
@@ -301,7 +345,8 @@ FTK_APART void revise(ftk_forecaster *forecaster, const int32_t *inputs, int32_t
     }
 }
 
-/* Let the intervals score a later step when its sample comes. A plan may never be followed, so it is no test. */
+/* Let the intervals score a later step when its sample comes. A plan may never be followed, so it is no
+ * test. */
 static void note(const ftk_forecaster *forecaster, uint16_t step, const int32_t *row)
 {
     if (!inputs_of(forecaster))

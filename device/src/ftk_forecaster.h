@@ -54,15 +54,16 @@ typedef struct {
 } ftk_forecaster;
 
 /* `predictor` is initialised already, and from now on takes its samples through the forecaster. Either it or
- * `learner` may be NULL. ftk_learner.h gives the size of `memory`. All must last as long as the forecaster. */
+ * `learner` may be NULL. ftk_learner.h gives the size of `memory`. All must last as long as the
+ * forecaster. */
 void ftk_forecaster_init(ftk_forecaster *forecaster, ftk_predictor *predictor, const ftk_learner *learner,
                          int32_t *memory);
 
 /* Score the newest sample against its forecast, learn from it, and add it to the window. */
 ftk_status ftk_forecaster_push(ftk_forecaster *forecaster, const int32_t *sample);
 
-/* Write the next `horizon` samples to `forecast`, one row of channels a step, if the inputs follow a plan: for
- * each step, one sample of each input channel. No forecast changes any later forecast or score. */
+/* Write the next `horizon` samples to `forecast`, one row of channels a step, if the inputs follow a plan:
+ * for each step, one sample of each input channel. No forecast changes any later forecast or score. */
 ftk_status ftk_forecaster_plan(ftk_forecaster *forecaster, uint16_t horizon, const int32_t *inputs,
                                int32_t *forecast);
 
@@ -75,8 +76,8 @@ void ftk_forecaster_rewind(ftk_forecaster *forecaster);
 void ftk_forecaster_step(ftk_forecaster *forecaster, const int32_t *inputs, int32_t *row);
 void ftk_forecaster_next(ftk_forecaster *forecaster, int32_t *row);
 
-/* Half the width of the 90% interval around the forecast for `step` (from 1), or FTK_NO_SAMPLE for an input and
- * while there is none yet. */
+/* Half the width of the 90% interval around the forecast for `step` (from 1), or FTK_NO_SAMPLE for an input
+ * and while there is none yet. */
 int32_t ftk_forecaster_interval(const ftk_forecaster *forecaster, uint16_t step, uint8_t channel);
 
 /* End the alarm, and take the signal as it now is for normal. */

@@ -17,8 +17,8 @@ extern const ftk_method ftk_rlms;
 /* Relocating centres and a linear path, weighted by recursive least squares: far more accurate. */
 extern const ftk_method ftk_adaptive;
 
-/* A learner reads `lags` samples of each channel, `delay` apart. What is known of the row being forecast takes
- * the place of the oldest: an input's value, or a model's forecast. Each size is at least 1, and
+/* A learner reads `lags` samples of each channel, `delay` apart. What is known of the row being forecast
+ * takes the place of the oldest: an input's value, or a model's forecast. Each size is at least 1, and
  * channels * lags + centers is at most FTK_MOST_FEATURES. */
 typedef struct {
     const ftk_method *method;
@@ -38,7 +38,8 @@ typedef struct {
  *
  * 1. Always. `outputs` counts the channels that are not inputs. */
 #define FTK_CHANNELS_MEMORY(channels, outputs) \
-    (FTK_SCRATCH_ROWS * (channels) + (outputs) * (FTK_FALLBACK_WORDS + FTK_DETECTOR_WORDS + FTK_INTERVALS_WORDS))
+    (FTK_SCRATCH_ROWS * (channels) +            \
+     (outputs) * (FTK_FALLBACK_WORDS + FTK_DETECTOR_WORDS + FTK_INTERVALS_WORDS))
 
 /* 2. With a model. `window` counts the samples in the learner's window, over all channels, or is 0. */
 #define FTK_TRIAL_MEMORY(outputs, width, depth, steps, window) \

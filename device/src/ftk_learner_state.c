@@ -105,11 +105,8 @@ FTK_SHARED void ftk_learner_forecast(ftk_learner_state *state, const int32_t *wi
         gather(state, c, window + c, base[c]);
     state->learner->method->predict(state->learner, &state->buffers);
     for (int c = 0; c < state->count; c++) {
-        if (is_input(state, c))
-            forecast[c] = base[c];
-        else
-            forecast[c] =
-                ftk_channel_moved(state->channels + c, origin(state, c, window, base), state->buffers.outputs[c]);
+        int32_t from = origin(state, c, window, base), change = state->buffers.outputs[c];
+        forecast[c] = is_input(state, c) ? base[c] : ftk_channel_moved(state->channels + c, from, change);
     }
     state->current = 0;
 }
@@ -168,7 +165,8 @@ FTK_APART void rescale(const ftk_learner_state *state, const int32_t *base)
         ftk_channel_confine(channel);
         gather(state, c, state->window + c, base[c]);
         int32_t from = ftk_channel_word(channel, origin(state, c, state->window, base));
-        state->buffers.outputs[c] = is_input(state, c) ? 0 : ftk_channel_word(channel, state->ahead[c]) - from;
+        int32_t change = ftk_channel_word(channel, state->ahead[c]) - from;
+        state->buffers.outputs[c] = is_input(state, c) ? 0 : change;
         state->buffers.normalised[c] = growth;
     }
     state->learner->method->rescale(state->learner, &state->buffers);
@@ -214,7 +212,7 @@ FTK_INLINE int assess(const ftk_learner_state *state, int c, int32_t word, int32
     if (ftk_corrects(state)) {
         int32_t base_word = ftk_channel_word(channel, base), size = ftk_magnitude(word - base_word);
         int stray = ftk_magnitude(base_word) > FTK_STRAY_LIMIT;
-        if ((trusted || stray) && !notes->frozen) /* the range must hold a forecast that is far off, to correct it */
+        if ((trusted || stray) && !notes->frozen) /* to correct a forecast, the range must hold it */
             ftk_channel_cover(channel, base);
         if (stray && ftk_magnitude(base_word) > notes->largest)
             notes->largest = ftk_magnitude(base_word);
@@ -257,7 +255,8 @@ FTK_INLINE void take_reading(const ftk_learner_state *state, int c, int32_t read
     int32_t word = ftk_channel_word(channel, reading);
     if (ftk_magnitude(word) > notes->largest)
         notes->largest = ftk_magnitude(word);
-    if (!input && assess(state, c, word, base, notes) && progress->age >= FTK_WARMUP_SAMPLES && !progress->hold) {
+    int outlier = !input && assess(state, c, word, base, notes);
+    if (outlier && progress->age >= FTK_WARMUP_SAMPLES && !progress->hold) {
         if (!ftk_corrects(state))
             ftk_outlier_mark(state, c, reading, forecast);
         if (progress->strays <= FTK_STRAY_WEIGHT) /* a lone outlier says nothing about the range */
@@ -267,7 +266,8 @@ FTK_INLINE void take_reading(const ftk_learner_state *state, int c, int32_t read
         ftk_channel_cover(channel, reading);
 }
 
-FTK_APART ftk_status take(ftk_learner_state *state, const int32_t *sample, const int32_t *base, ftk_learning learning)
+FTK_APART ftk_status take(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
+                          ftk_learning learning)
 {
     ftk_progress *progress = state->progress;
     sample_notes notes = {0, (uint8_t)ftk_idle(state), STEADY_RATE, learning == FTK_FROZEN, 0, 0, FTK_OK};

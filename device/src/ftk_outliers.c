@@ -30,8 +30,8 @@ static void change_view(ftk_learner_state *state)
     ftk_learner_forecast(state, state->window, state->base, state->forecast);
 }
 
-/* Inside the range, the glitch must win by 16 times, since a chaotic signal's real surprises often come close.
- * Outside it, the glitch wins unless it is twice as bad. */
+/* Inside the range, the glitch must win by 16 times, since a chaotic signal's real surprises often come
+ * close. Outside it, the glitch wins unless it is twice as bad. */
 FTK_SHARED void ftk_outlier_settle(ftk_learner_state *state, const int32_t *sample)
 {
     const ftk_progress *progress = state->progress;
@@ -40,7 +40,8 @@ FTK_SHARED void ftk_outlier_settle(ftk_learner_state *state, const int32_t *samp
     uint32_t after = total_error(state, sample);
     int shows_glitch = (int)progress->expects_glitch;
     uint32_t if_glitch = shows_glitch ? after : before, if_real = shows_glitch ? before : after;
-    int glitch = progress->pending_outlier & OUTSIDE_RANGE ? if_glitch >> 1 < if_real : if_glitch < if_real >> 4;
+    int outside = progress->pending_outlier & OUTSIDE_RANGE;
+    int glitch = outside ? if_glitch >> 1 < if_real : if_glitch < if_real >> 4;
     if (glitch != shows_glitch)
         change_view(state);
 }

@@ -1,7 +1,8 @@
 /* Internal: outlier handling. A sample far from its forecast is either real, or a glitch that the forecast
  * should replace in the window. Both views of it are kept, and the next sample decides.
  *
- * It is for a learner alone. A model's window keeps the glitch, so a learner that corrects one must see it too. */
+ * It is for a learner alone. A model's window keeps the glitch, so a learner that corrects one must see it
+ * too. */
 #ifndef FTK_OUTLIERS_H
 #define FTK_OUTLIERS_H
 

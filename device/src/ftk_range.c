@@ -9,7 +9,8 @@
 #define STRAYS 8 /* that many close together are no glitch */
 
 #define LEARNED_ERROR FTK_BIT(17) /* noise that fills the range leaves a larger mean error */
-#define TIMEOUT_EPOCHS 16         /* longer would bridge longer silences, but forecast a quiet signal coarsely */
+/* Longer would bridge longer silences, but forecast a quiet signal coarsely. */
+#define TIMEOUT_EPOCHS 16
 
 static uint32_t span(int32_t low, int32_t high)
 {
@@ -53,8 +54,8 @@ FTK_SHARED int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample)
     return to_word(sample, channel->middle, (int)channel->shift);
 }
 
-FTK_SHARED void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word,
-                                  int spacing, int count)
+FTK_SHARED void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride,
+                                  int32_t *word, int spacing, int count)
 {
     int32_t middle = channel->middle;
     for (int shift = (int)channel->shift; count; count--, sample += stride, word += spacing)

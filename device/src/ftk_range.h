@@ -6,7 +6,8 @@
 
 #define FTK_WARMUP_SAMPLES 128 /* until errors mean anything. Fewer would trust a learner on luck */
 #define FTK_EPOCH 1024         /* samples between looks at whether the signal has shrunk */
-#define FTK_STRAY_LIMIT (3 * FTK_BIT(22)) /* words past this are out of range. There is then room to rescale before a trend is clipped */
+/* Words past this are out of range. There is then room to rescale before a trend is clipped. */
+#define FTK_STRAY_LIMIT (3 * FTK_BIT(22))
 #define FTK_STRAY_WEIGHT 16    /* what a sample out of range adds to `strays`, which each other lowers by 1 */
 
 /* These two lie in the learner's memory, so they hold only int32_t. A range with low > high is empty. */
@@ -30,7 +31,7 @@ typedef struct {
     FTK_SHORT(countdown);
     FTK_SHORT(expects_glitch); /* the last outlier proved a glitch, so the next is taken for one at first */
     FTK_SHORT(timeout);        /* epochs until `mode` returns to FTK_STEADY */
-    FTK_SHORT(seen);           /* samples so far, up to the window's depth. Version 1 checkpoints start here */
+    FTK_SHORT(seen);           /* samples, up to the window's depth. Version 1 checkpoints start here */
     FTK_SHORT(age);            /* samples since learning last started; it cycles within the second epoch */
     FTK_SHORT(strays);
     FTK_SHORT(hold);            /* samples to pass over, after a gap */
@@ -42,8 +43,8 @@ typedef struct {
 int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample);
 
 /* Write `count` words, times 64, from every `stride`th sample to every `spacing`th place. */
-void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word, int spacing,
-                       int count);
+void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word,
+                       int spacing, int count);
 
 /* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range
  * beyond either end of the range, which bounds forecasts however long they are fed back. */

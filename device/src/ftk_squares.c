@@ -33,6 +33,7 @@ FTK_SHARED void ftk_squares_fade(ftk_squares *squares, int rate)
 
 FTK_SHARED void ftk_squares_confine(ftk_squares *squares)
 {
-    int32_t *scale = ftk_confine(squares->sums, squares->sums + FTK_SUMS, 0, LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR);
+    int32_t most = LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR;
+    int32_t *scale = ftk_confine(squares->sums, squares->sums + FTK_SUMS, 0, most);
     ftk_confine(scale, scale + 1, 0, COARSEST_SCALE);
 }

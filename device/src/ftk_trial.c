@@ -7,9 +7,9 @@
 #define EARLY_TRIALS 8 /* a new band's first trials follow each other sooner, with a ratio of 1 */
 #define EVERY_STEP 0x7FFF
 
-/* To win a band after n trials, a squared error must be 1 / (MARGIN + DOUBT / n) of the model's. The margin covers the
- * band's worst step, and the doubt the large errors that few trials have not met. Less would take smaller gains, and
- * risk losses. */
+/* To win a band after n trials, a squared error must be 1 / (MARGIN + DOUBT / n) of the model's. The margin
+ * covers the band's worst step, and the doubt the large errors that few trials have not met. Less would take
+ * smaller gains, and risk losses. */
 #define MARGIN 2
 #define DOUBT 32
 #define FEW_TRIALS 4 /* then, with an overwhelming gain, the band after a proven one needs only the margin */
@@ -38,7 +38,8 @@ static int rows_kept(const ftk_model *model)
 
 static int length_of(const ftk_model *model, int bands)
 {
-    int longest = model->steps == 1 && (int)model->depth == rows_kept(model) ? FTK_LONGEST_TRIAL : rows_kept(model);
+    int kept = rows_kept(model);
+    int longest = model->steps == 1 && (int)model->depth == kept ? FTK_LONGEST_TRIAL : kept;
     return 2 << bands < longest ? 2 << bands : longest;
 }
 
@@ -72,7 +73,8 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
     ftk_trial *trial = forecaster->trial;
     ftk_trial_score *score = ftk_trial_scores(trial);
     int32_t *rows = window_of(forecaster) + window_words(forecaster);
-    ftk_confine((int32_t *)trial, (int32_t *)score, 0, EVERY_STEP);
+    int32_t *words = (int32_t *)trial;
+    ftk_confine(words, (int32_t *)score, 0, EVERY_STEP);
     trial->bands = ftk_within(trial->bands, 0, FTK_BANDS);
     trial->proven = ftk_within(trial->proven, 0, FTK_BANDS);
     trial->step = ftk_within(trial->step, 0, trial->bands ? length_of(model, (int)trial->bands) - 1 : 0);
@@ -83,7 +85,7 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
         ftk_confine(score->votes, score->votes + (FTK_VOTED_STEPS - 1), -MOST_VOTES, MOST_VOTES);
     }
     if (model->steps == 1)
-        ftk_predictor_confine_rows(model, rows, (size_t)((int32_t *)trial + ftk_trial_size(forecaster) - rows));
+        ftk_predictor_confine_rows(model, rows, ftk_trial_size(forecaster) - (size_t)(rows - words));
 }
 
 FTK_SHARED int ftk_trial_holds(const ftk_trial_score *score, uint32_t step)
@@ -141,12 +143,16 @@ static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, 
             continue;
         if (sample[c] != FTK_NO_SAMPLE && score->start != FTK_NO_SAMPLE) {
             ftk_squares *squares = score->errors + band_of(step);
-            int32_t errors[FTK_SUMS] = {own[c], corrected[c], score->start};
-            for (int contender = 0; contender < FTK_SUMS; contender++)
-                ftk_squares_add(squares, contender, errors[contender] = ftk_distance(sample[c], errors[contender]));
+            int32_t forecasts[FTK_SUMS] = {own[c], corrected[c], score->start}, errors[FTK_SUMS];
+            for (int contender = 0; contender < FTK_SUMS; contender++) {
+                errors[contender] = ftk_distance(sample[c], forecasts[contender]);
+                ftk_squares_add(squares, contender, errors[contender]);
+            }
             if (step <= FTK_VOTED_STEPS) {
-                int by_learner = own != corrected && squares->sums[FTK_BY_LEARNER] < squares->sums[FTK_BY_LAST_VALUE];
-                int vote = errors[by_learner ? FTK_BY_LEARNER : FTK_BY_LAST_VALUE] <= errors[FTK_BY_MODEL] ? 1 : -1;
+                int challenger = FTK_BY_LAST_VALUE;
+                if (own != corrected && squares->sums[FTK_BY_LEARNER] < squares->sums[FTK_BY_LAST_VALUE])
+                    challenger = FTK_BY_LEARNER;
+                int vote = errors[challenger] <= errors[FTK_BY_MODEL] ? 1 : -1;
                 score->votes[step - 2] = ftk_within(score->votes[step - 2] + vote, -MOST_VOTES, MOST_VOTES);
             }
         }
@@ -161,8 +167,8 @@ static int32_t lead(const ftk_trial *trial, const ftk_squares *errors, int band,
     return count ? errors->sums[FTK_BY_MODEL] / (MARGIN + doubt / count) - errors->sums[challenger] : 0;
 }
 
-/* The last value is at its worst in rare, fast moves, which trials may not have met. So its lead must cover a band
- * of errors that are twice its `peak`. */
+/* The last value is at its worst in rare, fast moves, which trials may not have met. So its lead must cover a
+ * band of errors that are twice its `peak`. */
 static int last_value_wins(const ftk_trial *trial, const ftk_squares *errors, int band, int32_t peak)
 {
     int32_t size = ftk_within(peak >> (int)errors->scale, 0, INT16_MAX);
@@ -190,7 +196,8 @@ static int before_veto(const ftk_forecaster *forecaster, int last)
         const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
         uint32_t inputs = forecaster->inputs;
         for (int c = 0; c < forecaster->channels; c++, inputs >>= 1)
-            if (!(inputs & 1) && ftk_trial_vetoes(score++, (uint32_t)step) && ftk_trusted(&forecaster->state, c))
+            if (!(inputs & 1) && ftk_trial_vetoes(score++, (uint32_t)step) &&
+                ftk_trusted(&forecaster->state, c))
                 return step - 1;
     }
     return last;
@@ -208,7 +215,8 @@ static void decide(const ftk_forecaster *forecaster)
     while (FTK_WITH_LEARNER && corrected < bands && correction_wins(forecaster, corrected, DOUBT))
         corrected++;
     trial->proven = corrected;
-    if (forecaster->gain == FTK_OVERWHELMING_GAIN && corrected && corrected < bands && trial->counts[corrected] >= FEW_TRIALS)
+    if (forecaster->gain == FTK_OVERWHELMING_GAIN && corrected && corrected < bands &&
+        trial->counts[corrected] >= FEW_TRIALS)
         corrected += correction_wins(forecaster, corrected, 0);
     for (ftk_trial_score *score = scores; score != scores + count; score++) {
         const ftk_fallback *fallback = &forecaster->outputs[score - scores].fallback;
@@ -228,7 +236,9 @@ static void decide(const ftk_forecaster *forecaster)
         useless &= far_off;
         score->held = held;
     }
-    trial->reach = corrected && ftk_learns(forecaster) ? before_veto(forecaster, length_of(model, corrected)) : 0;
+    trial->reach = 0;
+    if (corrected && ftk_learns(forecaster))
+        trial->reach = before_veto(forecaster, length_of(model, corrected));
     if (at_limit && useless && trial->reach == length_of(model, bands))
         trial->reach = EVERY_STEP;
     for (bands = (int)trial->proven + 1; beaten >> (bands - 1); bands++)

@@ -3,7 +3,8 @@
 #include "ftk_outliers.h"
 
 #define AWAKE_SAMPLES 512 /* how long a learner may take to help. Each false start costs that many */
-#define SLEEP_SAMPLES 46  /* between those that it learns from. Fewer find a small drift sooner, at more cost */
+/* Between those that it learns from. Fewer find a small drift sooner, at more cost. */
+#define SLEEP_SAMPLES 46
 #define RECENT_RATE 4     /* a surge is a mean over 2^n samples: a few bad ones raise it, and one does not */
 #define CEILING_RATE 11   /* the ceiling sinks to that mean over 2^n samples */
 

@@ -1,13 +1,14 @@
 /* Internal: whether a learner's correction of a model is used, and whether it is worth its time.
  *
- * A learner that does not help falls asleep. It then forecasts and learns only one sample in so many, and wakes
- * when those show a gain, or when the model's error surges. */
+ * A learner that does not help falls asleep. It then forecasts and learns only one sample in so many, and
+ * wakes when those show a gain, or when the model's error surges. */
 #ifndef FTK_TRUST_H
 #define FTK_TRUST_H
 
 #include "ftk_learner_state.h"
 
-/* Whether the learner's first step is to be used on channel c: it must remove a fifth of the model's error. */
+/* Whether the learner's first step is to be used on channel c: it must remove a fifth of the model's
+ * error. */
 static inline int ftk_trusted(const ftk_learner_state *state, int c)
 {
     const ftk_channel *channel = state->channels + c;
@@ -19,7 +20,8 @@ static inline int ftk_trusted(const ftk_learner_state *state, int c)
 
 enum { FTK_SMALL_GAIN, FTK_LARGE_GAIN, FTK_OVERWHELMING_GAIN };
 
-/* A large gain halves the model's error, and may be worth feeding back. An overwhelming one leaves a fifth. */
+/* A large gain halves the model's error, and may be worth feeding back. An overwhelming one leaves a
+ * fifth. */
 static inline uint8_t ftk_gain(const ftk_learner_state *state, int c)
 {
     const ftk_channel *channel = state->channels + c;
@@ -34,7 +36,8 @@ static inline int ftk_idle(const ftk_learner_state *state)
     return ftk_corrects(state) && state->progress->asleep && state->progress->countdown;
 }
 
-/* Whether it need not even look at it. Looking at one in four finds a surge almost as soon, at a quarter of the cost. */
+/* Whether it need not even look at it. Looking at one in four finds a surge almost as soon, at a quarter of
+ * the cost. */
 static inline int ftk_skips(const ftk_learner_state *state)
 {
     return ftk_corrects(state) && state->progress->asleep && state->progress->countdown & 3;

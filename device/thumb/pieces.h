@@ -48,7 +48,9 @@ static inline void attach(header *runtime, header *piece)
 
 static inline uint32_t predictor_words(const ftk_model *model)
 {
-    return FTK_WITH_MODEL && model ? FTK_PREDICTOR_MEMORY(model->width, (uint32_t)model->depth, model->steps) : 0;
+    if (!FTK_WITH_MODEL || !model)
+        return 0;
+    return FTK_PREDICTOR_MEMORY(model->width, (uint32_t)model->depth, model->steps);
 }
 
 #endif

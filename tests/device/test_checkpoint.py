@@ -48,7 +48,7 @@ def learned_words(saved, skipped):
 
 
 @each_method
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_every_version_loads_whole_and_knows_its_signal(driver, method, version):
     saved, twin = fixture(method, version), Twin(small(method).reference())
     with Compiled(driver, small(method)) as chip:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from device.foretick.forecaster import ANOMALY, Forecaster
+from device.foretick.forecaster import ANOMALY, NO_SAMPLE, Forecaster
 from export import reference
 from export.learner import METHODS, Settings, choose
 from export.model import Dense, Model, Monomials
@@ -103,10 +103,12 @@ def test_learning_does_not_hide_a_fault_from_the_detector(henon):
 
 def test_with_no_learner_a_fit_model_gives_the_predictors_forecasts(henon):
     program, driver, samples = henon
-    twin = Twin(Forecaster(reference.Predictor(program), None))
+    twin, gappy = Twin(Forecaster(reference.Predictor(program), None)), samples[50:90].copy()
+    gappy[10:20] = gappy[30, 0] = NO_SAMPLE
     with Compiled(driver, choose("rlms", 2), learning=False) as chip:
         run = chip.stream(samples[:50], 3)
-        assert run == twin.stream(samples[:50], 3) and chip.save() == twin.save()
+        assert run == twin.stream(samples[:50], 3)
+        assert chip.stream(gappy, 3) == twin.stream(gappy, 3) and chip.save() == twin.save()
     assert np.array_equal(run.forecasts, reference.forecast(program, samples[:50, None], 3))
 
 

@@ -113,7 +113,7 @@ def test_c_and_python_agree_on_every_layout_of_model(layout, method, tmp_path):
     samples = program.units.encode(
         model.offset + 0.8 * model.scale * np.sin(np.arange(420)[:, None] / 3 + np.arange(channels))
     )
-    samples[300], samples[330, -1], samples[340, 0] = NO_SAMPLE, NO_SAMPLE, 2**31 - 1
+    samples[[1, 300]], samples[330, -1], samples[340, 0] = NO_SAMPLE, NO_SAMPLE, 2**31 - 1
     shape = choose(method or "rlms", channels, program=program, centers=3)
     twin, restored = (Twin(learner.reference(program, method and shape)) for _ in range(2))
     plan = samples[:6, program.input_columns]
