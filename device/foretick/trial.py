@@ -13,8 +13,8 @@ BANDS = 5
 LONGEST = 64
 MOST_ROWS = 32
 FORGETTING = 5
-PAUSE_RATIO = 3
-EARLY_TRIALS = 8
+PAUSE_RATIO = 4
+EARLY_TRIALS = 3
 EVERY_STEP = 0x7FFF
 MARGIN, DOUBT, FEW_TRIALS = 2, 32, 4
 VOTED_STEPS, MOST_VOTES, VETO = 32, 7, -2
@@ -172,10 +172,11 @@ class Trial:
             fallback = self._outputs[index].fallback
             for band in range(bands):
                 at = _sums(band)
-                beats_learner = band >= corrected or score[at + BY_LAST_VALUE] < score[at + BY_LEARNER]
+                far_off = score[at + BY_LAST_VALUE] < score[at + BY_MODEL] >> 2
+                last = score[at + BY_LAST_VALUE] // (MARGIN if far_off else 1)
+                beats_learner = band >= corrected or last < score[at + BY_LEARNER]
                 if beats_learner and self._last_value_wins(score, band, fallback.peak):
                     held |= 1 << band
-                far_off = score[at + BY_LAST_VALUE] < score[at + BY_MODEL] >> 2
             beaten |= held
             if fallback.held > 4:
                 beaten |= 1 << _band_of(fallback.held) - 1

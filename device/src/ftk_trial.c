@@ -3,8 +3,8 @@
 #include "ftk_trust.h"
 
 #define FORGETTING 5  /* evidence spans 2^n trials. More would be surer, and slower to follow a change */
-#define PAUSE_RATIO 3 /* the learner gets this many samples to learn from for each that a trial takes */
-#define EARLY_TRIALS 8 /* a new band's first trials follow each other sooner, with a ratio of 1 */
+#define PAUSE_RATIO 4 /* the learner gets this many samples to learn from for each that a trial takes */
+#define EARLY_TRIALS 3 /* a new band's first trials follow each other sooner, with a ratio of 1 */
 #define EVERY_STEP 0x7FFF
 
 /* To win a band after n trials, a squared error must be 1 / (MARGIN + DOUBT / n) of the model's. The margin
@@ -223,10 +223,12 @@ static void decide(const ftk_forecaster *forecaster)
         int held = 0, far_off = 0;
         for (int band = 0; band < bands; band++) {
             const int32_t *sums = score->errors[band].sums;
-            int beats_learner = band >= corrected || sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_LEARNER];
+            far_off = sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_MODEL] >> 2;
+            /* The last value is then the one to beat, and the learner needs the margin over it. */
+            int32_t last = far_off ? sums[FTK_BY_LAST_VALUE] / MARGIN : sums[FTK_BY_LAST_VALUE];
+            int beats_learner = band >= corrected || last < sums[FTK_BY_LEARNER];
             if (beats_learner && last_value_wins(trial, score->errors + band, band, fallback->peak))
                 held |= 1 << band;
-            far_off = sums[FTK_BY_LAST_VALUE] < sums[FTK_BY_MODEL] >> 2;
         }
         beaten |= held;
         if (fallback->held > 4) /* those steps need their votes too */

@@ -50,7 +50,7 @@ def test_the_error_recovers_after_every_stretch_and_the_twin_agrees(driver, meth
 def test_a_model_with_an_input_and_a_state_recovers_too_and_so_does_its_detector(tmp_path):
     need("gcc")
     model = laid_out("plant", name="model")
-    program, signal = quantise(model), np.sin(np.arange(RECOVERY)[:, None] / [5, 5] + [0, 1])
+    program, signal = quantise(model), np.sin(np.arange(RECOVERY)[:, None] * np.pi / 20 + [0, 1])
     shape, signal = (
         choose("adaptive", 2, program=program),
         program.units.encode(model.offset + model.scale * signal / 2),
@@ -68,7 +68,10 @@ def test_a_model_with_an_input_and_a_state_recovers_too_and_so_does_its_detector
                     and chip.save() == twin.save()
                 )
                 run = chip.stream(samples[60:], 3)
-            errors = run.forecasts[-1001:-1, 0, 1] - signal[-1000:, 1]
+            errors = np.zeros(100)
+            for at, sample in enumerate(signal[:100]):
+                errors[at] = chip.plan(sample[None, :1])[1] - sample[1]
+                chip.stream(sample[None])
             print(f"after {name}: {errors.std() / np.diff(signal[:, 1]).std():.2f} of the last value's error")
             assert errors.std() < 1.1 * np.diff(signal[:, 1]).std(), name
             assert not (run.status[-1000:] & ANOMALY).any(), name

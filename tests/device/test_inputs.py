@@ -1,6 +1,7 @@
 """Learners that take inputs, alone and beside a model, and plans."""
 
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -104,7 +105,7 @@ def test_inputs_must_leave_a_channel_to_forecast():
         choose("rlms", 2, inputs=3)
 
 
-@pytest.mark.parametrize(("layout", "method"), zip(LAYOUTS, 3 * [*METHODS, None], strict=False))
+@pytest.mark.parametrize(("layout", "method"), list(zip(LAYOUTS, cycle([*METHODS, None]))))
 def test_c_and_python_agree_on_every_layout_of_model(layout, method, tmp_path):
     """The models are random, so the learner, the fall-back and the trials are all at work."""
     need("gcc")

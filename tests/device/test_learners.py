@@ -82,7 +82,8 @@ for sample in {samples.tolist()}:
     print(checkpoint.save(f)[-4:].hex())
     checkpoint.restore(f, checkpoint.save(f))
 """
-        done = subprocess.run(["micropython", "-c", script], capture_output=True, text=True, check=True)
+        done = subprocess.run(["micropython", "-c", script], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-500:] + done.stderr
         for sample, checksum in zip(samples, done.stdout.split(), strict=True):
             chip.stream(sample[None])
             assert chip.save()[-4:].hex() == checksum
