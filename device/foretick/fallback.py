@@ -64,7 +64,5 @@ class Fallback:
         worst = max(self.peak, change)
         self.failed = int(error >> 1 > normal and error - worst > worst >> 1)
 
-    def applies(self, steps: int, forecast: int) -> bool:
-        if steps <= self.held:
-            return True
+    def rejects(self, steps: int, forecast: int) -> bool:
         return self.failed > 0 and distance(forecast, self.last) // steps > self.peak + (self.peak >> 1)

@@ -110,12 +110,12 @@ class Forecaster:
         if self._plain or fallback.last == NO_SAMPLE:
             return forecast
         since = step + fallback.missing
-        falls_back = fallback.applies(since, forecast)
+        falls_back = since <= fallback.held
         if self.trial and self._testing and since > 1:
             if not self.inputs or fallback.held:
                 falls_back |= self.trial.holds(index, since)
             falls_back &= not self.trial.vetoes(index, since)
-        return fallback.last if falls_back else forecast
+        return fallback.last if falls_back or fallback.rejects(since, forecast) else forecast
 
     def _place_inputs(
         self, values: "Sequence[int] | None", packed: bool, newest: "list[int]", row: "MutableSequence[int]"

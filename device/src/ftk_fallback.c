@@ -88,11 +88,8 @@ FTK_SHARED void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_
     fallback->failed = error >> 1 > normal && error - peak > peak >> 1;
 }
 
-FTK_SHARED int ftk_fallback_applies(const ftk_fallback *fallback, unsigned steps, int32_t forecast)
+FTK_SHARED int ftk_fallback_rejects(const ftk_fallback *fallback, unsigned steps, int32_t forecast)
 {
-    if (steps <= (unsigned)fallback->held)
-        return 1;
-    /* After a failure, no forecast is believed that moves half as fast again as the signal ever has. */
     int32_t fastest = fallback->peak + (fallback->peak >> 1);
     return fallback->failed && (uint32_t)ftk_distance(forecast, fallback->last) / steps > (uint32_t)fastest;
 }

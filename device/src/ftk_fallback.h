@@ -32,7 +32,7 @@ void ftk_fallback_confine(ftk_fallback *fallback);
 void ftk_fallback_push(ftk_fallback *fallback, int32_t sample, int32_t forecast, int32_t expected,
                        int32_t normal);
 
-/* Whether the last value should replace the `forecast` for `steps` after it. */
-int ftk_fallback_applies(const ftk_fallback *fallback, unsigned steps, int32_t forecast);
+/* After a failure, no `forecast` is believed that moves, in `steps`, half as fast again as the signal has. */
+int ftk_fallback_rejects(const ftk_fallback *fallback, unsigned steps, int32_t forecast);
 
 #endif

@@ -143,13 +143,14 @@ static int32_t fall_back(const ftk_forecaster *forecaster, int index, uint16_t s
 {
     const ftk_fallback *fallback = &forecaster->outputs[index].fallback;
     unsigned since = step + (unsigned)fallback->missing;
-    int falls_back = ftk_fallback_applies(fallback, since, forecast);
+    int falls_back = since <= (unsigned)fallback->held;
     if (FTK_TRIALS && forecaster->testing && since > 1) {
         const ftk_trial_score *score = ftk_trial_scores(forecaster->trial) + index;
         if (!inputs_of(forecaster) || fallback->held)
             falls_back |= ftk_trial_holds(score, since);
         falls_back &= !ftk_trial_vetoes(score, since);
     }
+    falls_back |= ftk_fallback_rejects(fallback, since, forecast);
     return falls_back && fallback->last != FTK_NO_SAMPLE ? fallback->last : forecast;
 }
 

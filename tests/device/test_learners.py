@@ -73,7 +73,7 @@ def test_micropython_gives_the_same_bits(driver, method, engine):
             chip.restore(with_wild_solver(shape, samples[:150], 0))
         script = f"""
 import sys
-sys.path.append({str(Path(centers.__file__).parents[1])!r})
+sys.path.insert(0, {str(Path(centers.__file__).parents[1])!r})
 from foretick import checkpoint, forecaster, {engine}vectors as vectors, {method} as method
 f = forecaster.Forecaster(None, method.{method.title()}(2, 2, 1, 5, vectors))
 checkpoint.restore(f, {chip.save()!r})
