@@ -16,7 +16,7 @@ class Task:
     horizon: int = 1
     free_run: bool = False
     seed: int = 0
-    max_weights: int | None = None  # by default, what keeps a sample within 1,000 instructions of a Cortex-M4
+    max_weights: int | None = None  # by default, `search.MOST_WEIGHTS`
 
     @property
     def columns(self) -> list[int]:
