@@ -41,7 +41,7 @@ def runtime_sources() -> dict[str, str]:
 def model_sources(program: Program, compact: bool = False, only: str | None = None) -> dict[str, str]:
     """The files of one model. The `compact` form gives up speed for flash.
 
-    A build for `only` one core is spared writing the other cores' kernels, and one for "portable" all of them.
+    A build for `only` one core is spared the other cores' kernels, and one for "portable" all of them.
     """
     name, scaling = identifier(program.name), program.scaling
     low, high = map(program.units.decode, sample_range(program))
