@@ -93,7 +93,7 @@ class Forecaster:
         return bool(self._fields.frozen)
 
     def push(self, sample: Sequence[int]) -> int:
-        self._row[:] = sample
+        self._row[:] = list(sample)
         return self._library.ftk_forecaster_push(self._state, self._row)
 
     def rewind(self) -> None:
@@ -101,7 +101,7 @@ class Forecaster:
 
     def next(self, row: MutableSequence[int], inputs: Sequence[int] | None = None) -> None:
         if inputs is not None:
-            self._plan[:] = inputs
+            self._plan[:] = list(inputs)
         self._library.ftk_forecaster_step(self._state, None if inputs is None else self._plan, self._row)
         for column, value in enumerate(self._row[:]):
             row[column] = value
