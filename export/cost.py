@@ -67,7 +67,7 @@ def _moves(program: Program, core: str) -> Cost:
 def _portable(program: Program, core: str) -> Cost:
     each, counts = CORES[core].portable[program.bits, program.sum_bits], operations(program)
     flash, stack = each.code_bytes + table_bytes(program), PORTABLE_STACK + program.bits // 8 * program.values
-    return Cost(round(counts @ each.instructions), round(counts @ each.cycles), flash, stack)
+    return Cost(round(np.dot(counts, each.instructions)), round(np.dot(counts, each.cycles)), flash, stack)
 
 
 def operations(program: Program) -> Ints:

@@ -104,5 +104,6 @@ def _build(fields: dict[str, Any]) -> Model:
     for layer in fields["layers"]:
         kind = layer.pop("kind", "monomials" if "pairs" in layer else "dense")  # stored from version 3 on
         layers.append(LAYERS[kind](**layer))
-    tuples = {name: tuple(fields[name]) for name in ("channels", "lags", "inputs", "observed", "relative")}
-    return Model(**fields | tuples | {"layers": tuple(layers)})
+    fields |= {name: tuple(fields[name]) for name in ("channels", "lags", "inputs", "observed", "relative")}
+    fields["layers"] = tuple(layers)
+    return Model(**fields)

@@ -1,7 +1,7 @@
 """Every contender on one network and one core, each at its best."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -62,9 +62,10 @@ class Race:
 
     def ours(self) -> Iterator[Row]:
         """What export chooses at each word length, its compact form, and the 64-bit sums that it may need."""
-        programs = {f"{bits}-bit": quantise(self.model, bits, self.core) for bits in (16, 32)}
+        model = replace(self.model, headroom=False)  # as for an accurate model: these weights are random
+        programs = {f"{bits}-bit": quantise(model, bits, self.core) for bits in (16, 32)}
         if programs["32-bit"].truncates:
-            programs["32-bit, whole sums"] = compile_chain(self.model, TWO_LIMBS)
+            programs["32-bit, whole sums"] = compile_chain(model, TWO_LIMBS)
         for form, program in programs.items():
             for compact in (False, True)[: 1 + (self.core != "avr" and "whole" not in form)]:
                 contender = foretick(self.model, program, self.windows, self.core, compact)

@@ -119,7 +119,9 @@ def case(request):
 def sources(program, **own):
     runtime = c.runtime_sources()
     needed = {
-        name: text for name, text in runtime.items() if name.endswith((".h", "layers.c", "predictor.c"))
+        name: text
+        for name, text in runtime.items()
+        if name.endswith((".h", "fixed.c", "layers.c", "predictor.c"))
     }
     return needed | c.model_sources(program) | {f"{name}.c": text for name, text in own.items()}
 

@@ -6,6 +6,7 @@ import sys
 import types
 
 import hypothesis
+import numpy as np
 import pytest
 import unicorn
 
@@ -33,6 +34,8 @@ def prepare(folder, shape, bits, method, embedded=False):
 def imported(tmp_path, monkeypatch):
     """Imports the exported package under CPython, with a stand-in for the module `micropython`."""
     monkeypatch.syspath_prepend(tmp_path)
+    for name in [name for name in sys.modules if name.partition(".")[0] == "foretick"]:
+        monkeypatch.delitem(sys.modules, name)  # the host's package of that name
 
     def load(**emitters):
         monkeypatch.setitem(sys.modules, "micropython", types.SimpleNamespace(const=int, **emitters))
@@ -68,16 +71,17 @@ def test_random_programs_match_the_reference_on_the_rails(tmp_path_factory, comp
 
 @pytest.mark.parametrize("bits", PRECISIONS)
 def test_viper_is_chosen_and_its_predictor_runs_with_the_heap_locked(tmp_path, bits):
-    signal, said, _ = prepare(tmp_path, "window", bits, "off")
+    signal, _, _ = prepare(tmp_path, "window", bits, "off")
+    first = reference.forecast(program("window", bits), np.array([signal[:1]]), 1).item()
     script = """
         import micropython
         forecaster, row = foretick.core(), [0]
         micropython.heap_lock()
-        forecaster.push(sample)
-        forecaster.next(row)
+        forecaster.predictor.push(sample)
+        forecaster.predictor.next(row)
         micropython.heap_unlock()
         result = forecaster.engine, row[0]"""
-    assert run(tmp_path, script, sample=signal[0]) == ["viper", said[2]]
+    assert run(tmp_path, script, sample=signal[0]) == ["viper", first]
 
 
 class Narrow(ast.NodeTransformer):
