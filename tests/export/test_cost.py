@@ -54,7 +54,7 @@ MOVING = {
 def test_the_estimate_counts_gathering_and_scattering(core, shape, precision):
     need(GCC[core])
     program = compile_chain(MOVING[shape], precision)
-    sources = {name: text for name, text in c.runtime_sources().items() if name.endswith(".h")}
+    sources = {name: text for name, text in c.runtime_sources().items() if name.endswith((".h", "fixed.c"))}
     sources |= c.model_sources(program, only=core) | {"whole.c": WHOLE_PASS}
     sources["model.inc"] = sources.pop("model.c")
     memory = np.zeros((program.depth + program.steps) * program.width, np.int32)

@@ -27,7 +27,7 @@ def test_the_same_test_runs_on_a_remote_board_and_fails_on_a_mismatch(tmp_path):
     twin = Twin()
     with Server(twin) as server:
         assert "2 passed" in run_the_manuals_tests(tmp_path, f"--foretick-port={server.url}").stdout
-        twin.server.forecaster.next = lambda row: None
+        twin.server.forecaster.next = lambda row, inputs: None
         assert "values differ" in run_the_manuals_tests(tmp_path, f"--foretick-port={server.url}").stdout
 
 
