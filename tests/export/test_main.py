@@ -50,7 +50,7 @@ def test_a_named_precision_is_the_one_that_the_bench_gets(folder, capsys):
 def test_a_trained_folder_is_exported_in_place_and_the_bench_gets_that_word_length(folder):
     assert status("trained", "--bits", 32, "--learner", "rlms", "--centers", 5) == 0
     assert bundle.load_program(folder / "trained").bits == 32
-    assert "{&ftk_rlms, 3, 2, 1, 5}" in Path("trained/c/src/tide_learner.h").read_text()
+    assert "{&ftk_rlms, 3, 2, 1, 5," in Path("trained/c/src/tide_learner.h").read_text()
     assert {"model.onnx", "tide-arduino.zip", "micropython"} <= {
         path.name for path in Path("trained").iterdir()
     }

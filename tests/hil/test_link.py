@@ -134,12 +134,12 @@ def test_a_refused_checkpoint_leaves_the_board_as_it_was(board):
 
 
 def test_a_frozen_board_forecasts_but_does_not_learn(board):
-    device, samples = Device(board.port), signal(1000)
-    device.run(samples[:800])  # until RLMS beats the last value, which would otherwise take its place
+    device, samples = Device(board.port), signal(2200)
+    device.run(samples[:2000])  # until RLMS clearly beats the last value, which would take its place
     device.freeze()
-    first, again = (device.run(samples[800:]).forecasts[50:] for _ in range(2))
+    first, again = (device.run(samples[2000:]).forecasts[50:] for _ in range(2))
     device.freeze(False)
-    assert (first == again).all() and (device.run(samples[800:]).forecasts[50:] != first).any()
+    assert (first == again).all() and (device.run(samples[2000:]).forecasts[50:] != first).any()
 
 
 def test_a_reset_in_mid_run_is_named(board):
