@@ -48,7 +48,8 @@ def test_an_installed_copy_exports_and_benches_without_writing_to_itself(install
 
     assert python("-c", "import foretick; print(foretick.__file__)").startswith(str(installed))
     python("-m", "export", "modèle")
-    figures = json.loads(python("-m", "hil", "modèle", "--system", "lorenz", "--samples", "200", "--json"))
+    unlike = "--system", "lorenz", "--samples", "200", "--alarms", "alarms.csv"  # a signal that it never saw
+    figures = json.loads(python("-m", "hil", "modèle", *unlike, "--json"))
     assert (figures["samples"], figures["mismatches"]) == (200, 0)
     assert contents(installed) == before
 

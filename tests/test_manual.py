@@ -69,6 +69,7 @@ def test_every_command_line_is_accepted_by_its_parser(line, monkeypatch):
 def test_every_name_of_the_python_api_exists():
     text = "\n".join(page.read_text("utf-8") for page in PAGES)
     names = set(re.findall(r"`((?:export|host|hil|device)(?:\.\w+)+)[`(]", text))
+    names = {name for name in names if not name.endswith(".py")}
     assert len(names) > 10
     for name in names:
         resolve_name(name)

@@ -17,6 +17,7 @@ from export.scoring import origins
 from host.training.job import DEFAULT_BOARD, Options
 
 OTHER_RAM = 1536  # for the link and a learner; or a quarter of a larger board's, whose buffers are larger
+CHANNELS_RAM = 200  # more from three channels on, since each has a detector
 GLIMPSE = 200  # examples, which are enough to tell roughly what a model costs
 
 # Instructions, fitted to the Cortex-M4's kernels.
@@ -47,13 +48,13 @@ class Budget:
     Without a board or a limit on cycles, everything fits, and cycles are those of the default board.
     """
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, channels: int = 1) -> None:
         named = options.board if options.board in cores.BUDGETS else None  # MicroPython has no one size
         self.board = board = cores.budget(named or DEFAULT_BOARD)
         self.max_cycles = options.max_cycles
         self.limited = bool(named or options.max_cycles)
         self.flash = memory_fit.spare_flash(board)
-        self.ram = board.ram - max(OTHER_RAM, board.ram // 4)
+        self.ram = board.ram - max(OTHER_RAM, board.ram // 4) - (CHANNELS_RAM if channels >= 3 else 0)
 
     def cost(self, program: Program) -> Cost:
         """Of the tuned form, or of the compact one where flash is too short for that."""

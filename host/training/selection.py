@@ -61,7 +61,8 @@ class Selection:
 
     def __init__(self, split: Split, options: Options, progress: Progress) -> None:
         self.split, self.options, self.progress = split, options, progress
-        self.history, self.score, self.budget = split.training, split.score, Budget(options)
+        self.history, self.score = split.training, split.score
+        self.budget = Budget(options, len(self.history.signal.channels))
         self.candidates: list[Candidate] = []
         self.refusals: list[UserError] = []
         self.remarks: list[str] = []

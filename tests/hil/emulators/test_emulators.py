@@ -1,5 +1,6 @@
 import _thread
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -153,6 +154,7 @@ def test_a_conditional_load_from_a_fresh_page_skips_no_later_instruction(countin
 
 
 def test_ctrl_c_ends_a_run_whose_firmware_keeps_using_its_peripherals():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts ignoring it
     with booted("stm32f4") as board, pytest.raises(KeyboardInterrupt):
         threading.Timer(0.2, _thread.interrupt_main).start()
         board.port.write(b"b\xff" * 100)

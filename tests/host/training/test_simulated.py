@@ -135,7 +135,7 @@ def test_a_tighter_limit_on_cycles_is_kept_and_costs_accuracy():
 def test_a_model_sized_for_an_uno_fits_its_firmware_beside_a_learner():
     need("avr-gcc")
     program = quantise(train(SYSTEMS["lorenz"], Options("poly", board="uno", bits=32, samples=2000)).model)
-    assert estimate(program, "avr").ram > 400  # so it was the budget that held it back
+    assert estimate(program, "avr").ram > 240  # so it was the budget that held it back
     assert firmware.fit("uno", 3, program).learner is not None
 
 
