@@ -32,12 +32,10 @@ class Loss:
 
     def __str__(self) -> str:
         moved = f"{self.bits}-bit words move a one-step forecast by {self.difference:.2g} of the signal's σ"
-        if self.lyapunov_time and self.float_horizon and self.fixed_horizon:
-            change = (self.fixed_horizon - self.float_horizon) / self.lyapunov_time
-            return f"{moved}, and the horizon by {change:+.2f} Lyapunov times"
-        if self.lyapunov_time and self.fixed_horizon:
-            limit = self.fixed_horizon / self.lyapunov_time
-            return f"{moved}, which limits the horizon to {limit:.1f} Lyapunov times"
+        if self.lyapunov_time and self.float_error and self.fixed_error:
+            # Where R² crosses 0 is too noisy to show a small loss. An error e times larger costs one.
+            lost = max(0.0, np.log(self.fixed_error / self.float_error))
+            return f"{moved}, which costs about {lost:.2f} Lyapunov times"
         if self.float_error > self.difference:
             return f"{moved}, and the RMS error by {self.fixed_error / self.float_error - 1:+.2%}"
         return moved
