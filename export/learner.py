@@ -27,7 +27,7 @@ COMPACT_FORECASTER_BYTES = 71  # and on an AVR
 class Method:
     """A learning method called NAME is `ftk_NAME` in C, where its memory is `FTK_NAME_WORDS`."""
 
-    twin: type[Adaptive | Rlms]  # in MicroPython. Its `code` names it in checkpoints and handshakes
+    python: type[Adaptive | Rlms]  # in MicroPython. Its `code` names it in checkpoints and handshakes
     words: Callable[[int, int, int], int]  # of its own state, from the channels, lags and centres
     usual: Callable[
         [int, bool], tuple[int, int]
@@ -111,8 +111,8 @@ class Settings:
         return f"{{&ftk_{self.method}, {sizes}, {self.inputs:#x}}}"
 
     def reference(self, predictor: Any = None, compact: bool = False) -> Forecaster:
-        """The twin of the chip's forecaster, around an `export.reference.Predictor` if there is a model."""
-        method = TABLE[self.method].twin(self.channels, self.lags, self.delay, self.centers, vectors)
+        """The chip's forecaster in Python, around an `export.reference.Predictor` if there is a model."""
+        method = TABLE[self.method].python(self.channels, self.lags, self.delay, self.centers, vectors)
         return Forecaster(predictor, method, self.inputs, compact)
 
 

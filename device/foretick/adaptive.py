@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_AXES = 8
 FASTEST = 1 << 20
 SLOWEST = 1 << 16
-LEAST_PULL = 8
+LEAST_GRADIENT = 8
 MU = 32
 NU = 256
 
@@ -37,8 +37,8 @@ class Adaptive:
         self.axes = min(channels * lags, MOST_AXES)
         self.rls = Rls(1 + channels * lags + centers, 1 + channels * lags, channels, vectors)
         self.counters = [0] * (1 + centers)
-        self.positions, self.sharpness = zeros(centers * self.axes), zeros(centers * self.axes)
-        self.paces = zeros(centers)
+        self.positions, self.inverse_width = zeros(centers * self.axes), zeros(centers * self.axes)
+        self.rates = zeros(centers)
         self.radii2 = zeros(centers)
 
     def parts(self) -> "list[tuple[Any, int, int]]":
@@ -46,8 +46,8 @@ class Adaptive:
         parts = [
             (self.counters, 0, CERTAIN),
             (self.positions, -FARTHEST, FARTHEST - 1),
-            (self.sharpness, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH),
-            (self.paces, SLOWEST, FASTEST),
+            (self.inverse_width, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH),
+            (self.rates, SLOWEST, FASTEST),
         ]
         return parts + self.rls.parts()
 
@@ -63,13 +63,13 @@ class Adaptive:
     def _start_centers(self) -> None:
         fill(self.counters, CERTAIN // 2 - 1)
         fill(self.positions, -FARTHEST)
-        fill(self.sharpness, MAX_INVERSE_WIDTH)
-        fill(self.paces, FASTEST)
+        fill(self.inverse_width, MAX_INVERSE_WIDTH)
+        fill(self.rates, FASTEST)
 
     def predict(self, inputs: "Sequence[int]", outputs: "list[int]") -> None:
         features, at = self.rls.features, self.rls.linear
         self._write_linear_features(inputs)
-        self._vectors.squared_distances(self.radii2, inputs, self.positions, self.sharpness)
+        self._vectors.squared_distances(self.radii2, inputs, self.positions, self.inverse_width)
         for radius2 in self.radii2:
             features[at] = basis(radius2) * 128 if radius2 < SUPPORT else 0
             at += 1
@@ -80,10 +80,10 @@ class Adaptive:
         self.rls.learn(errors)
         chosen = choose_idle(self.counters, self.radii2, MU, NU, min(min(self.radii2) >> 17, 256))
         if chosen >= 0:
-            sharp = relocate(self.positions, self.axes, chosen, inputs)
+            inverse = relocate(self.positions, self.axes, chosen, inputs)
             for k in range(self.axes):
-                self.sharpness[chosen * self.axes + k] = sharp if k < 3 + (chosen & 7) else sharp >> 2
-            self.paces[chosen] = FASTEST
+                self.inverse_width[chosen * self.axes + k] = inverse if k < 3 + (chosen & 7) else inverse >> 2
+            self.rates[chosen] = FASTEST
             self.rls.forget(self.rls.linear + chosen)
 
     def _write_linear_features(self, inputs: "Sequence[int]") -> None:
@@ -98,24 +98,24 @@ class Adaptive:
         for center in range(self.centers):
             if self.radii2[center] >= SUPPORT:
                 continue
-            pace, pull, at = self.paces[center], 0, rls.linear + center
+            rate, gradient, at = self.rates[center], 0, rls.linear + center
             for error in normalised:
-                pull += -error if rls.weights[at] < 0 else error
+                gradient += -error if rls.weights[at] < 0 else error
                 at += rls.count + rls.linear
-            if not pull:
+            if not gradient:
                 continue
-            pull = saturate(pull, 7) * slope(self.radii2[center]) * (pace >> 8) + (1 << 14) >> 15
-            if abs(pull) >= LEAST_PULL:
-                self.step(center, pull, inputs)
-            self.paces[center] = max(pace - ((pace >> 8) ** 2 >> 13), SLOWEST)
+            gradient = saturate(gradient, 7) * slope(self.radii2[center]) * (rate >> 8) + (1 << 14) >> 15
+            if abs(gradient) >= LEAST_GRADIENT:
+                self.step(center, gradient, inputs)
+            self.rates[center] = max(rate - ((rate >> 8) ** 2 >> 13), SLOWEST)
 
-    def step(self, center: int, pull: int, inputs: "Sequence[int]") -> None:
-        positions, sharpness, start = self.positions, self.sharpness, center * self.axes
+    def step(self, center: int, gradient: int, inputs: "Sequence[int]") -> None:
+        positions, inverse_width, start = self.positions, self.inverse_width, center * self.axes
         for at in range(start, start + self.axes):
-            value = sharpness[at]
+            value = inverse_width[at]
             knots = ((inputs[at - start] >> 10) - (positions[at] >> 8)) * (value >> 10) >> 10
-            value -= (pull * (knots * knots >> 12) + 2048 >> 12) * (value >> 10) >> 4
+            value -= (gradient * (knots * knots >> 12) + 2048 >> 12) * (value >> 10) >> 4
             if not MIN_INVERSE_WIDTH <= value <= MAX_INVERSE_WIDTH:
                 value = within(value, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH)
-            sharpness[at] = value
-        self._vectors.approach(positions, inputs, start, self.axes, pull, 8)
+            inverse_width[at] = value
+        self._vectors.approach(positions, inputs, start, self.axes, gradient, 8)

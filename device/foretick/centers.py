@@ -56,7 +56,7 @@ def choose_idle(counters: "list[int]", radii2: "Sequence[int]", mu: int, nu: int
 
 
 def relocate(positions: "MutableSequence[int]", axes: int, chosen: int, inputs: "Sequence[int]") -> int:
-    """Move a centre to the inputs. Returns the sharpness that puts a knot at its nearest neighbour."""
+    """Move a centre to the inputs. Returns the inverse width that puts a knot at its nearest neighbour."""
     nearest2 = 1 << 16
     for start in range(0, len(positions), axes):
         distance2 = 0

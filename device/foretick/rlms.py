@@ -32,7 +32,7 @@ class Rlms:
         self.channels, self.lags, self.delay, self.centers = channels, lags, delay, centers
         self.counters = [0] * (1 + centers)
         self.positions = zeros(centers * channels * lags)
-        self.sharpness = zeros(centers)
+        self.inverse_width = zeros(centers)
         self.weights = [0] * ((1 + centers) * channels)
         self.radii2 = zeros(centers)
 
@@ -41,14 +41,14 @@ class Rlms:
         return [
             (self.counters, 0, CERTAIN),
             (self.positions, -FARTHEST, FARTHEST - 1),
-            (self.sharpness, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH),
+            (self.inverse_width, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH),
             (self.weights, -1 << 23, (1 << 23) - 1),
         ]
 
     def start(self) -> None:
         fill(self.counters, CERTAIN // 2 - 1)
         fill(self.positions, -FARTHEST)
-        fill(self.sharpness, MAX_INVERSE_WIDTH)
+        fill(self.inverse_width, MAX_INVERSE_WIDTH)
         fill(self.weights, 0)
 
     def rescale(self, inputs: "Sequence[int]", outputs: "list[int]", shifts: "list[int]") -> None:
@@ -58,7 +58,7 @@ class Rlms:
 
     def predict(self, inputs: "Sequence[int]", outputs: "list[int]") -> None:
         channels, weights = self.channels, self.weights
-        self._vectors.squared_distances(self.radii2, inputs, self.positions, self.sharpness)
+        self._vectors.squared_distances(self.radii2, inputs, self.positions, self.inverse_width)
         for c in range(channels):
             outputs[c] = weights[c]
         for center in range(self.centers):
@@ -80,23 +80,23 @@ class Rlms:
                 self._descend(center, inputs, errors)
         chosen = choose_idle(self.counters, self.radii2, MU, NU, 256)
         if chosen >= 0:
-            self.sharpness[chosen] = relocate(self.positions, len(inputs), chosen, inputs)
+            self.inverse_width[chosen] = relocate(self.positions, len(inputs), chosen, inputs)
             fill(self.weights, 0, (1 + chosen) * channels, (2 + chosen) * channels)
 
     def _descend(self, center: int, inputs: "Sequence[int]", errors: "list[int]") -> None:
         positions, weights, radius2 = self.positions, self.weights, self.radii2[center]
-        height, sharpness, pull = basis(radius2), self.sharpness[center] >> 10, 0
+        height, inverse_width, gradient = basis(radius2), self.inverse_width[center] >> 10, 0
         at = (1 + center) * self.channels
         for error in errors:
-            pull += error * (weights[at] >> 10) >> 9
+            gradient += error * (weights[at] >> 10) >> 9
             weights[at] = saturate(weights[at] + (error * height + 1024 >> 11), 23)
             at += 1
         if radius2 >= STEEP:
             return
-        pull = saturate((saturate(pull, 13) * slope(radius2) >> 9) * sharpness + 512 >> 10, 13)
-        swell = saturate((pull * (radius2 >> 12) >> 12) * sharpness >> 10, 15)
-        self.sharpness[center] = within(
-            self.sharpness[center] - (swell * sharpness >> 8), MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH
+        gradient = saturate((saturate(gradient, 13) * slope(radius2) >> 9) * inverse_width + 512 >> 10, 13)
+        widening = saturate((gradient * (radius2 >> 12) >> 12) * inverse_width >> 10, 15)
+        self.inverse_width[center] = within(
+            self.inverse_width[center] - (widening * inverse_width >> 8), MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH
         )
-        pull = saturate(pull * sharpness >> 10, 15)
-        self._vectors.approach(positions, inputs, center * len(inputs), len(inputs), pull, 9)
+        gradient = saturate(gradient * inverse_width >> 10, 15)
+        self._vectors.approach(positions, inputs, center * len(inputs), len(inputs), gradient, 9)

@@ -115,11 +115,11 @@ class Rls:
             self.leads[c] += abs(other) - abs(full) - self.leads[c] >> 7
             errors[c], self.gaps[c] = (0, 0) if probing else (full, other)
         self.decorrelate()
-        leverage, lightness = self.whiten(0, self.linear, LINEAR_MEMORY, LINEAR_CEILING), 0
+        leverage, weight_shift = self.whiten(0, self.linear, LINEAR_MEMORY, LINEAR_CEILING), 0
         leverage += self.whiten(self.linear, self.count, OTHER_MEMORY, OTHER_CEILING)
-        while leverage >> 2 * lightness > 1 << 11:
-            lightness += 1
-        self.update(lightness, errors, self.gaps)
+        while leverage >> 2 * weight_shift > 1 << 11:
+            weight_shift += 1
+        self.update(weight_shift, errors, self.gaps)
 
     def largest(self, start: int, stop: int) -> int:
         entries = self.factor[start:stop]
@@ -151,23 +151,23 @@ class Rls:
             leverage += gain * gain >> 7
         return leverage
 
-    def update(self, lightness: int, errors: "list[int]", linear_errors: "list[int]") -> None:
-        gains, slight = self.gains, SLIGHT << lightness
+    def update(self, weight_shift: int, errors: "list[int]", linear_errors: "list[int]") -> None:
+        gains, slight = self.gains, SLIGHT << weight_shift
         self._variance, self._inverse = 1 << 24, 1 << 14
         for j in range(self.linear):
-            self._absorb(j, lightness)
+            self._absorb(j, weight_shift)
         self._step_fit(self.count, self.linear, linear_errors)
         for j in range(self.linear, self.count):
             if -slight <= gains[j] < slight:
                 gains[j] = 0
             else:
-                self._absorb(j, lightness)
+                self._absorb(j, weight_shift)
         self._step_fit(0, self.count, errors)
 
-    def _absorb(self, j: int, lightness: int) -> None:
-        deviation, whitened = self.deviations[j], (self.gains[j] >> lightness) + 256 >> 9
+    def _absorb(self, j: int, weight_shift: int) -> None:
+        deviation, whitened = self.deviations[j], (self.gains[j] >> weight_shift) + 256 >> 9
         step, step_shift = shorten(512 - self.steps[j] * self._inverse >> 10)
-        gain, gain_shift = shorten((deviation * whitened >> 16 + lightness) + 8 >> 4)
+        gain, gain_shift = shorten((deviation * whitened >> 16 + weight_shift) + 8 >> 4)
         square = whitened * whitened
         self._variance += square
         self._inverse = inverted(self._variance, square, self._inverse)

@@ -16,7 +16,7 @@ FORGETTING = 5
 PAUSE_RATIO = 4
 EARLY_TRIALS = 3
 EVERY_STEP = 0x7FFF
-MARGIN, DOUBT, FEW_TRIALS = 2, 32, 4
+MARGIN, PRIOR_MARGIN, FEW_TRIALS = 2, 32, 4
 VOTED_STEPS, MOST_VOTES, VETO = 32, 7, -2
 
 BY_MODEL, BY_LEARNER, BY_LAST_VALUE = range(3)
@@ -136,20 +136,20 @@ class Trial:
                 vote = 1 if (corrected if by_learner else last) <= own else -1
                 score[vote_at] = within(score[vote_at] + vote, -MOST_VOTES, MOST_VOTES)
 
-    def _lead(self, score: "list[int]", band: int, challenger: int, doubt: int) -> int:
+    def _lead(self, score: "list[int]", band: int, challenger: int, prior: int) -> int:
         at, count = _sums(band), self.counts[band]
-        return score[at + BY_MODEL] // (MARGIN + doubt // count) - score[at + challenger] if count else 0
+        return score[at + BY_MODEL] // (MARGIN + prior // count) - score[at + challenger] if count else 0
 
     def _last_value_wins(self, score: "list[int]", band: int, peak: int) -> bool:
         size = min(peak >> score[_sums(band) + squares.SUMS], 0x7FFF)
-        return self._lead(score, band, BY_LAST_VALUE, DOUBT) >> band + 3 > size * size
+        return self._lead(score, band, BY_LAST_VALUE, PRIOR_MARGIN) >> band + 3 > size * size
 
-    def _correction_wins(self, band: int, doubt: int) -> bool:
+    def _correction_wins(self, band: int, prior: int) -> bool:
         at, won = _sums(band), False
         for score in self.scores:
             if score[at + BY_LEARNER] - (score[at + BY_LEARNER] >> 4) > score[at + BY_MODEL]:
                 return False
-            won |= self._lead(score, band, BY_LEARNER, doubt) > 0
+            won |= self._lead(score, band, BY_LEARNER, prior) > 0
         return won
 
     def _before_veto(self, last: int) -> int:
@@ -162,7 +162,7 @@ class Trial:
     def _decide(self, gain: int) -> None:
         bands, corrected, beaten, useless = self.bands, 0, 0, True
         at_limit = self._length(bands) == self._longest
-        while corrected < bands and self._correction_wins(corrected, DOUBT):
+        while corrected < bands and self._correction_wins(corrected, PRIOR_MARGIN):
             corrected += 1
         self.proven = corrected
         if gain == OVERWHELMING_GAIN and 0 < corrected < bands and self.counts[corrected] >= FEW_TRIALS:

@@ -10,14 +10,14 @@
 #define SETTLING 9
 #define FASTEST FTK_BIT(20)
 #define SLOWEST FTK_BIT(16)
-#define LEAST_PULL 8 /* a weaker one is not worth the time that a step takes */
+#define LEAST_GRADIENT 8 /* a weaker one is not worth the time that a step takes */
 
 /* As in RLMS, but slower: a centre that serves a rare event may wait 1,024 samples for it. */
 #define MU 32
 #define NU 256
 
 typedef struct {
-    int32_t *counters, *positions, *sharpness, *paces, *radii2;
+    int32_t *counters, *positions, *inverse_width, *rates, *radii2;
     ftk_rls rls; /* its features are the bias, the inputs and the bases */
     int centers, axes;
 } network;
@@ -30,9 +30,9 @@ static network unpack(const ftk_learner *learner, int32_t *state)
     net.axes = FTK_AXES(inputs);
     net.counters = state;
     net.positions = net.counters + 1 + net.centers;
-    net.sharpness = net.positions + net.centers * net.axes;
-    net.paces = net.sharpness + net.centers * net.axes;
-    ftk_rls_view(&net.rls, net.paces + net.centers, 1 + inputs + net.centers, 1 + inputs, learner->channels);
+    net.inverse_width = net.positions + net.centers * net.axes;
+    net.rates = net.inverse_width + net.centers * net.axes;
+    ftk_rls_view(&net.rls, net.rates + net.centers, 1 + inputs + net.centers, 1 + inputs, learner->channels);
     net.radii2 = net.rls.gaps + learner->channels;
     return net;
 }
@@ -47,9 +47,9 @@ static size_t lasting(const ftk_learner *learner)
 static void start_centers(const network *net)
 {
     ftk_fill(net->counters, net->positions, FTK_CERTAIN / 2 - 1);
-    ftk_fill(net->positions, net->sharpness, -FTK_BIT(FTK_POSITION_BITS));
-    ftk_fill(net->sharpness, net->paces, FTK_MAX_INVERSE_WIDTH);
-    ftk_fill(net->paces, net->rls.weights, FASTEST);
+    ftk_fill(net->positions, net->inverse_width, -FTK_BIT(FTK_POSITION_BITS));
+    ftk_fill(net->inverse_width, net->rates, FTK_MAX_INVERSE_WIDTH);
+    ftk_fill(net->rates, net->rls.weights, FASTEST);
 }
 
 static void start(const ftk_learner *learner, int32_t *state)
@@ -63,21 +63,22 @@ static void confine(const ftk_learner *learner, int32_t *state)
 {
     network net = unpack(learner, state);
     state = ftk_confine(state, net.positions, 0, FTK_CERTAIN);
-    state = ftk_confine(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
-    state = ftk_confine(state, net.paces, FTK_MIN_INVERSE_WIDTH, FTK_MAX_INVERSE_WIDTH);
+    state = ftk_confine(state, net.inverse_width, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
+    state = ftk_confine(state, net.rates, FTK_MIN_INVERSE_WIDTH, FTK_MAX_INVERSE_WIDTH);
     ftk_confine(state, net.rls.weights, SLOWEST, FASTEST);
     ftk_rls_confine(&net.rls);
 }
 
 static inline int32_t squared_radius(const int32_t *input, const int32_t *end, const int32_t *position,
-                                     const int32_t *sharpness)
+                                     const int32_t *inverse_width)
 {
     int32_t radius2 = 0;
     do {
-        radius2 = ftk_farther(radius2, ftk_knots(ftk_offset(*input++, *position++), ftk_sharp(*sharpness++)));
+        radius2 = ftk_farther(radius2,
+                              ftk_knots(ftk_offset(*input++, *position++), ftk_coarse_inverse(*inverse_width++)));
         FTK_OPAQUE(input);
         FTK_OPAQUE(position);
-        FTK_OPAQUE(sharpness);
+        FTK_OPAQUE(inverse_width);
     } while (radius2 < FTK_SUPPORT && input != end);
     return radius2;
 }
@@ -95,13 +96,13 @@ static inline int32_t *write_linear_features(const network *net, const int32_t *
 static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
     network net = unpack(learner, buffers->state);
-    const int32_t *inputs = buffers->inputs, *position = net.positions, *sharpness = net.sharpness;
+    const int32_t *inputs = buffers->inputs, *position = net.positions, *inverse_width = net.inverse_width;
     int32_t *feature = write_linear_features(&net, inputs), *radii2 = net.radii2;
     do {
-        int32_t radius2 = *radii2++ = squared_radius(inputs, inputs + net.axes, position, sharpness);
+        int32_t radius2 = *radii2++ = squared_radius(inputs, inputs + net.axes, position, inverse_width);
         *feature++ = radius2 < FTK_SUPPORT ? (int32_t)ftk_basis(radius2) * 128 : 0;
         position += net.axes;
-        sharpness += net.axes;
+        inverse_width += net.axes;
     } while (feature != net.rls.steps);
     ftk_rls_predict(&net.rls, buffers->outputs);
 }
@@ -114,21 +115,21 @@ static void rescale(const ftk_learner *learner, const ftk_step_buffers *buffers)
     ftk_rls_rescale(&net.rls, buffers->normalised, buffers->outputs);
 }
 
-/* Step a centre's coordinates and widths. `pull` is Q10, under 24. */
-FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *position, int32_t *sharpness,
-                       int pull)
+/* Step a centre's coordinates and widths. `gradient` is Q10, under 24. */
+FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *position, int32_t *inverse_width,
+                       int gradient)
 {
     do {
-        int32_t sharpened = *sharpness;
-        int offset = ftk_offset(*input++, *position), sharp = ftk_sharp(sharpened);
-        int32_t moved = *position + ftk_round((int32_t)pull * offset, 2 + CENTER_STEP);
+        int32_t before = *inverse_width;
+        int offset = ftk_offset(*input++, *position), inverse = ftk_coarse_inverse(before);
+        int32_t moved = *position + ftk_round((int32_t)gradient * offset, 2 + CENTER_STEP);
         *position++ = ftk_saturate(moved, FTK_POSITION_BITS);
-        int knots = (int)ftk_knots(offset, sharp), square = (int)ftk_shift((int32_t)knots * knots, 12);
-        int swell = (int)ftk_round((int32_t)pull * square, 8 + WIDTH_STEP); /* Q14, under 1 */
-        *sharpness++ = ftk_inverse_width_within(sharpened - ftk_shift((int32_t)swell * sharp, 4));
+        int knots = (int)ftk_knots(offset, inverse), square = (int)ftk_shift((int32_t)knots * knots, 12);
+        int widening = (int)ftk_round((int32_t)gradient * square, 8 + WIDTH_STEP); /* Q14, under 1 */
+        *inverse_width++ = ftk_inverse_width_within(before - ftk_shift((int32_t)widening * inverse, 4));
         FTK_OPAQUE(input);
         FTK_OPAQUE(position);
-        FTK_OPAQUE(sharpness);
+        FTK_OPAQUE(inverse_width);
     } while (input != end);
 }
 
@@ -136,28 +137,28 @@ FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *positi
 static void move(const network *net, int center, const ftk_step_buffers *buffers)
 {
     const int32_t *weight = net->rls.weights + net->rls.linear + center, *inputs = buffers->inputs;
-    int32_t pace = net->paces[center], pull = 0;
-    int stride = net->rls.count + net->rls.linear, coarse = (int)(pace >> 8), at = center * net->axes, c = 0;
+    int32_t rate = net->rates[center], gradient = 0;
+    int stride = net->rls.count + net->rls.linear, coarse = (int)(rate >> 8), at = center * net->axes, c = 0;
     do
-        pull += weight[c * stride] < 0 ? -buffers->normalised[c] : buffers->normalised[c];
+        gradient += weight[c * stride] < 0 ? -buffers->normalised[c] : buffers->normalised[c];
     while (++c < net->rls.outputs);
-    if (!pull) /* nothing to learn, so the centre stays as ready to move as it was */
+    if (!gradient) /* nothing to learn, so the centre stays as ready to move as it was */
         return;
-    pace -= ftk_shift((int32_t)coarse * coarse, 4 + SETTLING);
-    net->paces[center] = pace < SLOWEST ? SLOWEST : pace;
-    pull = ftk_round(ftk_saturate(pull, 7) * ftk_slope(net->radii2[center]) * coarse, 15);
-    if (pull <= -LEAST_PULL || pull >= LEAST_PULL)
-        reshape(inputs, inputs + net->axes, net->positions + at, net->sharpness + at, (int)pull);
+    rate -= ftk_shift((int32_t)coarse * coarse, 4 + SETTLING);
+    net->rates[center] = rate < SLOWEST ? SLOWEST : rate;
+    gradient = ftk_round(ftk_saturate(gradient, 7) * ftk_slope(net->radii2[center]) * coarse, 15);
+    if (gradient <= -LEAST_GRADIENT || gradient >= LEAST_GRADIENT)
+        reshape(inputs, inputs + net->axes, net->positions + at, net->inverse_width + at, (int)gradient);
 }
 
 static void relocate(const network *net, int chosen, const int32_t *inputs)
 {
-    int32_t *sharpness = net->sharpness + chosen * net->axes;
-    int32_t sharp = ftk_relocate(net->positions, net->centers, net->axes, chosen, inputs);
-    /* How many lags matter is unknown, so centres differ in how many of the newest they start sharp on. */
+    int32_t *inverse_width = net->inverse_width + chosen * net->axes;
+    int32_t inverse = ftk_relocate(net->positions, net->centers, net->axes, chosen, inputs);
+    /* How many lags matter is unknown, so centres differ in how many of the newest they start narrow on. */
     for (int k = 0; k < net->axes; k++)
-        sharpness[k] = k < 3 + (chosen & 7) ? sharp : sharp >> 2;
-    net->paces[chosen] = FASTEST;
+        inverse_width[k] = k < 3 + (chosen & 7) ? inverse : inverse >> 2;
+    net->rates[chosen] = FASTEST;
     ftk_rls_forget(&net->rls, net->rls.linear + chosen);
 }
 

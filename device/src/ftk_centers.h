@@ -1,6 +1,6 @@
 /* Internal: radial cubic B-spline bases, and Saranli and Baykal's relocation of the idle ones.
  *
- * A centre is `axes` Q20 coordinates and a Q20 sharpness, the inverse of its knot length: one for all axes,
+ * A centre is `axes` Q20 coordinates and a Q20 inverse width, one over its knot length: one for all axes,
  * or one each. Every product here fits 31 bits. */
 #ifndef FTK_CENTERS_H
 #define FTK_CENTERS_H
@@ -23,22 +23,22 @@ static inline int ftk_offset(int32_t input, int32_t position)
     return (int)(input >> 16) - (int)(position >> 8);
 }
 
-/* A sharpness as Q10, under 2^15. */
-static inline int ftk_sharp(int32_t sharpness)
+/* An inverse width as Q10, under 2^15. */
+static inline int ftk_coarse_inverse(int32_t inverse_width)
 {
-    return (int)ftk_shift(sharpness, 10);
+    return (int)ftk_shift(inverse_width, 10);
 }
 
-static inline int32_t ftk_inverse_width_within(int32_t sharpness)
+static inline int32_t ftk_inverse_width_within(int32_t inverse_width)
 {
-    sharpness = ftk_saturate(sharpness, FTK_INVERSE_WIDTH_BITS);
-    return sharpness < FTK_MIN_INVERSE_WIDTH ? FTK_MIN_INVERSE_WIDTH : sharpness;
+    inverse_width = ftk_saturate(inverse_width, FTK_INVERSE_WIDTH_BITS);
+    return inverse_width < FTK_MIN_INVERSE_WIDTH ? FTK_MIN_INVERSE_WIDTH : inverse_width;
 }
 
 /* An offset in knot lengths: Q12, and under 2^13 inside the support. */
-static inline int32_t ftk_knots(int offset, int sharp)
+static inline int32_t ftk_knots(int offset, int inverse)
 {
-    return ftk_shift((int32_t)offset * sharp, 10);
+    return ftk_shift((int32_t)offset * inverse, 10);
 }
 
 /* Add one more axis to a squared radius that is still inside the support. */
@@ -72,7 +72,7 @@ static inline int ftk_basis(int32_t radius2)
  * the other counters by `nu`, or -1. An `eagerness` under 256 makes that less likely. */
 int ftk_choose_idle(int32_t *counters, const int32_t *radii2, int centers, int mu, int nu, int eagerness);
 
-/* Move centre `chosen` to the inputs. Returns the sharpness that puts its first knot at its nearest
+/* Move centre `chosen` to the inputs. Returns the inverse width that puts its first knot at its nearest
  * neighbour. */
 int32_t ftk_relocate(int32_t *positions, int centers, int axes, int chosen, const int32_t *inputs);
 

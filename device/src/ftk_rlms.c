@@ -16,7 +16,7 @@
 #define WEIGHT_BITS 23           /* weights are Q20 */
 
 typedef struct {
-    int32_t *counters, *positions, *sharpness;
+    int32_t *counters, *positions, *inverse_width;
     int32_t *weights; /* a row of channels for the bias, then one for each centre */
     int32_t *radii2;
     int centers, axes, channels;
@@ -30,8 +30,8 @@ static inline network unpack(const ftk_learner *learner, int32_t *state)
     net.axes = learner->channels * learner->lags;
     net.counters = state;
     net.positions = net.counters + 1 + net.centers;
-    net.sharpness = net.positions + net.centers * net.axes;
-    net.weights = net.sharpness + net.centers;
+    net.inverse_width = net.positions + net.centers * net.axes;
+    net.weights = net.inverse_width + net.centers;
     net.radii2 = net.weights + (1 + net.centers) * net.channels;
     return net;
 }
@@ -47,7 +47,7 @@ static void start(const ftk_learner *learner, int32_t *state)
 {
     network net = unpack(learner, state);
     state = ftk_fill(state, net.positions, FTK_CERTAIN / 2 - 1);
-    state = ftk_fill(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS));
+    state = ftk_fill(state, net.inverse_width, -FTK_BIT(FTK_POSITION_BITS));
     state = ftk_fill(state, net.weights, FTK_MAX_INVERSE_WIDTH);
     ftk_fill(state, net.radii2, 0);
 }
@@ -65,21 +65,21 @@ static void confine(const ftk_learner *learner, int32_t *state)
 {
     network net = unpack(learner, state);
     state = ftk_confine(state, net.positions, 0, FTK_CERTAIN);
-    state = ftk_confine(state, net.sharpness, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
+    state = ftk_confine(state, net.inverse_width, -FTK_BIT(FTK_POSITION_BITS), FTK_BIT(FTK_POSITION_BITS) - 1);
     state = ftk_confine(state, net.weights, FTK_MIN_INVERSE_WIDTH, FTK_MAX_INVERSE_WIDTH);
     ftk_confine(state, net.radii2, -FTK_BIT(WEIGHT_BITS), FTK_BIT(WEIGHT_BITS) - 1);
 }
 
 /* Write each centre's squared radius, up to `last`. */
 FTK_APART void measure(const int32_t *inputs, const int32_t *end, const int32_t *positions,
-                       const int32_t *sharpness, int32_t *radii2, const int32_t *last)
+                       const int32_t *inverse_width, int32_t *radii2, const int32_t *last)
 {
     do {
         const int32_t *input = inputs, *position = positions;
         int32_t radius2 = 0;
-        int sharp = ftk_sharp(*sharpness++);
+        int inverse = ftk_coarse_inverse(*inverse_width++);
         do {
-            radius2 = ftk_farther(radius2, ftk_knots(ftk_offset(*input++, *position++), sharp));
+            radius2 = ftk_farther(radius2, ftk_knots(ftk_offset(*input++, *position++), inverse));
             FTK_OPAQUE(input);
             FTK_OPAQUE(position);
         } while (radius2 < FTK_SUPPORT && input != end);
@@ -105,7 +105,7 @@ static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
     network net = unpack(learner, buffers->state);
     const int32_t *last = net.radii2 + net.centers;
     int c = net.channels;
-    measure(buffers->inputs, buffers->inputs + net.axes, net.positions, net.sharpness, net.radii2, last);
+    measure(buffers->inputs, buffers->inputs + net.axes, net.positions, net.inverse_width, net.radii2, last);
     do {
         c--;
         buffers->outputs[c] = output(net.weights + c, net.channels, net.radii2, last);
@@ -115,30 +115,30 @@ static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
 /* Step a centre's weights. Returns the sum of the errors times the weights as they were: Q15. */
 static inline int reweigh(int32_t *weights, const int32_t *errors, int c, int basis)
 {
-    int32_t pull = 0;
+    int32_t gradient = 0;
     do {
         int error = (int)errors[--c];
         int32_t weight = weights[c], step = ftk_round((int32_t)error * basis, 9 + WEIGHT_STEP);
-        pull += ftk_shift((int32_t)error * (int)ftk_shift(weight, 10), 9);
+        gradient += ftk_shift((int32_t)error * (int)ftk_shift(weight, 10), 9);
         weights[c] = ftk_saturate(weight + step, WEIGHT_BITS);
     } while (c);
-    return (int)ftk_saturate(pull, 13);
+    return (int)ftk_saturate(gradient, 13);
 }
 
-/* Step a centre's position and width. `pull` is reweigh's, times the basis's slope. */
-static inline void reshape(const int32_t *input, const int32_t *end, int32_t *position, int32_t *sharpness,
-                           int32_t radius2, int pull)
+/* Step a centre's position and width. `gradient` is reweigh's, times the basis's slope. */
+static inline void reshape(const int32_t *input, const int32_t *end, int32_t *position, int32_t *inverse_width,
+                           int32_t radius2, int gradient)
 {
-    int sharp = ftk_sharp(*sharpness);
+    int inverse = ftk_coarse_inverse(*inverse_width);
     /* Over the knot length, times the squared radius, it is the knot length's gradient... */
-    pull = (int)ftk_saturate(ftk_round((int32_t)pull * sharp, 10), 13);
-    int swell = (int)ftk_shift((int32_t)pull * (int)ftk_shift(radius2, 12), 12);
-    swell = (int)ftk_saturate(ftk_knots(swell, sharp), 15);
-    *sharpness = ftk_inverse_width_within(*sharpness - ftk_shift((int32_t)swell * sharp, 5 + WIDTH_STEP));
+    gradient = (int)ftk_saturate(ftk_round((int32_t)gradient * inverse, 10), 13);
+    int widening = (int)ftk_shift((int32_t)gradient * (int)ftk_shift(radius2, 12), 12);
+    widening = (int)ftk_saturate(ftk_knots(widening, inverse), 15);
+    *inverse_width = ftk_inverse_width_within(*inverse_width - ftk_shift((int32_t)widening * inverse, 5 + WIDTH_STEP));
     /* ...and over the knot length again, times an offset, it is a coordinate's. */
-    pull = (int)ftk_saturate(ftk_knots(pull, sharp), 15);
+    gradient = (int)ftk_saturate(ftk_knots(gradient, inverse), 15);
     do {
-        int32_t step = ftk_round((int32_t)pull * ftk_offset(*input++, *position), 7 + CENTER_STEP);
+        int32_t step = ftk_round((int32_t)gradient * ftk_offset(*input++, *position), 7 + CENTER_STEP);
         *position = ftk_saturate(*position + step, FTK_POSITION_BITS);
         position++;
         FTK_OPAQUE(input);
@@ -163,15 +163,15 @@ static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
         if (radius2 >= FTK_SUPPORT)
             continue;
         int slope = ftk_slope(radius2);
-        int pull = reweigh(net.weights + (1 + i) * net.channels, errors, net.channels, ftk_basis(radius2));
+        int gradient = reweigh(net.weights + (1 + i) * net.channels, errors, net.channels, ftk_basis(radius2));
         if (radius2 < STEEP)
-            reshape(inputs, inputs + net.axes, net.positions + i * net.axes, net.sharpness + i, radius2,
-                    (int)ftk_shift((int32_t)pull * slope, 9));
+            reshape(inputs, inputs + net.axes, net.positions + i * net.axes, net.inverse_width + i, radius2,
+                    (int)ftk_shift((int32_t)gradient * slope, 9));
     } while (i);
     int chosen = ftk_choose_idle(net.counters, net.radii2, net.centers, MU, NU, 256);
     if (chosen >= 0) {
         int32_t *weight = net.weights + (1 + chosen) * net.channels;
-        net.sharpness[chosen] = ftk_relocate(net.positions, net.centers, net.axes, chosen, buffers->inputs);
+        net.inverse_width[chosen] = ftk_relocate(net.positions, net.centers, net.axes, chosen, buffers->inputs);
         ftk_fill(weight, weight + net.channels, 0);
     }
 }

@@ -183,11 +183,11 @@ static inline void sweep(const ftk_rls *rls, int j, int step, int step_shift, in
     *sum = plus(0, (int32_t)gain * 16, gain_shift);
 }
 
-/* A sample is weighted by 4^-lightness, so that its leverage x' P x is under 18. That bounds the update. */
+/* A sample is weighted by 4^-weight_shift, so that its leverage x' P x is under 18. That bounds the update. */
 typedef struct {
     int32_t variance; /* of the innovation, over the features so far: Q24, and 1 more than their leverage */
     int inverse;      /* Q14 */
-    int lightness;
+    int weight_shift;
 } innovation;
 
 static inline void widen(innovation *so_far, int32_t square)
@@ -204,10 +204,10 @@ static inline void widen(innovation *so_far, int32_t square)
 /* Bierman's step for feature j. */
 FTK_APART void absorb(const ftk_rls *rls, int j, innovation *so_far)
 {
-    int lightness = so_far->lightness, whitened = (int)ftk_round(rls->gains[j] >> lightness, 9); /* Q12 */
+    int weight_shift = so_far->weight_shift, whitened = (int)ftk_round(rls->gains[j] >> weight_shift, 9); /* Q12 */
     int32_t deviation = rls->deviations[j], square = (int32_t)whitened * whitened;
     int32_t step = ftk_round(-((int32_t)(int)rls->steps[j] * so_far->inverse), 10);
-    int32_t gain = ftk_round(ftk_scaled(deviation, whitened) >> lightness, 4);
+    int32_t gain = ftk_round(ftk_scaled(deviation, whitened) >> weight_shift, 4);
     widen(so_far, square);
     /* 1 - y / 2 stands in for the square root of 1 - y. It errs towards uncertainty. */
     deviation -= ftk_scaled(deviation, (int)ftk_round(ftk_scaled(square, so_far->inverse), 7));
@@ -221,7 +221,7 @@ FTK_APART void absorb(const ftk_rls *rls, int j, innovation *so_far)
 
 static void absorb_bases(const ftk_rls *rls, innovation *so_far)
 {
-    int32_t *gains = rls->gains, slight = SLIGHT << so_far->lightness;
+    int32_t *gains = rls->gains, slight = SLIGHT << so_far->weight_shift;
     for (int j = rls->linear, count = rls->count; j != count; j++) {
         if ((uint32_t)(gains[j] + slight) < 2 * (uint32_t)slight)
             gains[j] = 0;
@@ -268,7 +268,7 @@ FTK_SHARED void ftk_rls_learn(const ftk_rls *rls, int32_t *errors)
     leverage = whiten(rls, 0, linear, LINEAR_MEMORY, LINEAR_CEILING);
     leverage += whiten(rls, linear, count, OTHER_MEMORY, OTHER_CEILING);
     for (; leverage > FTK_BIT(11); leverage >>= 2)
-        so_far.lightness++;
+        so_far.weight_shift++;
     for (int j = 0; j < linear; j++)
         absorb(rls, j, &so_far);
     step_fit(rls, rls->weights + count, linear, linear_errors, so_far.inverse);

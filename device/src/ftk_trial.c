@@ -7,11 +7,11 @@
 #define EARLY_TRIALS 3 /* a new band's first trials follow each other sooner, with a ratio of 1 */
 #define EVERY_STEP 0x7FFF
 
-/* To win a band after n trials, a squared error must be 1 / (MARGIN + DOUBT / n) of the model's. The margin
- * covers the band's worst step, and the doubt the large errors that few trials have not met. Less would take
+/* To win a band after n trials, a squared error must be 1 / (MARGIN + PRIOR_MARGIN / n) of the model's. The margin
+ * covers the band's worst step, and the prior margin the large errors that few trials have not met. Less would take
  * smaller gains, and risk losses. */
 #define MARGIN 2
-#define DOUBT 32
+#define PRIOR_MARGIN 32
 #define FEW_TRIALS 4 /* then, with an overwhelming gain, the band after a proven one needs only the margin */
 
 #define MOST_VOTES 7 /* either way. More would be surer of a close step, and slower to follow a change */
@@ -161,10 +161,10 @@ static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, 
 }
 
 /* By how much a challenger's sum is under what it needs to win. */
-static int32_t lead(const ftk_trial *trial, const ftk_squares *errors, int band, int challenger, int doubt)
+static int32_t lead(const ftk_trial *trial, const ftk_squares *errors, int band, int challenger, int prior)
 {
     int count = (int)trial->counts[band];
-    return count ? errors->sums[FTK_BY_MODEL] / (MARGIN + doubt / count) - errors->sums[challenger] : 0;
+    return count ? errors->sums[FTK_BY_MODEL] / (MARGIN + prior / count) - errors->sums[challenger] : 0;
 }
 
 /* The last value is at its worst in rare, fast moves, which trials may not have met. So its lead must cover a
@@ -172,11 +172,11 @@ static int32_t lead(const ftk_trial *trial, const ftk_squares *errors, int band,
 static int last_value_wins(const ftk_trial *trial, const ftk_squares *errors, int band, int32_t peak)
 {
     int32_t size = ftk_within(peak >> (int)errors->scale, 0, INT16_MAX);
-    return lead(trial, errors, band, FTK_BY_LAST_VALUE, DOUBT) >> (band + 3) > size * size;
+    return lead(trial, errors, band, FTK_BY_LAST_VALUE, PRIOR_MARGIN) >> (band + 3) > size * size;
 }
 
 /* Whether the correction wins on some channel, and is no worse than the model on any. */
-static int correction_wins(const ftk_forecaster *forecaster, int band, int doubt)
+static int correction_wins(const ftk_forecaster *forecaster, int band, int prior)
 {
     const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
     int won = 0;
@@ -184,7 +184,7 @@ static int correction_wins(const ftk_forecaster *forecaster, int band, int doubt
         const int32_t *sums = score->errors[band].sums;
         if (sums[FTK_BY_LEARNER] - (sums[FTK_BY_LEARNER] >> 4) > sums[FTK_BY_MODEL])
             return 0;
-        won |= lead(forecaster->trial, score->errors + band, band, FTK_BY_LEARNER, doubt) > 0;
+        won |= lead(forecaster->trial, score->errors + band, band, FTK_BY_LEARNER, prior) > 0;
     }
     return won;
 }
@@ -212,7 +212,7 @@ static void decide(const ftk_forecaster *forecaster)
     const ftk_model *model = model_of(forecaster);
     int count = forecaster->output_count, bands = (int)trial->bands, corrected = 0, beaten = 0, useless = 1;
     int at_limit = length_of(model, bands) == length_of(model, FTK_BANDS);
-    while (FTK_WITH_LEARNER && corrected < bands && correction_wins(forecaster, corrected, DOUBT))
+    while (FTK_WITH_LEARNER && corrected < bands && correction_wins(forecaster, corrected, PRIOR_MARGIN))
         corrected++;
     trial->proven = corrected;
     if (forecaster->gain == FTK_OVERWHELMING_GAIN && corrected && corrected < bands &&

@@ -7,7 +7,7 @@ from device.foretick import protocol
 from export.learner import TABLE, Settings
 
 _LAYOUT = struct.Struct("<BBHHIIBBBBB")
-_METHODS = {method.twin.code: name for name, method in TABLE.items()}
+_METHODS = {method.python.code: name for name, method in TABLE.items()}
 _HAS_MODEL, _STANDALONE, _COMPACT = 1, 2, 4
 
 LARGEST_CAPACITY = 1020
@@ -34,7 +34,7 @@ class Identity:
             _HAS_MODEL * (self.model is not None) | _STANDALONE * self.standalone | _COMPACT * self.compact
         )
         own = self.learner
-        learner = (TABLE[own.method].twin.code, own.lags, own.delay, own.centers) if own else (0, 0, 0, 0)
+        learner = (TABLE[own.method].python.code, own.lags, own.delay, own.centers) if own else (0, 0, 0, 0)
         line = (protocol.VERSION, flags, self.capacity, self.window)
         return (
             _LAYOUT.pack(*line, self.model or 0, self.inputs, self.channels, *learner) + self.board.encode()

@@ -135,7 +135,7 @@ def _holds_up(selection: Selection, later: Fit, earlier: Fit, parts: list[Part])
         score = replace(selection.score, part=part)
         after, before = (score.losses(part.errors(fit.run)) for fit in (later, earlier))
         # Chaos spreads the errors of two good fits so far that a worse figure alone says little.
-        allowed = SETBACK * np.exp(2 * score.doubt(after, before))
+        allowed = SETBACK * np.exp(2 * score.standard_error(after, before))
         errors.append((score.error(after), max(allowed * score.error(before), score.exact)))
     found, allowed = np.transpose(errors)
     # A fit may give up a little on the earlier rows to learn what the added ones show. Bad rows teach
@@ -161,7 +161,7 @@ def _lost_to(selection: Selection, test: Part, forecasts: Floats, others: dict[s
         lost = ours[rest].sum() > CLEARLY * losses[rest].sum() and score.error(ours) > score.error(losses)
         # No doubt excuses losing to a repeated value. An ARX can win here and be wrong about longer plans.
         if name == baselines.AUTOREGRESSION:
-            margin = np.exp(score.doubt(ours, losses))
+            margin = np.exp(score.standard_error(ours, losses))
             lost = lost and not signal.inputs and score.error(ours) > margin * score.error(losses)
         if lost:
             beaten_by[name] = losses.mean()
@@ -177,9 +177,9 @@ def _interval(errors: Floats, rows: Ints, history: History, until: int) -> Float
 def _later_interval(selection: Selection, errors: Floats, rows: Ints, whole: History) -> Floats:
     """For the rows that follow the recording."""
     ahead = round(len(whole.rows) * AHEAD)
-    if (swell := np.exp(whole.growth.max() * len(whole.rows))) > NOTICEABLE:
+    if (factor := np.exp(whole.growth.max() * len(whole.rows))) > NOTICEABLE:
         selection.remarks.append(
-            f"Errors grow steadily, {swell:.1f}-fold over the recording. The intervals are sized for the "
+            f"Errors grow steadily, {factor:.1f}-fold over the recording. The intervals are sized for the "
             f"{ahead:,} rows after it. Train again by then."
         )
     return _interval(errors, rows, whole, len(whole.rows) + ahead)

@@ -151,15 +151,15 @@ class History:
 
     def scaling(self, window: Window, precise: bool = False) -> Scaling:
         """A `precise` one leaves little room beyond the signal's range, and so most bits for the signal."""
-        swell = np.exp(self.growth * AHEAD * len(self.rows))
+        growth_factor = np.exp(self.growth * AHEAD * len(self.rows))
         if precise:
-            scale = self._half * swell * PRECISE_HEADROOM[len(self.rows) < FEW_ROWS]
+            scale = self._half * growth_factor * PRECISE_HEADROOM[len(self.rows) < FEW_ROWS]
         else:
-            scale = self._half * (swell * HEADROOM + DRIFT_ROOM * self._wander)
+            scale = self._half * (growth_factor * HEADROOM + DRIFT_ROOM * self._wander)
         offset, relative = self._middle, self.relative(window)
         if relative.any():
             change = self._largest_change(max(window.depth - 1, window.steps))
-            scale = np.where(relative, RELATIVE_HEADROOM * swell * change * self.deviation, scale)
+            scale = np.where(relative, RELATIVE_HEADROOM * growth_factor * change * self.deviation, scale)
         if window.shared:
             offset, scale = self.mean, self.deviation * np.max(scale / self.deviation)
         gain, shift = self.deviation / scale, np.where(relative, 0, (self.mean - offset) / scale)

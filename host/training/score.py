@@ -48,14 +48,14 @@ class Score:
     def error(self, losses: Floats) -> float:
         return float(np.exp(self._weights @ self._logarithms(losses)))
 
-    def doubt(self, losses: Floats, others: Floats) -> float:
+    def standard_error(self, losses: Floats, others: Floats) -> float:
         """The standard error of the logarithm of the ratio of two errors."""
         gains, weights = self._logarithms(others) - self._logarithms(losses), self._weights
         variance = weights @ (gains - weights @ gains) ** 2
         return float(np.sqrt(variance * (weights @ weights) / max(1 - float(weights @ weights), 0.1)))
 
     @cached_property
-    def luck(self) -> float:
+    def selection_bias(self) -> float:
         """The logarithm of the gain that the best of many equal models would show."""
         independent = len(np.unique(self.part.origins // self.part.steps))
         return SELECTION_MARGIN / independent

@@ -119,7 +119,7 @@ class Selection:
 
     def margin(self, one: Candidate, other: Candidate) -> float:
         """The logarithm of a ratio of their errors that could be luck."""
-        return max(self.score.luck, self.score.doubt(one.losses, other.losses))
+        return max(self.score.selection_bias, self.score.standard_error(one.losses, other.losses))
 
     def beats(self, challenger: Candidate, leader: Candidate, margins: float = 1) -> bool:
         return challenger.merit * math.exp(margins * self.margin(challenger, leader)) < leader.merit
@@ -160,7 +160,7 @@ class Selection:
         while leader and not leader.checked:
             before = leader.merit
             self._check(leader)
-            if leader.merit > before * math.exp(self.score.luck):
+            if leader.merit > before * math.exp(self.score.selection_bias):
                 leader = leading(*(each for each in self.candidates if isinstance(each.design, family)))
         return leader if leader and not leader.fault else None
 

@@ -73,8 +73,8 @@ def _networks(selection: Selection, leader: Candidate | None) -> Candidate | Non
 
     early = low_noise() or selection.split.attractor is not None
     best = converged.search(selection, _error(leader)) if early else None
-    rival = leading(best, leader if leader and not isinstance(leader.design, linear.Linear) else None)
-    if _error(rival) > ACCURATE:
+    nonlinear = leading(best, leader if leader and not isinstance(leader.design, linear.Linear) else None)
+    if _error(nonlinear) > ACCURATE:
         best = leading(best, regularised.search(selection, min(_error(best), _error(leader))))
     if not early and low_noise():
         best = leading(best, converged.search(selection, LATE * min(_error(best), _error(leader))))

@@ -13,16 +13,16 @@ from host.training.selection import LOW_NOISE, Candidate, Selection, leading
 MOST_ROWS = 16_000
 JITTER = 2e-4  # of the inputs of a network that is fed back, where they are more than a state's worth
 MOST_READS = 12
-SCOUT, MEDIUM, LARGE = (12, 12), (20, 20), (32, 32, 32)
+PILOT, MEDIUM, LARGE = (12, 12), (20, 20), (32, 32, 32)
 AMPLE = 6000  # rows, from which the large network pays
-NONLINEAR = 0.5  # of a linear model's one-step error: a scout that leaves more has only noise to fit
+NONLINEAR = 0.5  # of a linear model's one-step error: a pilot that leaves more has only noise to fit
 # Many channels need many units, and wide layers converge far sooner with ELU than with tanh.
 UNITS_A_CHANNEL, NARROWEST_ELU, WIDEST_ELU = 10, 40, 100
 WIDEST = {1: 96, 2: 40, 3: 32}  # under a budget, by the number of layers
 # The effort of each stage.
-SCOUTING, FILLING, FINISHING = 0.06, 0.3, 0.3
+PILOT_EFFORT, FILLING, FINISHING = 0.06, 0.3, 0.3
 WIDE_EFFORT = 1.8  # times as much for the ELU network, of which a round moves only some weights
-# The last stage divides a scout's error by up to about this much, with few rows and with ample ones.
+# The last stage divides a pilot's error by up to about this much, with few rows and with ample ones.
 REACH, AMPLE_REACH = 30, 400
 
 
@@ -67,30 +67,30 @@ def search(selection: Selection, to_beat: float) -> Candidate | None:
     options, windows = selection.options, _windows(selection)
     is_system = selection.split.attractor is not None
     finished, reach = _largest(selection, windows[0])
-    scout = None
+    pilot = None
     if len(windows) > 1 or options.family == "auto" or not is_system:
-        first = replace(finished, hidden=SCOUT, activation="tanh", effort=SCOUTING, resizable=True)
+        first = replace(finished, hidden=PILOT, activation="tanh", effort=PILOT_EFFORT, resizable=True)
         if not selection.fits(first):
             word_length = options.bits or 16
             first = (
-                selection.filled(replace(first, bits=word_length, linear_path=False), 1, max(SCOUT)) or first
+                selection.filled(replace(first, bits=word_length, linear_path=False), 1, max(PILOT)) or first
             )
-        scout = selection.best(replace(first, window=window) for window in windows)
-        if not scout or not (is_system or _is_nonlinear(selection, scout)):
+        pilot = selection.best(replace(first, window=window) for window in windows)
+        if not pilot or not (is_system or _is_nonlinear(selection, pilot)):
             return None
-        finished = replace(finished, window=scout.design.window)
+        finished = replace(finished, window=pilot.design.window)
     if finished.resizable and not selection.fits(finished):
-        return selection.confirmed(leading(scout, _within_budget(selection, finished)), ConvergedNetwork)
-    if scout and scout.error > reach * to_beat:
+        return selection.confirmed(leading(pilot, _within_budget(selection, finished)), ConvergedNetwork)
+    if pilot and pilot.error > reach * to_beat:
         return None
     if options.hidden:
         return selection.enter(finished)
-    leader = scout if selection.is_exact(scout) else leading(scout, selection.enter(finished))
+    leader = pilot if selection.is_exact(pilot) else leading(pilot, selection.enter(finished))
     return selection.confirmed(leader, ConvergedNetwork)
 
 
 def _largest(selection: Selection, window: Window) -> tuple[ConvergedNetwork, float]:
-    """The network that the rows can settle, and by how much it may divide a scout's error."""
+    """The network that the rows can settle, and by how much it may divide a pilot's error."""
     history, options = selection.history, selection.options
     channels, is_system = len(history.signal.forecast_columns), selection.split.attractor is not None
     design = ConvergedNetwork(window, MEDIUM, options.seed, "tanh", FINISHING, jittered=not is_system)
@@ -105,10 +105,10 @@ def _largest(selection: Selection, window: Window) -> tuple[ConvergedNetwork, fl
     return design, AMPLE_REACH if ample else REACH
 
 
-def _is_nonlinear(selection: Selection, scout: Candidate) -> bool:
+def _is_nonlinear(selection: Selection, pilot: Candidate) -> bool:
     """A smooth signal has a small one-step error too, but one that a linear model leaves as well."""
-    linear = Linear(scout.design.window).fit(selection.history)
-    return scout.first_step < min(LOW_NOISE, NONLINEAR * selection.first_step(linear))
+    linear = Linear(pilot.design.window).fit(selection.history)
+    return pilot.first_step < min(LOW_NOISE, NONLINEAR * selection.first_step(linear))
 
 
 def _windows(selection: Selection) -> list[Window]:

@@ -65,20 +65,20 @@ def _search(selection: Selection, bits: int | None, linear: float) -> Candidate 
         terms = min(terms, int(len(history.origins(window, MANY_ROWS)) / ROWS_A_TERM))
         return Polynomial(window, 1, min(highest_degree(reads, terms), MOST_DEGREE), rows, bits)
 
-    scouts, asked = [], selection.options.family == "poly"
+    pilots, asked = [], selection.options.family == "poly"
     for window in selection.embeddings:
         first = design(window, FEW_TERMS, FEW_ROWS)
         if first.degree < 2:
             first = replace(first, degree=min(design(window, MANY_TERMS // 3, FEW_ROWS).degree, 2))
         if first.degree < 2 or not (asked or _promising(selection, first, linear)):
             continue
-        if scout := _grown(selection, first, COARSE):
-            scouts.append(scout)
-            if selection.is_exact(scout):
-                return scout
-    finalists = sorted(scouts, key=lambda scout: scout.merit)[:FINALISTS]
+        if pilot := _grown(selection, first, COARSE):
+            pilots.append(pilot)
+            if selection.is_exact(pilot):
+                return pilot
+    finalists = sorted(pilots, key=lambda pilot: pilot.merit)[:FINALISTS]
     larger = [each.design.window for each in finalists if each.first_step < LOW_NOISE or asked]
-    leader = leading(*scouts, *(_grown(selection, design(w, MANY_TERMS, MANY_ROWS), FINE) for w in larger))
+    leader = leading(*pilots, *(_grown(selection, design(w, MANY_TERMS, MANY_ROWS), FINE) for w in larger))
     if not leader or not larger or leader.first_step < DAMPED:
         return leader
     damped = [leader.varied(ridge=share * leader.first_step) for share in DAMPINGS]
