@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from export.model import Model
 from host.training import state
 from host.training.design import Design, Window
@@ -12,6 +14,8 @@ from host.training.selection import Candidate, Selection, leading
 # A model with state extrapolates best to commands that were not logged, which validation cannot show. Another
 # has to get the squared error down to this share; on a few long runs, luck alone may halve it.
 PREFERENCE, FREE_RUN_PREFERENCE = 0.5, 0.1
+# A log of a few steps is validated on one or two responses, which a model with wrong gains may fit by luck.
+FEWEST_CHANGES = 8  # of each input in the training rows, for validation to overrule the state search
 
 
 @dataclass(frozen=True)
@@ -50,5 +54,8 @@ def search(selection: Selection, linear: bool = False) -> Candidate | None:
 
 def outdoes(selection: Selection, other: Candidate, own: Candidate) -> bool:
     """Whether `other` is so much better on validation as to overrule the state search's `own` choice."""
+    inputs = selection.history.rows[:, own.model.input_columns]
+    if (np.abs(np.diff(inputs, axis=0)) > 0).sum(axis=0).min() < FEWEST_CHANGES:
+        return False
     share = FREE_RUN_PREFERENCE if own.model.free_run else PREFERENCE
     return other.error < share * own.error and selection.beats(other, own)

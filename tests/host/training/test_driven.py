@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from export.errors import UserError
 from export.model import Dense
 from host.training import Options, stability, train
 from host.training.design import Window
+from host.training.families import statespace
 from host.training.families.linear import Linear
 from host.training.history import Signal
 from host.training.split import RecordingSplit
@@ -61,3 +63,13 @@ def test_a_model_that_rings_or_diverges_is_found_out_though_it_fits():
     assert fault([0.2, 0, 0, 0, 0], 0.9) is None
     assert fault([0.2, 0, 0, 0, 0] + 2 * fourth_difference, 0.9) == "rings"
     assert fault([0.2, 0, 0, 0, 0], -1.02) == "diverges"
+
+
+def test_validation_on_a_few_steps_does_not_overrule_a_model_with_state():
+    def overruled(changes):
+        command = np.repeat(np.arange(changes + 1.0), 50)[:, None]
+        selection = SimpleNamespace(history=SimpleNamespace(rows=command), beats=lambda *_: True)
+        own = SimpleNamespace(error=1.0, model=SimpleNamespace(input_columns=[0], free_run=True))
+        return statespace.outdoes(selection, SimpleNamespace(error=0.01), own)
+
+    assert not overruled(3) and overruled(30)
