@@ -1,6 +1,5 @@
 """The float predictor: a window of lagged samples, per-channel scaling and a chain of layers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 from typing import Any, ClassVar
@@ -214,17 +213,3 @@ def batches(windows: int, values: int) -> list[slice]:
 def lagged(windows: NDArray, lags: tuple[int, ...]) -> NDArray:
     """The `(batch, inputs)` that `lags` pick from `(batch, rows, channels)`, whose last row is the newest."""
     return windows[:, -1 - np.array(lags)].reshape(len(windows), len(lags) * windows.shape[2])
-
-
-def roll_out(
-    evaluate: Callable[[NDArray], NDArray], windows: NDArray, lags: tuple[int, ...], horizon: int
-) -> NDArray:
-    """Feed `evaluate` its own rows until there are `horizon` of them."""
-    batch, known, channels = windows.shape
-    rows = np.concatenate([windows, np.empty((batch, horizon, channels), windows.dtype)], axis=1)
-    while known < rows.shape[1]:
-        outputs = evaluate(lagged(rows[:, :known], lags))
-        steps = min(outputs.shape[1] // channels, rows.shape[1] - known)
-        rows[:, known : known + steps] = outputs[:, : steps * channels].reshape(batch, steps, channels)
-        known += steps
-    return rows[:, -horizon:]

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from export.model import Floats, Ints, lagged, roll_out
+from export.model import Floats, Ints, lagged
 from export.scoring import futures, origins, relative_error, windows
 
 UNITS, TRIALS, WARM_UP = 500, 16, 100
@@ -85,3 +86,17 @@ def echo_state_network(series: Floats, cut: int, rows: Ints, horizon: int, seed:
     _, reservoir, ridge, fed_back = min(trials, key=lambda trial: trial[0])
     reservoir.reset()
     return error(forecaster(reservoir, reservoir.run(series), cut, ridge)(rows, fed_back), series, rows)
+
+
+def roll_out(
+    evaluate: Callable[[NDArray], NDArray], windows: NDArray, lags: tuple[int, ...], horizon: int
+) -> NDArray:
+    """Feed `evaluate` its own rows until there are `horizon` of them."""
+    batch, known, channels = windows.shape
+    rows = np.concatenate([windows, np.empty((batch, horizon, channels), windows.dtype)], axis=1)
+    while known < rows.shape[1]:
+        outputs = evaluate(lagged(rows[:, :known], lags))
+        steps = min(outputs.shape[1] // channels, rows.shape[1] - known)
+        rows[:, known : known + steps] = outputs[:, : steps * channels].reshape(batch, steps, channels)
+        known += steps
+    return rows[:, -horizon:]

@@ -18,6 +18,7 @@ _FLAGS = (
     "-std=gnu99 -O2 -ffreestanding -fomit-frame-pointer -ffunction-sections -fdata-sections -fno-common "
     "-fno-unwind-tables -fno-asynchronous-unwind-tables -I."
 )
+ZIG = Path(ziglang.__file__).with_name("zig.exe" if os.name == "nt" else "zig")
 
 
 class BuildError(UserError):
@@ -34,8 +35,7 @@ class Toolchain:
             program, *target = CORES[core].gcc.format(chip=chip or "atmega2560").split()
             self._command = [require(program), *target]
         elif zig_flags:
-            program = "zig.exe" if os.name == "nt" else "zig"
-            self._command = [str(Path(ziglang.__file__).with_name(program)), "cc", *zig_flags.split()]
+            self._command = [str(ZIG), "cc", *zig_flags.split()]
         else:
             raise UserError(f"zig cannot build for {core}. Use gcc.")
 
@@ -81,17 +81,20 @@ class Toolchain:
     def _run(self, folder: Path, arguments: list[str]) -> None:
         # zig's local cache starts empty, since a hit there would leave no .su file.
         with tempfile.TemporaryDirectory() as scratch:
-            caches = {"ZIG_LOCAL_CACHE_DIR": scratch, "ZIG_GLOBAL_CACHE_DIR": str(cache.root() / "zig")}
-            done = subprocess.run(
-                [*self._command, *arguments],
-                cwd=folder,
-                env=os.environ | caches,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-            )
-        if done.returncode:
-            raise BuildError(
-                f"{self.compiler} could not build for {self.core}:\n{done.stderr.strip()[:4000]}"
-            )
+            run_compiler([*self._command, *arguments], folder, Path(scratch), self.compiler, self.core)
+
+
+def run_compiler(command: Sequence[str], folder: Path, local_cache: Path, compiler: str, target: str) -> None:
+    """Run it in `folder`. `compiler` and `target` name them in a `BuildError`."""
+    caches = {"ZIG_LOCAL_CACHE_DIR": str(local_cache), "ZIG_GLOBAL_CACHE_DIR": str(cache.root() / "zig")}
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env=os.environ | caches,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if done.returncode:
+        raise BuildError(f"{compiler} could not build for {target}:\n{done.stderr.strip()[:4000]}")

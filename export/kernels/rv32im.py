@@ -178,14 +178,31 @@ class RV32IM(Core):
         self.emit("3:")
 
 
-class Short(RV32IM):
+class Winograd(RV32IM):
+    """Takes its inputs in pairs, and sums each pair's product in t0 for a block of neurons to share."""
+
+    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
+
+    def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
+        self.emit("li t0, 0")
+        super().start(stage, biases, sweep)
+
+    def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
+        super().load_inputs(registers, base, offset)
+        self.join(registers[0].split(), "")
+
+    def join(self, factors: Sequence[str], spare: str) -> str:
+        self._accumulate("mul", "t0", *factors)
+        return super().join(factors, spare)
+
+
+class Short(Winograd):
     """Winograd's inner product: v·x + w·y = (x + w)(y + v) - x·y - v·w, which is exact modulo 2^32.
 
     It halves the multiplications, and most weights fit in the ADDI that takes them. A block shares the sum
     of x·y, in t0, and the sum of v·w is in the bias.
     """
 
-    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
     accumulators, unsaved = ("t1", "t2", "t3", "t4", "t5", "t6", *SAVED), 6
     instruction_bytes, batch = 3.4, len(accumulators)
     straight, unrolled, looped, effort = 6000, 160, 100, 5
@@ -195,19 +212,10 @@ class Short(RV32IM):
         return weights[..., ::-1], biases - weights.prod(axis=-1).sum(axis=-1)
 
     def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
-        self.emit("li t0, 0")
         super().start(stage, biases, sweep)
         self.advance(self.stream, self.data.align())
         for total in self.accumulators[: biases.shape[-2]]:
             self.emit(f"sub {total}, {total}, t0")
-
-    def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
-        super().load_inputs(registers, base, offset)
-        self.join(registers[0].split(), "")
-
-    def join(self, factors: Sequence[str], spare: str) -> str:
-        self._accumulate("mul", "t0", *factors)
-        return super().join(factors, spare)
 
     def take_weights(self, registers: Sequence[str], words: Ints) -> Sequence[str]:
         operands = []

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from export.kernels import rv32im
-from export.kernels.core import Core, Sweep
+from export.kernels.core import Core
 from export.model import Ints
 from export.program import Program, Sums
 
@@ -43,10 +43,7 @@ def _factor(stage: Sums) -> _Factor | None:
     return None
 
 
-class Long(rv32im.Long):
-    """A block shares Winograd's sum of the inputs' products, in t0."""
-
-    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
+class Long(rv32im.Winograd, rv32im.Long):
     instruction_bytes = 3.2
     unrolled, looped, effort = 160, 80, 10
 
@@ -62,18 +59,6 @@ class Long(rv32im.Long):
         weights, biases = factor.m * super().layout(stage)[0], factor.m * stage.bias
         low = biases - weights.prod(axis=-1).sum(axis=(1, 2))
         return weights, np.stack([low & 0xFFFFFFFF, (biases >> 32) + factor.offset], axis=1)
-
-    def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
-        self.emit("li t0, 0")
-        super().start(stage, biases, sweep)
-
-    def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
-        super().load_inputs(registers, base, offset)
-        self.join(registers[0].split(), "")
-
-    def join(self, factors: Sequence[str], spare: str) -> str:
-        self._accumulate("mul", "t0", *factors)
-        return super().join(factors, spare)
 
     def take_weights(self, registers: Sequence[str], words: Ints) -> Sequence[str]:
         if words[..., 1].any():
