@@ -16,8 +16,8 @@ from onnx import helper
 from benchmarks import resonator
 from benchmarks.markdown import print_table
 from benchmarks.timing import stopwatch
-from export import bundle, modelfile, reference, scoring
-from export.model import Dense, Model
+from export import bundle, modelfile, reference
+from export.model import Dense, Model, scoring
 from export.onnx import reader
 from export.program import Program
 from export.quantise import quantise

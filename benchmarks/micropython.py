@@ -19,8 +19,8 @@ from export.micropython.package import modules
 from export.micropython.tables import tables
 from export.model import Ints
 from export.program import Program
+from export.program.units import Units
 from export.quantise import quantise
-from export.units import Units
 from hil.micropython import qemu
 from hil.micropython.repl import connect
 from hil.micropython.unix import interpreter

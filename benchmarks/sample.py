@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks import probe
 from benchmarks.markdown import print_table
 from device import boards
-from export import c, learner, native
+from export import c, learner
 from export.bundle import load_program
-from export.learner import Settings
+from export.learner import Settings, native
 from export.model import Dense, Floats, Ints, Model
 from export.program import Program
 from export.quantise import quantise

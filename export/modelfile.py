@@ -10,7 +10,7 @@ from export.base.atomic import write_files
 from export.base.folder import digest, shelf
 from export.errors import UserError
 from export.model import Dense, Model, Monomials
-from export.simulation import simulate
+from export.model.simulation import simulate
 
 FILE, ROWS_FILE = "model.ftk", "rows.ftk"
 KIND, ROWS_KIND = "Foretick model", "Foretick rows"

@@ -8,11 +8,10 @@ from collections.abc import MutableSequence, Sequence
 import numpy as np
 
 from device.foretick import MISSING, SATURATED, WARMING
-from export import window
-from export.model import Floats, Ints, batches
+from export.model import Floats, Ints, batches, window
+from export.model.window import Arithmetic, Window
 from export.program import FRACTION_MASK, Products, Program, Scaling, Sums, word_limit
-from export.units import LARGEST, NO_SAMPLE, Units
-from export.window import Arithmetic, Window
+from export.program.units import LARGEST, NO_SAMPLE, Units
 
 
 def to_words(scaling: Scaling, samples: Ints, column: int | slice = slice(None)) -> Ints:

@@ -23,7 +23,7 @@ def history(data: Any, model: Model) -> Floats:
     """`(rows, channels)`. Data that states another period or unit than the model's is refused."""
     if not _is_table(data):
         return rows(data, model.channels, "history")
-    from export.matching import read_for
+    from export.model.matching import read_for
 
     return read_for(model, data, partial=True).values
 

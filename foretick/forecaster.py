@@ -24,7 +24,7 @@ class Forecaster(Measured):
     """
 
     def __init__(self, program: Program | None, learner: Settings | None, limit: float | None = None) -> None:
-        from export import native
+        from export.learner import native
         from export.micropython.settings import measured_units
 
         if program:

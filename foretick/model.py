@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from export import model as graph
-from export import scoring
-from export.choices import Choices
+from export.bundle.choices import Choices
 from export.errors import UserError
-from export.model import Floats
+from export.model import Floats, scoring
 from foretick import data
 from foretick.data import Folder, Source
 from foretick.forecaster import Forecaster

@@ -12,8 +12,8 @@ from device.foretick import protocol
 from export.base import limits
 from export.errors import UserError
 from export.model import Ints
+from export.program.units import LARGEST, NO_SAMPLE
 from export.protocol.identity import Identity
-from export.units import LARGEST, NO_SAMPLE
 from hil.link import TIMEOUT, Link, LinkError, Request
 
 _RESTORED, _INCOMPLETE, _DAMAGED = 0, 1, 2
@@ -57,7 +57,7 @@ class Times:
 
 
 class Device:
-    """Shakes hands on creation. Samples are 32-bit integers; `export.units.Units` converts them."""
+    """Shakes hands on creation. Samples are 32-bit integers; `export.program.units.Units` converts them."""
 
     def __init__(self, port: serial.SerialBase, timeout: float = TIMEOUT) -> None:
         self.link = Link(port, timeout)

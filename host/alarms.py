@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import ArrayLike
 
-from export.detector import Limits
 from export.model import Floats, Model
+from export.quantise.detector import Limits
 
 LEAST_ROWS = 30  # with fewer, the chip does better to calibrate itself
 LEAST_INDEPENDENT = 10  # an average with fewer independent values says nothing of its limit

@@ -6,8 +6,7 @@ compare one system with another.
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats
+from export.model import Floats, scoring
 
 
 def r2(forecasts: Floats, truth: Floats) -> Floats:

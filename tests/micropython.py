@@ -11,9 +11,9 @@ from device.foretick.forecaster import Forecaster
 from export import reference
 from export.base.atomic import as_bytes
 from export.learner import choose
+from export.program.units import NO_SAMPLE
 from export.quantise.chain import compile_chain
 from export.quantise.precision import HALF_WORDS, HIGH_WORDS, TWO_LIMBS
-from export.units import NO_SAMPLE
 from tests.models import random_model, waves
 from tests.tools import need
 

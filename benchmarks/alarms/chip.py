@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import foretick
 from device.foretick import ANOMALY
-from export import native
-from export.choices import Choices
+from export.bundle.choices import Choices
+from export.learner import native
 from export.model import Floats
-from export.units import Units
+from export.program.units import Units
 
 Table = Iterator[list[Any]]  # the headings come first
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from benchmarks.horizons.store import Store
 from benchmarks.horizons.trial import trial
-from export import scoring
-from export.model import Floats, Model
+from export.model import Floats, Model, scoring
 from export.quantise import quantise
 from hil import bench
 from host.systems import SYSTEMS

@@ -8,8 +8,7 @@ import numpy as np
 from benchmarks.horizons.published import PUBLISHED
 from benchmarks.horizons.store import Store
 from benchmarks.horizons.trial import SEED
-from export import scoring
-from export.model import Model
+from export.model import Model, scoring
 from host import metrics
 from host.systems import SYSTEMS, lyapunov
 from host.systems.sampling import sampling_time

@@ -15,8 +15,7 @@ from reservoirpy import mat_gen
 from reservoirpy.nodes import NVAR, Reservoir, Ridge
 
 from benchmarks.horizons.trial import trial
-from export import scoring
-from export.model import Floats, Ints
+from export.model import Floats, Ints, scoring
 from host.systems import SYSTEMS
 from host.training.samples import Samples
 from host.training.simulated import judged_steps

@@ -8,8 +8,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.horizons.published import PUBLISHED
-from export import scoring
-from export.model import Floats, Ints
+from export.model import Floats, Ints, scoring
 from host import metrics
 from host.systems import SYSTEMS
 

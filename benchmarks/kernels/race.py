@@ -10,8 +10,7 @@ import numpy as np
 from benchmarks.kernels import peers
 from benchmarks.kernels.contender import Contender, Figures
 from benchmarks.kernels.ours import foretick
-from export import scoring
-from export.model import Floats, Model, Monomials, lagged
+from export.model import Floats, Model, Monomials, lagged, scoring
 from export.quantise import quantise
 from export.quantise.chain import compile_chain
 from export.quantise.precision import TWO_LIMBS

@@ -8,7 +8,7 @@ from device import boards
 from device.foretick import checkpoint
 from export.c import runtime_sources
 from export.learner import Settings, choose
-from export.units import Units
+from export.program.units import Units
 from hil import image
 from host.systems import SYSTEMS
 

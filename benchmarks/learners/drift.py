@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.learners import chip
-from export import scoring
 from export.bundle import load_program
 from export.learner import METHODS
+from export.model import scoring
 from host import metrics
 from host.systems import SYSTEMS
 

@@ -16,9 +16,9 @@ from export import modelfile
 from export.base.command import Arguments, command, count
 from export.errors import UserError
 from export.model import Floats, Ints
+from export.model.scoring import futures, origins
 from export.quantise import quantise
 from export.recording import Recording, read
-from export.scoring import futures, origins
 from hil import bench
 from host.training import Options, one_thread, train
 from host.training.intervals import coverage

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from export.model import Floats, Ints, lagged
-from export.scoring import futures, origins, relative_error, windows
+from export.model.scoring import futures, origins, relative_error, windows
 
 UNITS, TRIALS, WARM_UP = 500, 16, 100
 RIDGES = (1e-5, 1e-2, 1.0, 100.0)

@@ -14,8 +14,8 @@ from device.cores import CORES
 from export import kernels
 from export.kernels import avr
 from export.program import Program, Sums
+from export.program.units import LARGEST, Units
 from export.reference import sample_range
-from export.units import LARGEST, Units
 
 # A header with one of these names would hide the standard one, or one that most projects have.
 TAKEN = re.compile(

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from export import c, selftest
+from export import c
 from export.cost import predictor_bytes
 from export.errors import UserError
-from export.learner import METHODS, Settings, c_memory, choose, roles, switches
+from export.learner import METHODS, Settings, c_memory, choose, roles, selftest, switches
 from export.program import Program
 from export.protocol.description import Description
 

@@ -4,12 +4,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from export import selftest
-from export.learner import METHODS, Settings, choose, roles
+from export.learner import METHODS, Settings, choose, roles, selftest
 from export.program import Program
+from export.program.units import Units
 from export.protocol.description import Description, labels
 from export.protocol.identity import Identity, capacity_for
-from export.units import Units
 
 # Requests on their way must fit the port's input buffer: 256 bytes or more on most, and 64 on a micro:bit.
 WINDOW, SMALL_WINDOW = 224, 56

@@ -7,7 +7,7 @@ import numpy as np
 
 from export.model import Ints
 from export.program import Products, Program, Sums
-from export.units import LARGEST
+from export.program.units import LARGEST
 
 PRODUCTS, DENSE_16, DENSE_32, DENSE_64, GATHER, SCALE, OFFSET = range(7)  # the kinds of stage
 FIELDS = 25  # that start the plan

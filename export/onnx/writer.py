@@ -8,9 +8,8 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
-from export import activations, scoring
 from export.errors import UserError
-from export.model import Dense, Model, Monomials
+from export.model import Dense, Model, Monomials, activations, scoring
 from export.onnx import run
 from export.program import Products
 

@@ -12,7 +12,7 @@ from export.base import limits
 from export.errors import UserError
 from export.model import Floats
 from export.program import Program
-from export.units import LARGEST, Units
+from export.program.units import LARGEST, Units
 
 LARGEST_BYTES = 30_000  # an AVR's longest array, less a margin
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from export import activations, detector, modelfile, reference
-from export.model import Dense, Floats, Ints, Layer, Model, Monomials
+from export import modelfile, reference
+from export.model import Dense, Floats, Ints, Layer, Model, Monomials, activations
 from export.program import Products, Program, Stage, Sums, word_limit
-from export.quantise import dense, samples, taps
+from export.program.units import LARGEST
+from export.quantise import dense, detector, samples, taps
 from export.quantise.loss import rounding
 from export.quantise.precision import Precision
-from export.units import LARGEST
 
 
 @dataclass

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from export import reference, scoring
+from export import reference
 from export.base import limits
-from export.model import Floats, Model
+from export.model import Floats, Model, scoring
 from export.program import Program
 
 FREE_RUN_STEPS = 2000  # over which rounding errors may add up, in a model that runs on its inputs alone

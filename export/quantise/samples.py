@@ -3,9 +3,9 @@
 import numpy as np
 
 from export.model import Model
+from export.model.simulation import one_step_errors
 from export.program import Scaling, word_limit
-from export.simulation import one_step_errors
-from export.units import Units
+from export.program.units import Units
 
 HEADROOM = 256  # samples reach this many times the signal's range, for a learner or a trend to follow it
 FINENESS = 64  # but a count stays this much finer than the one-step error, which it then leaves unchanged

@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from export import activations
 from export.errors import UserError
-from export.model import Floats, Ints
+from export.model import Floats, Ints, activations
 from export.program import word_limit
 from export.quantise.precision import Precision
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
-from export.model import Floats, Ints, Model, batches
+from export.model import Floats, Ints, Model, batches, scoring
+from export.model.window import Arithmetic, Layout, Window
 from export.program import Program, word_limit
-from export.window import Arithmetic, Layout, Window
 
 FILTERED_ROWS = 60  # of each stretch that a model with states is run over, at least
 FREE_ROWS = 20  # more of each, with no measurement

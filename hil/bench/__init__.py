@@ -12,7 +12,7 @@ from export.errors import UserError
 from export.learner import Settings
 from export.model import Floats, Ints
 from export.program import Program
-from export.units import NO_SAMPLE, Units
+from export.program.units import NO_SAMPLE, Units
 from hil.bench import expected, sense
 from hil.bench.cost import Cost
 from hil.bench.plan import Plan

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from device.foretick.protocol import LARGEST_SCORE
-from export import native
-from export.learner import Settings, reference
+from export.learner import Settings, native, reference
 from export.model import Ints
 from export.program import Program
 from hil.device import Outputs

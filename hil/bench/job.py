@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from export import bundle, roles
+from export import bundle
 from export.bundle import Bundle
-from export.choices import Choices
+from export.bundle.choices import Choices
 from export.errors import UserError
-from export.model import Model
+from export.model import Model, roles
 from export.recording import Recording
 from hil.bench import Plan, Result, check, signal
 from hil.bench.stream import Progress

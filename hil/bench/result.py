@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from device.foretick import ANOMALY, WARMING
-from export import scoring
-from export.model import Floats, Ints, batches
+from export.model import Floats, Ints, batches, scoring
 from export.protocol.identity import Identity
 from hil.bench.cost import Cost
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from device.foretick import SATURATED
-from export import reference, scoring
-from export.model import Floats, Ints
+from export import reference
+from export.model import Floats, Ints, scoring
 from export.program import Program
 from hil.bench.result import Result
 

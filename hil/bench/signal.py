@@ -14,7 +14,7 @@ MATCHING_ROWS = 16  # in a row, and equal bit for bit, show that two series are 
 
 
 def recorded(data: Any, model: Model | None, **reading: Any) -> Recording:
-    from export.matching import read_for  # loads pandas, which a system does without
+    from export.model.matching import read_for  # loads pandas, which a system does without
 
     return read_for(model, data, **reading) if model else gather(data, **reading)
 

@@ -12,8 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from device.foretick.forecaster import ANOMALY, MISSING, SATURATED
-from export import scoring
-from export.model import Model
+from export.model import Model, scoring
 from hil import tables
 from hil.bench.result import Result
 

@@ -8,7 +8,7 @@ import numpy as np
 from device import boards
 from export.errors import UserError
 from export.model import Model
-from export.units import Units
+from export.program.units import Units
 
 _COUNT_UNITS = ("", "count", "counts", "adc", "lsb", "raw")
 _GAIN_BITS, _OFFSET_BITS = 44, 60  # with a count's 16, the firmware's sum stays within 62

@@ -11,13 +11,13 @@ from device import boards
 from device.cores import CORES
 from device.foretick import records
 from device.foretick.protocol import OVERHEAD, report_bytes
-from export import c, scoring
+from export import c
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats, Ints, Model
+from export.model import Floats, Ints, Model, scoring
 from export.program import Program
+from export.program.units import Units
 from export.protocol.description import Description, labels
-from export.units import Units
 from hil.firmware import adc
 from hil.link.ports import BAUD
 

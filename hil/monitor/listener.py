@@ -11,8 +11,8 @@ from device.foretick import protocol
 from device.foretick.forecaster import USUAL_ERROR
 from export.base import limits
 from export.model import Floats
+from export.program.units import NO_SAMPLE
 from export.protocol.description import Description
-from export.units import NO_SAMPLE
 
 _HEAD = struct.Struct("<IIH")  # index, overruns, and the first two bytes of the report
 _PIECE = struct.Struct("<HHIII")  # offset, size, the rate as samples and seconds, and the horizon

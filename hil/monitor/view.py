@@ -9,8 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from device.foretick.forecaster import ANOMALY, MISSING, SATURATED, WARMING
-from export import scoring
-from export.model import Floats
+from export.model import Floats, scoring
 from hil.monitor.listener import Listener, Record
 
 MEMORY = 500  # forecasts in the running error

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats, Ints
+from export.model import Floats, Ints, scoring
 
 BATCH = 64  # reference points whose distances to all others are held at once
 TIE = 1e-5  # states closer than this differ only by their dither

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from export import scoring
 from export.errors import UserError
-from export.model import Floats
+from export.model import Floats, scoring
 from host.series import checked
 
 MOST_SEGMENTS = 256  # more steady the estimate, and take longer

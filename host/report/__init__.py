@@ -6,9 +6,8 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from export import scoring
 from export.errors import UserError
-from export.model import Floats, Ints, Model
+from export.model import Floats, Ints, Model, scoring
 from export.program import Program
 from export.quantise import quantise
 from export.recording import Recording

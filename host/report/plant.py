@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats, Model
+from export.model import Floats, Model, scoring
 from host.report import figures
 from host.report.page import Section
 from host.report.run import PLOTTED_CHANNELS, Run, Signal

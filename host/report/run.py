@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats, Ints, Model
+from export.model import Floats, Ints, Model, scoring
 
 WORK = 200_000_000  # multiply-adds that a report spends on one set of forecasts
 MOST_VALUES = 2_000_000  # in one array of windows or forecasts

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from device.cores import BUDGETS, CHIPS
-from export import reference, scoring
-from export.model import Floats, Model
+from export import reference
+from export.model import Floats, Model, scoring
 from export.program import Program
 from host.analysis.delay import embedding_delay
 from host.report import alarms as alarm_plot

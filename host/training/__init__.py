@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from export import roles
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats
+from export.model import Floats, roles
 from export.recording import Recording, gather
 from host.series import checked
 from host.systems import System

@@ -7,8 +7,8 @@ import numpy as np
 
 from export.errors import UserError
 from export.model import Floats, Ints, Model
+from export.model.scoring import origins
 from export.program import Program
-from export.scoring import origins
 from host import alarms
 from host.training import excitation, stability, verdict
 from host.training.families import baselines

@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from device import cores
-from export import memory_fit
+from export.bundle import memory_fit
 from export.cost import Cost, estimate
 from export.errors import UserError
 from export.model import Dense, Model, Monomials
+from export.model.scoring import origins
 from export.program import Program
 from export.quantise import quantise
 from export.quantise.loss import negligible
 from export.quantise.precision import cheapest_first
-from export.scoring import origins
 from host.training.job import DEFAULT_BOARD, Options
 
 OTHER_RAM = 1536  # for the link and a learner; or a quarter of a larger board's, whose buffers are larger

@@ -3,7 +3,7 @@
 import numpy as np
 
 from export.model import Floats
-from export.scoring import origins
+from export.model.scoring import origins
 from host.training.growth import LAGS, MOST_ROWS, surprises
 
 LONGEST = 0.05  # of the recording; a longer stretch is taken for part of the signal

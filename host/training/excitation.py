@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from export import scoring
-from export.model import Model
+from export.model import Model, scoring
 
 RUNS, STEPS = 12, 200  # forecasts over which an input's effect is compared with the model's error
 LEAST_EFFECT = 0.3  # as a share of that error; a smaller effect may be no more than fitted noise

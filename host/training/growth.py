@@ -3,7 +3,7 @@
 import numpy as np
 
 from export.model import Floats, Ints
-from export.scoring import origins, windows
+from export.model.scoring import origins, windows
 
 LAGS, MOST_ROWS = 8, 10_000  # of the autoregression whose errors are the surprises
 BLOCKS, FEWEST = 12, 8  # stretches of the recording, and the forecasts in each

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from export.model import Dense, Floats, Ints, Layer, Model
+from export.model.scoring import futures, origins
 from export.quantise.examples import excerpt
-from export.scoring import futures, origins
 from host.training.design import Window
 from host.training.growth import growth
 

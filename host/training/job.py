@@ -12,7 +12,7 @@ from device import cores
 from export.base import limits
 from export.errors import UserError
 from export.model import Floats, Ints, Model
-from export.roles import Names
+from export.model.roles import Names
 
 FAMILIES = ("auto", "paper", "mlp", "poly", "linear", "state")
 BOARDS = (*cores.BUDGETS, "micropython")

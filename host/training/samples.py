@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from export import scoring
 from export.errors import UserError
-from export.model import Floats, Layer, Model, lagged
+from export.model import Floats, Layer, Model, lagged, scoring
 from host.systems import System
 
 # The model's range over the samples'. It leaves room for a signal that drifts, and costs half a bit.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from export.base import limits
-from export.scoring import origins
+from export.model.scoring import origins
 from host.systems import System, lyapunov
 from host.training.history import History, Signal
 from host.training.job import Options

@@ -7,12 +7,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from export import reference, scoring
+from export import reference
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats, Ints, Model
+from export.model import Floats, Ints, Model, scoring
+from export.model.scoring import origins
 from export.program import Program
-from export.scoring import origins
 from host.training.history import History, Signal, thinned
 from host.training.score import Score
 

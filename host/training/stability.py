@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats, Model
+from export.model import Floats, Model, scoring
 from host.training.split import Part, Split
 
 RUNS = 9  # long runs, of which the middle one is judged

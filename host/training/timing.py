@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from export.scoring import origins
+from export.model.scoring import origins
 from host.training.history import History, thinned
 
 SEASONAL = 0.2  # the least rise in autocorrelation, from the dip before it, that counts as a season

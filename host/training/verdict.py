@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from export.model import Floats, Model
+from export.model.scoring import crossing
 from export.program import Program
-from export.scoring import crossing
 from host.training.design import counted
 from host.training.families.baselines import AUTOREGRESSION, LAST_VALUE
 from host.training.history import History

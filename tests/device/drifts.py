@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.signal import lfilter
 
-from export import native, reference
-from export.learner import choose
+from export import reference
+from export.learner import choose, native
 from export.model import Dense, Model
 from export.quantise import quantise
 

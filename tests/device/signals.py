@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from export.units import NO_SAMPLE
+from export.program.units import NO_SAMPLE
 from host.systems import SYSTEMS
 from tests.models import waves
 

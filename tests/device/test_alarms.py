@@ -11,9 +11,9 @@ from scipy.signal import lfilter
 
 from device.foretick import detector, intervals
 from device.foretick.fixed import LARGEST, NO_SAMPLE
-from export.detector import Limits, quantise
 from export.model import Dense, Model
-from export.units import Units
+from export.program.units import Units
+from export.quantise.detector import Limits, quantise
 from host.alarms import calibrate
 from tests.tools import ROOT, SANITISED, STRICT
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from device.foretick import checkpoint, crc, ranges
 from device.foretick.checkpoint import DAMAGED, MISMATCH, NEWER
-from export import learner, native
+from export import learner
 from export.bundle import load_program
-from export.learner import METHODS, Settings
+from export.learner import METHODS, Settings, native
 from export.quantise import quantise
 from hil.target import Target
 from tests.device import forecasters

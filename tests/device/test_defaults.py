@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from export import learner, native
-from export.learner import METHODS, choose
-from export.units import NO_SAMPLE
+from export import learner
+from export.learner import METHODS, choose, native
+from export.program.units import NO_SAMPLE
 from tests.device.drifts import CHANGES, fitted, rms, step_errors
 from tests.device.signals import counts, mackey_glass
 

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from export import learner, native
+from export import learner
 from export.errors import UserError
-from export.learner import METHODS, choose
+from export.learner import METHODS, choose, native
 from export.model import Dense, Model
+from export.program.units import NO_SAMPLE
 from export.quantise import quantise
-from export.units import NO_SAMPLE
 from tests.device import forecasters
 from tests.device.drifts import rms
 from tests.device.forecasters import Compiled, Twin

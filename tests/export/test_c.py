@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 
 from export import c, reference
+from export.program.units import LARGEST, NO_SAMPLE, Units
 from export.quantise import quantise
-from export.units import LARGEST, NO_SAMPLE, Units
 from tests.export.shapes import programs
 from tests.models import random_model
 from tests.tools import SANITISED, STRICT, need

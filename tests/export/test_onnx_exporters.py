@@ -14,8 +14,9 @@ from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 from torch import nn
 from torch.nn import functional
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
+from export.model import scoring
 from export.onnx import reader
 from export.quantise import quantise
 from tests.export.networks import names, recording, saved

@@ -6,8 +6,9 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
+from export.model import scoring
 from export.onnx import reader
 from export.quantise import quantise
 from export.recording import read

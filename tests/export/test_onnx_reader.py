@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import numpy_helper
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
+from export.model import scoring
 from export.onnx import reader
 from export.onnx.writer import to_onnx
 from export.quantise import quantise

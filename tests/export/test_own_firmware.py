@@ -10,8 +10,8 @@ from export import c
 from export.base.folder import publish
 from export.c import library
 from export.learner import choose
+from export.program.units import NO_SAMPLE, Units
 from export.quantise import quantise
-from export.units import NO_SAMPLE, Units
 from hil import bench
 from tests.export.test_library import run
 from tests.models import random_model

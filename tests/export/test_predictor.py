@@ -10,8 +10,8 @@ import pytest
 from benchmarks import probe
 from export import c, cost, reference
 from export.micropython.tables import tables
+from export.program.units import LARGEST, NO_SAMPLE
 from export.quantise import quantise
-from export.units import LARGEST, NO_SAMPLE
 from tests.export.test_kernels import GCC
 from tests.models import LAYOUTS, laid_out
 from tests.tools import ROOT, SANITISED, STRICT, need

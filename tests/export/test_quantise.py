@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
-from export.model import Dense, Model, Monomials
+from export.model import Dense, Model, Monomials, scoring
 from export.program import Sums, word_limit
+from export.program.units import LARGEST
 from export.quantise import loss, quantise
 from export.quantise.precision import PRECISIONS
-from export.units import LARGEST
 from tests.export.shapes import hard_windows, programs
 from tests.models import random_model
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from export import scoring
+from export.model import scoring
 
 
 def test_no_window_or_future_spans_a_gap():

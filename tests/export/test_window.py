@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from export import reference, scoring
+from export import reference
 from export.errors import UserError
-from export.model import Dense, Model
+from export.model import Dense, Model, scoring
+from export.program.units import NO_SAMPLE
 from export.quantise import quantise
-from export.units import NO_SAMPLE
 from tests.models import LAYOUTS, laid_out, random_model, waves
 
 

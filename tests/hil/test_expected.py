@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from export import native
-from export.learner import choose
+from export.learner import choose, native
+from export.program.units import LARGEST, NO_SAMPLE
 from export.quantise import quantise
-from export.units import LARGEST, NO_SAMPLE
 from hil.bench import expected
 from hil.device import Outputs
 from tests.models import laid_out

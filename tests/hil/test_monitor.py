@@ -26,8 +26,8 @@ from device.foretick.forecaster import ANOMALY, NO_SAMPLE, SATURATED
 from device.foretick.records import Stream
 from export import recording
 from export.learner import choose
+from export.program.units import Units
 from export.protocol.description import Description
-from export.units import Units
 from hil.emulators.server import Server
 from hil.firmware import Firmware, standalone
 from hil.monitor import main

@@ -11,8 +11,7 @@ from matplotlib.image import imread
 from scipy.signal import lfilter
 
 from device import boards
-from export import scoring
-from export.model import Dense, Model
+from export.model import Dense, Model, scoring
 from export.quantise import quantise
 from host.report import write_bench_report, write_training_report
 from host.report.run import closing_stretch

@@ -15,15 +15,14 @@ from typing import Any
 import numpy as np
 import onnx
 
-from export import roles as naming
-from export import scoring
 from export.errors import UserError
-from export.model import Floats, Ints, Model
+from export.model import Floats, Ints, Model, scoring
+from export.model import roles as naming
+from export.model.roles import Names
 from export.onnx import run, writer
 from export.onnx.reader import assembly, foreign, layout, loading, own, recurrent, skill, tracing
 from export.onnx.reader.layout import CONVINCING, Layout, Roles
 from export.quantise.examples import excerpt
-from export.roles import Names
 
 TOLERANCE = 1e-3  # of half the model's range, for the rounding of a float32 network
 OFFSET_ROUNDING = 1e-5  # of a signal's offset, which float32 rounds too

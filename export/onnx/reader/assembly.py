@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from export import scoring
-from export.model import Dense, Floats, Layer
+from export.model import Dense, Floats, Layer, scoring
+from export.model.window import AHEAD
 from export.onnx.reader import chain
 from export.onnx.reader.affine import INPUT
 from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.layout import WARMUP, Layout, Roles
 from export.onnx.reader.network import Network
-from export.window import AHEAD
 
 MARGIN = 1.25  # the model's range, over that of the recording and its forecasts
 STATE_MARGIN = 1.5  # likewise for a state, which a long run may take further

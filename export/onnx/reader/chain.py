@@ -10,9 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from export import activations
 from export.base import limits
-from export.model import Dense, Floats, Ints, Layer, Monomials
+from export.model import Dense, Floats, Ints, Layer, Monomials, activations
 from export.onnx.reader.affine import INPUT, ONE
 from export.onnx.reader.network import Group, Network
 

@@ -7,9 +7,8 @@ from itertools import islice, product
 
 import numpy as np
 
-from export import scoring
 from export.errors import UserError
-from export.model import Floats, Ints
+from export.model import Floats, Ints, scoring
 from export.onnx.reader.foreign import Foreign
 from export.onnx.reader.tracing import Shape
 

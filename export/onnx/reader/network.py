@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from export import activations
 from export.base import limits
 from export.errors import UserError
-from export.model import Floats, Ints
+from export.model import Floats, Ints, activations
 from export.onnx.reader.affine import INPUT, ONE, Affine, Value, aligned, require_width, stacked
 
 MOST_UNITS = 50_000

@@ -1,4 +1,4 @@
-"""ONNX's pointwise operators, as formulas of `export.activations`."""
+"""ONNX's pointwise operators, as formulas of `export.model.activations`."""
 
 import math
 from typing import Any

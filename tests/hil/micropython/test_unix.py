@@ -13,7 +13,7 @@ import pytest
 
 from export import modelfile
 from export.errors import UserError
-from export.units import NO_SAMPLE
+from export.program.units import NO_SAMPLE
 from hil import __main__ as bench
 from hil import flash, micropython
 from hil.device import Device

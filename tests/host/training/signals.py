@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from export.model.scoring import forecasts, futures, origins
 from export.recording import Recording
-from export.scoring import forecasts, futures, origins
 from host.training.history import History, Signal
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from export import reference, scoring
+from export import reference
+from export.model import scoring
 from export.quantise import quantise
 from export.recording import gather
 from host.systems import SYSTEMS

@@ -4,10 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from export import modelfile, scoring
+from export import modelfile
 from export.bundle import load_program
 from export.cost import estimate
 from export.errors import UserError
+from export.model import scoring
 from export.quantise import quantise
 from hil import firmware
 from host import metrics

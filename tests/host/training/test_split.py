@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from export.errors import UserError
-from export.scoring import windows
+from export.model.scoring import windows
 from host.training.history import Signal
 from host.training.split import RecordingSplit, default_horizon
 from tests.host.training.signals import noise

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.plants.simulated import PLANTS, lag, steps
-from export import scoring
+from export.model import scoring
 from host.training.state import Task, flow
 from host.training.state.conversion import to_model
 from host.training.state.dynamics import Form

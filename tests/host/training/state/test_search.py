@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from benchmarks.plants.simulated import PLANTS, free_run_error, heater, step_error
-from export import scoring
+from export.model import scoring
 from host.systems import SYSTEMS
 from host.training import state
 

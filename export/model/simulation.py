@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from export import scoring
-from export.model import Floats, Model
-from export.window import Window
+from export.model import Floats, Model, scoring
+from export.model.window import Window
 
 RUNS, ROWS = 4, 500  # kept of each, besides what fills a window
 DISCARDED = 200  # rows at the start of each run, beyond a window, which still follow the real ones

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from export import activations, window
 from export.base import limits
 from export.errors import UserError
-from export.window import Arithmetic, Layout
+from export.model import activations, window
+from export.model.window import Arithmetic, Layout
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -21,7 +21,7 @@ WINDOW_VALUES = 2**15  # a chip's tables give a place in the window in 16 bits
 
 @dataclass(frozen=True, eq=False)
 class Dense:
-    """`weight @ x + bias`, through one of `export.activations` if it names one."""
+    """`weight @ x + bias`, through one of `export.model.activations` if it names one."""
 
     kind: ClassVar = "dense"
     weight: Floats  # (outputs, inputs)

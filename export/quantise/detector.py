@@ -15,7 +15,7 @@ from device.foretick.detector import (
 )
 from export.errors import UserError
 from export.model import Floats, Ints, Model
-from export.units import Units
+from export.program.units import Units
 
 LIMIT_BITS = 21  # of the widest finite limit: more resolves the narrowest better, and caps the score sooner
 GAP_MARGIN = 1.5  # on how much a gap spoils forecasts: more hides spikes after one, and less lets it alarm

@@ -1,4 +1,4 @@
-/* The forecaster as export/native.py calls it. */
+/* The forecaster as export/learner/native.py calls it. */
 #include "ftk_checkpoint.h"
 
 typedef struct {

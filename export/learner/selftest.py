@@ -10,7 +10,7 @@ from device.foretick.selftest import CYCLE, EVERY, finish, replay
 from export import learner as learners
 from export.learner import Settings
 from export.program import Program
-from export.units import LARGEST
+from export.program.units import LARGEST
 
 # When it loads, an engine replays one forecast's worth of samples. A learner needs more before it has
 # learned, and waits for the model's window. A higher limit covers it beside longer ones, and loads slower.

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from export import roles
 from export.base import limits
 from export.errors import UserError
 from export.learner import METHODS, Settings, choose
+from export.model import roles
 from export.program import Program
 
 FILE = ".export-choices.json"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from export.model import Floats, Ints
-from export.window import Layout
+from export.model.window import Layout
 
 
 def origins(series: Floats, depth: int, horizon: int, most: int | None = None) -> Ints:

@@ -11,8 +11,8 @@ import numpy as np
 
 from export.base import archive
 from export.model import Floats, Ints
-from export.units import Units
-from export.window import Layout
+from export.model.window import Layout
+from export.program.units import Units
 
 FILE = "program.ftk"
 KIND = "Foretick program"
