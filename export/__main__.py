@@ -10,7 +10,7 @@ from device import cores
 from export import learner
 from export.base import limits
 from export.base.command import Arguments, Parser, command, count
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.errors import UserError
 from export.recording import options as reading
 

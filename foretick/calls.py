@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.errors import UserError
 from export.recording import Recording, gather
 from export.recording.options import FLAGS

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from export import model as graph
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.errors import UserError
 from export.model import Floats, scoring
 from foretick import data

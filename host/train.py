@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from export.base import claims, limits
 from export.base.command import Arguments, Parser, command, count
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.errors import UserError
 from export.recording import Recording, gather
 from export.recording import options as reading

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 import foretick
 from device.foretick import ANOMALY
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.learner import native
 from export.model import Floats
 from export.program.units import Units

@@ -6,7 +6,7 @@ from typing import Any
 
 from export import bundle
 from export.bundle import Bundle
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.errors import UserError
 from export.model import Model, roles
 from export.recording import Recording

@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from device import cores
-from export.bundle import memory_fit
 from export.cost import Cost, estimate
 from export.errors import UserError
 from export.model import Dense, Model, Monomials
 from export.model.scoring import origins
-from export.program import Program
+from export.program import Program, memory_fit
 from export.quantise import quantise
 from export.quantise.loss import negligible
 from export.quantise.precision import cheapest_first

@@ -10,7 +10,7 @@ import pytest
 
 from export import bundle, modelfile
 from export.__main__ import main as export
-from export.bundle.choices import Choices
+from export.choices import Choices
 from export.model import Dense, Model
 from hil.__main__ import main
 from hil.bench.signal import overlaps

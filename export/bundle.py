@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from device import boards, cores
-from export import micropython, modelfile
+from export import choices, micropython, modelfile
 from export import program as programfile
 from export.base.folder import MANIFEST, publish
-from export.bundle import choices, memory_fit
-from export.bundle.choices import Choices
 from export.c import library
+from export.choices import Choices
 from export.errors import UserError
 from export.learner import Settings
 from export.model import Model
-from export.program import Program
+from export.program import Program, memory_fit
 from export.quantise import quantise
 from export.quantise.loss import Loss, measure
 
