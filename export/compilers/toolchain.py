@@ -1,6 +1,8 @@
 """Compiling and linking for a microcontroller's core, with zig or gcc."""
 
 import os
+import re
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -18,6 +20,7 @@ _FLAGS = (
     "-std=gnu99 -O2 -ffreestanding -fomit-frame-pointer -ffunction-sections -fdata-sections -fno-common "
     "-fno-unwind-tables -fno-asynchronous-unwind-tables -I."
 )
+_INCLUDE = re.compile(r'#\s*include\s*["<](?:.*/)?([^/">]+)[">]')  # the name, without its folder
 ZIG = Path(ziglang.__file__).with_name("zig.exe" if os.name == "nt" else "zig")
 
 
@@ -48,17 +51,26 @@ class Toolchain:
     def compile(self, folder: Path, sources: Mapping[str, str], flags: Sequence[str] = ()) -> list[Path]:
         """Write `sources` to `folder`, and compile each .c and .S file to an object there.
 
-        Beside each C file's object, a .su file lists its functions' stack frames.
+        Beside each C file's object, a .su file lists its functions' stack frames. Both are cached, so the
+        next model for a board compiles little but itself.
         """
         for name, text in sources.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, "utf-8")
 
         def compile_one(name: str) -> Path:
-            frames = ["-fstack-usage"]
-            if self.compiler == "zig":
-                frames = ["-Xclang", "-stack-usage-file", "-Xclang", f"{name}.su"]
-            self._run(folder, [*_FLAGS.split(), *frames, *flags, "-c", f"./{name}", "-o", f"./{name}.o"])
+            def fill(kept: Path) -> None:
+                frames = ["-fstack-usage"]
+                if self.compiler == "zig":
+                    frames = ["-Xclang", "-stack-usage-file", "-Xclang", f"{name}.su"]
+                self._run(folder, [*_FLAGS.split(), *frames, *flags, "-c", f"./{name}", "-o", f"./{name}.o"])
+                for made in folder / f"{name}.o", folder / f"{name}.su":
+                    if made.exists():
+                        shutil.copy(made, kept)
+
+            kept = cache.cached(["object", self.identity, flags, name, _included(name, sources)], fill)
+            for made in [*kept.glob("*.o"), *kept.glob("*.su")]:
+                shutil.copy(made, (folder / name).parent)
             return folder / f"{name}.o"
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -82,6 +94,17 @@ class Toolchain:
         # zig's local cache starts empty, since a hit there would leave no .su file.
         with tempfile.TemporaryDirectory() as scratch:
             run_compiler([*self._command, *arguments], folder, Path(scratch), self.compiler, self.core)
+
+
+def _included(name: str, sources: Mapping[str, str]) -> dict[str, str]:
+    """That file, and each of `sources` that it may include, directly or not, from any folder."""
+    found, waiting = {}, [name]
+    while waiting:
+        name = waiting.pop()
+        found[name] = sources[name]
+        named = set(_INCLUDE.findall(sources[name]))
+        waiting += [path for path in sources if path not in found and path.rpartition("/")[2] in named]
+    return found
 
 
 def run_compiler(command: Sequence[str], folder: Path, local_cache: Path, compiler: str, target: str) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
 from export.compilers.cache import CHECKSUMS, cached
+from export.compilers.toolchain import Toolchain
 
 
 @pytest.mark.parametrize("name", ["firmware.hex", CHECKSUMS])
@@ -17,3 +18,25 @@ def test_a_damaged_build_is_made_again_and_a_whole_one_is_not(tmp_path, monkeypa
     (folder / name).unlink() if content is None else (folder / name).write_bytes(content)
     assert (cached("key", fill) / "firmware.hex").read_bytes() == b":0123"
     assert len(builds) == 2
+
+
+def test_an_object_is_compiled_again_only_when_a_file_that_it_includes_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("FORETICK_CACHE", str(tmp_path / "cache"))
+    tools, runs = Toolchain("cortex-m0"), []
+    run = tools._run
+    monkeypatch.setattr(tools, "_run", lambda *arguments: runs.append(run(*arguments)))
+    sources = {
+        "a.c": '#include "inner/a.h"\nint a(void) { return A; }',
+        "inner/a.h": " # include <b.h>\n#define A (B + 1)",
+        "b.h": "#define B 1",
+        "unused.h": "",
+    }
+
+    def built(folder, changes):
+        (made,) = tools.compile(tmp_path / folder, sources | changes)
+        assert made.with_suffix(".su").exists()
+        return made.read_bytes()
+
+    first = built("first", {})
+    assert built("same", {"unused.h": "#define C"}) == first and len(runs) == 1
+    assert built("other", {"b.h": "#define B 2"}) != first
