@@ -1,7 +1,9 @@
 """What a call looks like on every core: its arguments, its checks and its measurements."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +25,13 @@ class Fault(Exception):
 class Call:
     result: int
     instructions: int
-    cycles: int  # exact on an AVR; elsewhere the estimate of `benchmarks.probe.cycles`
     stack: int  # bytes
+    count_cycles: Callable[[], int]  # which takes longer than the call did, and most callers do without
+
+    @cached_property
+    def cycles(self) -> int:
+        """Exact on an AVR; elsewhere the estimate of `benchmarks.probe.cycles`."""
+        return self.count_cycles()
 
 
 class Probe(ABC):

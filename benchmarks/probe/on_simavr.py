@@ -85,4 +85,4 @@ class AvrProbe(Probe):
         if lost:
             raise Fault(f"it did not restore {', '.join(lost)}")
         result = np.frombuffer(self.read(26 - max(returns.itemsize, 2), returns.itemsize), returns)[0]
-        return Call(int(result), instructions, cycles, stack)
+        return Call(int(result), instructions, stack, lambda: cycles)

@@ -1,6 +1,7 @@
 """Calls on the 32-bit cores."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -108,9 +109,8 @@ class UnicornProbe(Probe):
         if lost := [name for name, (register, value) in kept.items() if cpu.reg_read(register) != value]:
             raise Fault(f"it did not restore {', '.join(lost)}")
         result = np.array([cpu.reg_read(register) for register in core.arguments[:2]], "<u4").view(returns)[0]
-        return Call(
-            int(result), len(self.trace), cycles.MODELS[self._name](self.trace), _ENTRY_SP - self._lowest
-        )
+        count_cycles = partial(cycles.MODELS[self._name], self.trace)
+        return Call(int(result), len(self.trace), _ENTRY_SP - self._lowest, count_cycles)
 
     def _on_block(self, _cpu: unicorn.Uc, address: int, size: int, _: None) -> None:
         if address == _RETURN:
