@@ -127,6 +127,9 @@ class Core(ABC):
 
     # Dense layers, a block of neurons at a time.
 
+    def begin(self, stage: Sums) -> None:  # noqa: B027
+        """Work out what a layer's blocks share. If there are several, its inputs are on the stack."""
+
     def layout(self, stage: Sums) -> tuple[Ints, Ints]:
         """`(neurons, limbs, columns, words)` of weights, where a limb has an accumulator to itself, and
         `(neurons, words)` of biases."""

@@ -118,6 +118,7 @@ class _Writer:
         """Each monomial is added to the outputs as soon as it is formed."""
         core, last = self.core, self.program.last
         core.emit(f"/* {len(stage.pairs)} monomials, summed into {len(last.bias)} */")
+        core.begin(last)
         weights, biases = core.layout(last)
         spare = factors.pop() if core.lanes > 1 else ""
         held = monomials.columns(core, stage, range(last.source, last.source + last.weight.shape[1]), factors)
@@ -137,6 +138,7 @@ class _Writer:
             core.data.align()
             core.save(core.stream, TABLE)
             core.advance(core.stream, core.data.size - before)
+        core.begin(stage)
         weights, biases = core.layout(stage)
         size, looped = _plan(weights, core)
         if looped:

@@ -61,6 +61,8 @@ class RV32IM(Core):
 
     def _constant(self, register: str, value: int) -> None:
         low = (value + 2048) % 4096 - 2048
+        if low == value:
+            return self.emit(f"li {register}, {value}")
         self.emit(f"lui {register}, {(value - low) >> 12 & 0xFFFFF}")
         if low:
             self.emit(f"addi {register}, {register}, {low}")
@@ -178,31 +180,14 @@ class RV32IM(Core):
         self.emit("3:")
 
 
-class Winograd(RV32IM):
-    """Takes its inputs in pairs, and sums each pair's product in t0 for a block of neurons to share."""
-
-    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
-
-    def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
-        self.emit("li t0, 0")
-        super().start(stage, biases, sweep)
-
-    def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
-        super().load_inputs(registers, base, offset)
-        self.join(registers[0].split(), "")
-
-    def join(self, factors: Sequence[str], spare: str) -> str:
-        self._accumulate("mul", "t0", *factors)
-        return super().join(factors, spare)
-
-
-class Short(Winograd):
+class Short(RV32IM):
     """Winograd's inner product: v·x + w·y = (x + w)(y + v) - x·y - v·w, which is exact modulo 2^32.
 
     It halves the multiplications, and most weights fit in the ADDI that takes them. A block shares the sum
     of x·y, in t0, and the sum of v·w is in the bias.
     """
 
+    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
     accumulators, unsaved = ("t1", "t2", "t3", "t4", "t5", "t6", *SAVED), 6
     instruction_bytes, batch = 3.4, len(accumulators)
     straight, unrolled, looped, effort = 6000, 160, 100, 5
@@ -212,10 +197,19 @@ class Short(Winograd):
         return weights[..., ::-1], biases - weights.prod(axis=-1).sum(axis=-1)
 
     def start(self, stage: Sums, biases: Ints, sweep: Sweep) -> None:
+        self.emit("li t0, 0")
         super().start(stage, biases, sweep)
         self.advance(self.stream, self.data.align())
         for total in self.accumulators[: biases.shape[-2]]:
             self.emit(f"sub {total}, {total}, t0")
+
+    def load_inputs(self, registers: Sequence[str], base: str, offset: int) -> None:
+        super().load_inputs(registers, base, offset)
+        self.join(registers[0].split(), "")
+
+    def join(self, factors: Sequence[str], spare: str) -> str:
+        self._accumulate("mul", "t0", *factors)
+        return super().join(factors, spare)
 
     def take_weights(self, registers: Sequence[str], words: Ints) -> Sequence[str]:
         operands = []
@@ -302,7 +296,10 @@ class High(RV32IM):
 class Long(RV32IM):
     """Each product's low word is added with its carry."""
 
-    accumulators = ("t1 t2", "t3 t4", "t5 t6", "ra s0", "s1 s2", "s3 s4", "s5 s6", "s7 s8", "s9 s10")
+    accumulators = (
+        *("t0 t1", "t2 t3", "t4 t5", "t6 ra"),
+        *(f"s{number} s{number + 1}" for number in range(0, 12, 2)),
+    )
     unsaved, instruction_bytes = 3, 3.1
     unrolled, looped, effort = 160, 80, 7
 

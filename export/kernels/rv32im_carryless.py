@@ -7,7 +7,8 @@ word, and lies just above that high word:
     low(S)  = low sum / m, modulo 2^32
     high(S) = (high sum - high(m · low(S)) + carry) / m, exactly
 
-The low sum wraps, so Winograd's inner product gives it with one multiplication for two weights.
+The low sum wraps, so Winograd's inner product (see `rv32im.Short`) gives it with one multiplication for two
+weights. That pays in a layer whose neurons are many enough to share the sum of x·y.
 """
 
 import math
@@ -17,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from export.kernels import rv32im
-from export.kernels.core import Core
+from export.kernels.core import SPARE, Core
 from export.model import Ints
 from export.program import Program, Sums
 
@@ -43,9 +44,11 @@ def _factor(stage: Sums) -> _Factor | None:
     return None
 
 
-class Long(rv32im.Winograd, rv32im.Long):
+class Long(rv32im.Long):
+    lanes, inputs, weights = 2, ("a1 a6",), ("a3", "a7")
     instruction_bytes = 3.2
     unrolled, looped, effort = 160, 80, 10
+    _winograd = False  # in the present layer
 
     @classmethod
     def for_program(cls, program: Program) -> type[Core]:
@@ -53,11 +56,26 @@ class Long(rv32im.Winograd, rv32im.Long):
             cls if all(_factor(stage) for stage in program.stages if isinstance(stage, Sums)) else rv32im.Long
         )
 
+    def begin(self, stage: Sums) -> None:
+        outputs, inputs = stage.weight.shape
+        # An odd last input is paired with the value after it, which must not change between blocks.
+        overwritten = inputs % 2 == 1 and stage.target == stage.source + inputs
+        self._winograd = min(outputs, inputs) > len(self.accumulators) and not overwritten
+        if not self._winograd:
+            return
+        self.emit("li t0, 0")
+        for value in range(stage.source, stage.source + inputs, 2):
+            self._load("a6", "sp", self.place(value))
+            self._load("a7", "sp", self.place(value + 1))
+            self._accumulate("mul", "t0", "a6", "a7")
+        self._defer("")
+        self.save("t0", SPARE)
+
     def layout(self, stage: Sums) -> tuple[Ints, Ints]:
         factor = _factor(stage)
         assert factor
         weights, biases = factor.m * super().layout(stage)[0], factor.m * stage.bias
-        low = biases - weights.prod(axis=-1).sum(axis=(1, 2))
+        low = biases - weights.prod(axis=-1).sum(axis=(1, 2)) if self._winograd else biases
         return weights, np.stack([low & 0xFFFFFFFF, (biases >> 32) + factor.offset], axis=1)
 
     def take_weights(self, registers: Sequence[str], words: Ints) -> Sequence[str]:
@@ -67,12 +85,18 @@ class Long(rv32im.Winograd, rv32im.Long):
 
     def multiply(self, accumulator: str, weights: Sequence[str], column: str, fresh: bool) -> None:
         (low, high), (v, w), (x, y) = accumulator.split(), weights, column.split()
-        self._accumulate("mulh", high, v, x)
-        self.emit(f"add {v}, {v}, {y}")
-        if w != "zero":
-            self._accumulate("mulh", high, w, y)
-            self.emit(f"add {w}, {w}, {x}")
-        self._accumulate("mul", low, v, x if w == "zero" else w)
+        if self._winograd:
+            self._accumulate("mulh", high, v, x)
+            self.emit(f"add {v}, {v}, {y}")
+            if w != "zero":
+                self._accumulate("mulh", high, w, y)
+                self.emit(f"add {w}, {w}, {x}")
+            self._accumulate("mul", low, v, x if w == "zero" else w)
+            return
+        for weight, value in (v, x), (w, y):
+            if weight != "zero":
+                self._accumulate("mulh", high, weight, value)
+                self._accumulate("mul", low, weight, value)
 
     def prepare(self, stage: Sums, neurons: int) -> None:
         factor, sums = _factor(stage), [pair.split() for pair in self.accumulators[:neurons]]
@@ -80,8 +104,12 @@ class Long(rv32im.Winograd, rv32im.Long):
         self._constant("a3", pow(factor.m, -1, 2**32))
         self._constant("a6", factor.m)
         self._constant("a7", factor.reciprocal)
+        if self._winograd:
+            self.restore("a4", SPARE)
         for low, _ in sums:
-            self.emit(f"sub {low}, {low}, t0; mul {low}, {low}, a3")
+            if self._winograd:
+                self.emit(f"sub {low}, {low}, a4")
+            self.emit(f"mul {low}, {low}, a3")
         for low, high in sums:
             product = next(self._products)
             self.emit(f"mulhu {product}, {low}, a6")

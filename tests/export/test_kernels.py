@@ -30,7 +30,7 @@ GCC = {core: CORES[core].gcc.split()[0] for core in ("cortex-m4", "cortex-m0", "
 def build(program, core, compiler="gcc", flags=(), compact=False):
     need(GCC[core])
     sources = {name: text for name, text in c.runtime_sources().items() if name.endswith((".h", "layers.c"))}
-    sources |= c.model_sources(program, compact)
+    sources |= c.model_sources(program, compact, only=core)
     return probe.build(sources, core, entries=["model_pass"], compiler=compiler, flags=[*STRICT, *flags])
 
 
@@ -218,4 +218,12 @@ def test_sums_with_no_carries_are_exact_on_the_rails(inputs):
     halved = dataclasses.replace(program.last, weight=program.last.weight >> 1, bias=program.last.bias >> 1)
     program = dataclasses.replace(program, stages=(halved,))
     assert not any("sltu" in line.split() for line in kernels.kernel(program, "rv32im").lines)
+    check(program, build(program, "rv32im"))
+
+
+@pytest.mark.parametrize(("inputs", "shares"), [(12, True), (13, False)])
+def test_blocks_share_winograds_sum_unless_their_outputs_would_change_it(inputs, shares):
+    """With a linear path, the hidden layer's first output lies right after an odd window's last value."""
+    program = compile_chain(random_model(1, (25,), lags=range(inputs), skip=True), TWO_LIMBS)
+    assert ("li t0, 0" in kernels.kernel(program, "rv32im").lines) == shares
     check(program, build(program, "rv32im"))
