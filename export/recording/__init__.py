@@ -29,6 +29,7 @@ class Recording:
     start_time: float | None = None  # of the first row, in seconds since 1970
     starts: tuple[int, ...] = (0,)  # the first row of each recording that was joined into this one
     labels: Floats | None = None  # (rows,), from the column that `labels=` names
+    continuous: bool = True  # row n is n * dt after the first: nothing was joined, and no gap was shortened
 
     @property
     def rows(self) -> int:

@@ -1,7 +1,6 @@
 """From a file to a table. Its name says which library opens it."""
 
 import bz2
-import codecs
 import contextlib
 import gzip
 import io
@@ -14,9 +13,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4.dammit import UnicodeDammit
 
 from export.base import limits
 from export.errors import UserError
@@ -29,7 +28,7 @@ MOST_BYTES = 2**30
 NOT_RECORDINGS = {".md", ".rst", ".pdf", ".html", ".png", ".jpg", ".svg", ".py", ".ipynb", ".onnx", ".ftk"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
+WESTERN = ("windows-1252", "latin-1")  # the second reads any bytes, such as line noise
 
 
 def inside(folder: Path) -> list[Path]:
@@ -102,34 +101,16 @@ def _unpacked(path: Path) -> tuple[str, bytes]:
     return name, data
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("foretick.cp1252", _as_windows_1252)
-
-
 def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
-    """The text, and any remark. Only the bytes that are not UTF-8 are read as Windows-1252."""
-    errors, remarks = "replace", []
-    if not encoding:
-        # Zeros that a power cut left are no sign of UTF-16. No threshold: line noise is expected.
-        found = charset_normalizer.from_bytes(
-            data.replace(bytes(16), b""), cp_isolation=["utf_8", *UTF_16, "latin_1"], threshold=9
-        )
-        encoding = found[0].encoding if found else "utf_8"
-        if encoding == "latin_1":
-            remarks = ["Bytes that are not UTF-8 were read as Windows-1252. --encoding chooses another."]
-        if encoding not in UTF_16:
-            encoding, errors = "utf_8", "foretick.cp1252"
-    try:
-        stream = io.TextIOWrapper(io.BytesIO(data), encoding, errors)
-        lines.refuse_binary(stream.read(lines.FIRST_CHARACTERS))
-        stream.seek(0)
-        return stream.read().removeprefix("\ufeff"), remarks
-    except (LookupError, UnicodeError) as error:
-        raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
+    """The text, and any remark on its encoding."""
+    if encoding:
+        try:
+            return data.decode(encoding, "replace").removeprefix("\ufeff"), []
+        except (LookupError, UnicodeError) as error:
+            raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
+    found = UnicodeDammit(data, user_encodings=["utf-8", *WESTERN])
+    remark = f"It is not valid UTF-8, and was read as {found.original_encoding}. --encoding chooses another."
+    return found.unicode_markup or "", [remark] if found.original_encoding in WESTERN else []
 
 
 def _json(text: str, wanted: str | None, required: bool) -> Table | None:

@@ -24,6 +24,7 @@ from export.recording.table import FEWEST_ROWS, Column, Kind, Table, listing
 SHORTEST_PERIOD = 1e-18  # seconds: a shorter one is taken as unknown
 SLOW_CHANNEL = 0.6  # with samples in a smaller share of the rows, the empty ones are its period, and not gaps
 PERIOD_TOLERANCE = 0.15  # between joined recordings: more than a loop's drift, less than another setting
+DATE_TOLERANCE = 0.002  # of a log's length, by which its rows' dates may be off. Less rejects jittery clocks.
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def gather(data: Any, options: Options) -> Recording:
     names = [source.name for source in sources]
     joined = _joined(names, parts)
     if isinstance(data, Recording):
-        return replace(joined, starts=data.starts, labels=joined.labels if options.labels else data.labels)
+        labels = joined.labels if options.labels else data.labels
+        return replace(joined, starts=data.starts, labels=labels, continuous=data.continuous)
     if not options.partial and any(isinstance(item, Path) for item in items):
         with _named(", ".join(names)):
             missing.require_variation(joined.values)
@@ -95,7 +97,11 @@ def _load(source: Any, options: Options) -> Table:
     if isinstance(source, Path):
         return files.load(source, options)
     if isinstance(source, pd.DataFrame | pd.Series | dict):
-        return arrays.from_frame(pd.DataFrame(source))
+        try:
+            frame = pd.DataFrame(source)
+        except ValueError as error:
+            raise UserError(f"its columns must be sequences of one length ({error}).") from None
+        return arrays.from_frame(frame)
     if not isinstance(source, Recording):
         return Table(arrays.unnamed(source), regular=True)
     columns = arrays.unnamed(source.values)
@@ -168,7 +174,15 @@ def _recording(source: Source, options: Options) -> Recording:
         units if any(units) else None,
         timed.start if timed else table.start_time,
         labels=np.nan_to_num(values[kept, -1]).round() if source.labels else None,
+        continuous=not timed or _is_continuous(timed, len(signal[kept]), dt),
     )
+
+
+def _is_continuous(axis: Axis, rows: int, dt: float | None) -> bool:
+    if not (axis.start and axis.seconds and dt):
+        return True
+    periods = np.ptp(axis.ticks) * axis.seconds / dt
+    return bool(abs(periods + 1 - rows) <= 2 + DATE_TOLERANCE * rows)
 
 
 def _timed(
@@ -216,4 +230,5 @@ def _joined(names: list[str], parts: list[Recording]) -> Recording:
         units=tuple(units) if any(units) else None,
         starts=(0, *np.cumsum([len(part.values) + 1 for part in parts[:-1]]).tolist()),
         labels=np.concatenate(labels)[:-1] if labels else None,
+        continuous=False,
     )

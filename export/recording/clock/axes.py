@@ -90,9 +90,8 @@ def _candidates(columns: list[Column], remarks: list[str]) -> list[Axis]:
             continue
         ticks = column.values  # of text, zeros that are NaN in broken rows
         if column.texts is not None:
-            ticks = ticks + dates.seconds(
-                column.texts, column.kind, f"{column.heading} {column.unit}", remarks
-            )
+            heading = f"{column.heading} {column.unit}"
+            ticks = ticks + dates.seconds(column.texts, column.kind, heading, remarks)
         if column.kind is Kind.CLOCK and not np.isnan(ticks).all():
             clocks[column.name], ticks = ticks, steps.unwrapped(ticks, _wrap_period(ticks))
         axes.append(Axis(column.name, ticks, 1.0))
@@ -157,9 +156,8 @@ def _from_number(column: Column) -> Axis:
     if counts(column):
         span = np.ptp(column.present) + 1
         return Axis(name, steps.unwrapped(ticks, span) if span in (2**8, 2**16) else ticks, None, counts=True)
-    return Axis(
-        name, ticks, None, guess=f"{name!r} has no unit. Give it with --time-format, or give --period."
-    )
+    guess = f"{name!r} has no unit. Give it with --time-format, or give --period."
+    return Axis(name, ticks, None, guess=guess)
 
 
 def _guess_unit(column: Column, named_time: bool) -> tuple[Floats, float, str] | None:

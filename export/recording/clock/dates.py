@@ -83,12 +83,12 @@ def _clock(texts: list[str], example: str) -> Floats:
     if example.count(":") < 2:
         scales = [60, 1] if re.search("[.,]", example) else [3600, 60]
     text = "\n".join(["h:m:s:half", *texts, ""]).replace(",", ".")
-    if halves := example[-1].isalpha():
+    if twelve_hours := example[-1].isalpha():  # AM or PM becomes one more field, of seconds
         text = text.upper().replace(" ", "").replace("AM", ":0").replace("PM", ":43200")
     table = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=":",
-        usecols=range(len(scales) + halves),
+        usecols=range(len(scales) + 1 if twelve_hours else len(scales)),
         index_col=False,
         quoting=csv.QUOTE_NONE,
         skip_blank_lines=False,
@@ -96,7 +96,7 @@ def _clock(texts: list[str], example: str) -> Floats:
     )
     parts = table.apply(pd.to_numeric, errors="coerce").to_numpy(np.float64)
     parts = np.where(np.abs(parts) < 1e9, parts, np.nan)
-    return parts[:, :-1] @ scales % (DAY / 2) + parts[:, -1] if halves else parts @ scales
+    return parts[:, :-1] @ scales % (DAY / 2) + parts[:, -1] if twelve_hours else parts @ scales
 
 
 def _format(sample: list[str], clocks: Floats | int, remarks: list[str]) -> str:

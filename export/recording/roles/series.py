@@ -48,15 +48,13 @@ def widened(
     if len(names) * len(numeric) > MOST_COLUMNS:
         raise UserError(f"column {listing(named)} names {len(names):,} series. Save fewer of them.")
     columns = [replace(column, values=column.values[rows[opens]]) for column in times]
-    parts = [
-        (c, code) for code in range(len(names)) for c in numeric if varies(c.values[rows[codes == code]])
-    ]
-    single = len({column for column, _ in parts}) == 1
-    for number, (column, code) in enumerate(parts, len(times) + 1):
+    members = {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
+    parts = [(name, one) for name in names for one in numeric if varies(one.values[rows[members[name]]])]
+    single = len({column for _, column in parts}) == 1
+    for number, (name, column) in enumerate(parts, len(times) + 1):
         values = np.full(opens.sum(), np.nan)
-        values[places[codes == code]] = column.values[rows[codes == code]]
-        heading = names[code] if single else f"{names[code]} {column.name}"
-        columns.append(Column(number, heading, values, unit=column.unit))
+        values[places[members[name]]] = column.values[rows[members[name]]]
+        columns.append(Column(number, name if single else f"{name} {column.name}", values, unit=column.unit))
     table.remarks.append(
         f"Each of the {len(names)} series named in {listing(named)} was given its own column."
     )

@@ -10,6 +10,7 @@ from export.recording.table import Column, Kind, Table
 
 COUNT_WORDS = {"index", "idx", "sample", "samples", "row", "seq", "sequence", "counter", "frame", "packet"}
 COUNT_WORDS |= {"#", "n", "i", "k", "no", "nr", "id", "step", "record", "tick", "ticks", "number", "unnamed"}
+SURE_WORDS = TIME_WORDS | {"elapsed", "index", "uptime", "epoch", "millis"}  # whatever stands beside them
 RISING_SHARE = 0.99  # of the steps, where no heading speaks of time. Less takes a total for a clock.
 RAMP_SLACK = 0.02  # of a step, unless the column is first and nameless. More takes a ramp for a clock.
 
@@ -32,9 +33,7 @@ def is_named(column: Column) -> bool:
     """Whether the heading speaks of a time or a count."""
     said = set(words(column.heading))
     known = TIME_WORDS | LIKELY_TIME_WORDS | COUNT_WORDS | set(SECONDS)
-    return bool(
-        said & (TIME_WORDS | {"elapsed", "index", "uptime", "epoch", "millis"}) or (said and said <= known)
-    )
+    return bool(said & SURE_WORDS or (said and said <= known))
 
 
 def _is_called_time(column: Column, leads: bool) -> bool:

@@ -28,11 +28,8 @@ DATE = (
 )
 MISSING = re.compile(r"(?i)[-+]?nan|n/?a|null|none|ovf|err|error|-+|\?|#n/a|#[\w/]+[!?]")
 
-_CLOCK, _DATE, _INFINITE = (
-    re.compile(CLOCK),
-    re.compile(DATE),
-    re.compile(r"(?i)[-+]?inf(?:inity)?", re.ASCII),
-)
+_CLOCK, _DATE = re.compile(CLOCK), re.compile(DATE)
+_INFINITE = re.compile(r"(?i)[-+]?inf(?:inity)?", re.ASCII)
 _NUMBERS = {
     mark: re.compile(
         rf"([-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?)"

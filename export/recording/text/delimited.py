@@ -107,9 +107,7 @@ def _disagree(rows: list[list[str]], others: list[list[str]]) -> bool:
 def _end(lines: list[str], start: int, usual: Layout, remarks: list[str]) -> int:
     """The line after the last whole row."""
     stop = len(lines)
-    if stop - 1 > start and _is_cut_off(
-        lines[-1], lines[max(start, stop - 1 - layout.NEIGHBOURS) : -1], usual
-    ):
+    if _is_cut_off(lines[-1], lines[max(start, stop - 1 - layout.NEIGHBOURS) : -1], usual):
         remarks.append(f"Line {stop:,} is cut off, and was left out.")
         stop -= 1
     footer: list[int] = []

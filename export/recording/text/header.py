@@ -57,9 +57,8 @@ def unwrapped(above: list[str]) -> list[str]:
 
 def refuse_another(line: str, place: str, top: Header, layout: Layout) -> None:
     """Rows under a second header that differs from the first belong to other columns."""
-    names, row = (
-        [tidy(cell).casefold() for cell in row if cell.strip()] for row in (top.names, layout.split(line))
-    )
+    names = [tidy(cell).casefold() for cell in top.names if cell.strip()]
+    row = [tidy(cell).casefold() for cell in layout.split(line) if cell.strip()]
     if row != names and len(row) >= len(layout.kinds) > 1 and set(row) & set(names):
         raise UserError(f"{place} heads a second table, with other columns. Save each table in its own file.")
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,7 @@ BARE = re.compile(
 )
 HEXADECIMAL = re.compile(r"""\b(\w++)["'\s]*[:=]["'\s]*0x""")
 TYPOGRAPHY = str.maketrans("−\u00a0\u202f：，", "-  :,")
+LATIN_SIGNS = range(0x80, 0x300)  # the letters and signs beyond ASCII that a stray byte can read as
 MESSAGE, BROKEN = -1, -2  # lines of no usual shape, without and with a usual label
 
 Key = tuple[str, int]  # a field's name, and which of its numbers: 0 if it has only one
@@ -50,7 +51,7 @@ def read(lines: list[str]) -> Table:
     if hexadecimal := dict.fromkeys(label for line in sample for label in HEXADECIMAL.findall(line)):
         remarks.append(f"Labels left out because their values are hexadecimal: {', '.join(hexadecimal)}.")
 
-    kinds, numbers = _match(lines, shapes)
+    kinds, numbers = _match(_with_noise_marked(lines, shapes), shapes)
     messages = [place for place in np.flatnonzero(kinds == MESSAGE).tolist() if lines[place].strip()]
     if messages:
         remarks.append(f"Lines with no usual label were skipped: {layout.tally(messages)}.")
@@ -153,10 +154,11 @@ def _usual_shapes(lines: list[str]) -> list[Shape]:
 
 
 def _keys(*shapes: Shape) -> list[Key]:
-    fields = (field for shape in shapes for field in shape)
-    return list(
-        dict.fromkeys((field.name, part + (field.size > 1)) for field in fields for part in range(field.size))
-    )
+    keys: list[Key] = []
+    for field in chain(*shapes):
+        parts = range(1, field.size + 1) if field.size > 1 else [0]
+        keys += [(field.name, part) for part in parts]
+    return list(dict.fromkeys(keys))
 
 
 def _units(sample: list[str]) -> dict[str, str]:
@@ -175,10 +177,17 @@ def _units(sample: list[str]) -> dict[str, str]:
     return {label: unit for (label, _), unit in units.items()}
 
 
+def _with_noise_marked(lines: list[str], shapes: list[Shape]) -> list[str]:
+    """Line noise reads as accented letters, and one that touches a label must not lengthen it."""
+    names = "".join(field.name + field.name.swapcase() for field in chain(*shapes))
+    noise = {code: "�" for code in LATIN_SIGNS if chr(code) not in names}
+    return [line if line.isascii() else line.translate(noise) for line in lines]
+
+
 def _match(lines: list[str], shapes: list[Shape]) -> tuple[Ints, list[Floats]]:
     """Each line's shape, and each shape's `(lines, keys)` numbers."""
     kinds, numbers = np.full(len(lines), MESSAGE), []
-    labels = {field.label for shape in shapes for field in shape if field.label}
+    labels = {field.label for field in chain(*shapes) if field.label}
     # Letter case counts only between labels that differ in nothing else.
     flags = re.IGNORECASE if len(set(map(str.casefold, labels))) == len(labels) else re.NOFLAG
     for kind, shape in enumerate(shapes):
@@ -188,9 +197,8 @@ def _match(lines: list[str], shapes: list[Shape]) -> tuple[Ints, list[Floats]]:
         rows = [",".join(match.groups()) if match else "" for match in matches]
         kinds[rest[np.array(list(map(bool, rows)), bool)]] = kind
         text = io.BytesIO("\n".join(rows).lower().encode())
-        numbers.append(
-            pd.read_csv(text, names=range(pattern.groups), na_values=["ovf"], dtype=float).to_numpy()
-        )
+        table = pd.read_csv(text, names=range(pattern.groups), na_values=["ovf"], dtype=float)
+        numbers.append(table.to_numpy())
     usual = re.compile(rf"""\b(?:{"|".join(map(re.escape, labels))})["'\s]*[:=]""", flags)
     broken = [place for place in np.flatnonzero(kinds == MESSAGE).tolist() if usual.search(lines[place])]
     kinds[broken] = BROKEN
@@ -203,7 +211,9 @@ def _rows(kinds: Ints, shapes: list[Shape], numbers: list[Floats]) -> tuple[list
     keys = _keys(*(shapes[:1] if len(_keys(shapes[0])) == len(_keys(*shapes)) else seen), *shapes)
     spots = [[keys.index(key) for key in _keys(shape)] for shape in shapes]
     # A row ends where a label comes that should have come earlier. A broken line is a row of its own.
-    firsts, lasts = np.array([*((min(spot), max(spot)) for spot in spots), (0, len(keys)), (0, 0)]).T
+    firsts, lasts = np.zeros((2, len(shapes) + 2), int)  # with two more, which BROKEN and MESSAGE index
+    firsts[: len(shapes)], lasts[: len(shapes)] = list(map(min, spots)), list(map(max, spots))
+    lasts[BROKEN] = len(keys)
     opens = np.r_[True, firsts[kinds[1:]] <= lasts[kinds[:-1]]][: len(kinds)]
     rows = np.cumsum(opens) - 1
     values = np.full((len(keys), opens.sum()), np.nan)

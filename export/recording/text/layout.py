@@ -73,8 +73,10 @@ def sample_of_body(lines: list[str]) -> list[str]:
     """Some lines with digits from the last part of the file, where any preamble is over."""
     sample = [line for line in spread(lines, SAMPLED_LINES) if re.search(r"\d", line)]
     sample = [line for line in sample if not COMMENT.match(line)]
-    sample = sample[-max(len(sample) // 4, min(len(sample) // 2, 20), 1) :]
-    return spread(sample, max(5, SAMPLED_CHARACTERS * len(sample) // (1 + sum(map(len, sample)))))
+    last = max(len(sample) // 4, min(len(sample) // 2, 20), 1)  # a quarter, or half of a short file
+    sample = sample[-last:]
+    affordable = SAMPLED_CHARACTERS * len(sample) // (1 + sum(map(len, sample)))
+    return spread(sample, max(5, affordable))
 
 
 def find(lines: list[str]) -> Layout:
@@ -110,7 +112,8 @@ def first_row(lines: list[str], layout: Layout) -> int:
     for index, line in enumerate(lines[:LONGEST_PREAMBLE]):
         if layout.is_row(line):
             start = index if start is None else start
-            run += not (layout.indented and layout.split(line)[0])  # `Samples,400,400` may be a setting
+            if not (layout.indented and layout.split(line)[0]):  # `Samples,400,400` may be a setting
+                run += 1
             if run == 3:
                 break
         elif line.strip() and not COMMENT.match(line):

@@ -14,6 +14,7 @@ from export.recording.text import delimited, framing, labelled, layout
 LONGEST_LINE = 50_000
 FIRST_CHARACTERS = 100_000  # that a file's kind is judged by
 CONTROL_SHARE = 0.05  # of those, plus 20: line noise has fewer control codes, and random bytes twice as many
+CONTROL = re.compile("[\1-\10\16-\32\34-\37]|(?<=\0[^\0])\0")
 _POINT = r"\d+(?:\.\d+)?:-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 TELEPLOT = re.compile(rf"^>([^:]+):({_POINT}(?:;{_POINT})*)(?:§[^|]*)?(?:\|(?!xy)\w*)?\s*$")
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's colours and cursor moves
@@ -47,12 +48,10 @@ def _teleplot(lines: list[str]) -> Table:
     return Table(columns, numbers.to_numpy(int))
 
 
-def refuse_binary(start: str) -> None:
-    if len(re.findall("[\1-\10\16-\32\34-\37]", start)) > 20 + CONTROL_SHARE * len(start):
-        raise UserError("it holds binary data. Give it the ending of its kind, such as .xlsx or .gz.")
-
-
 def split(text: str) -> list[str]:
+    _refuse_binary(text[:FIRST_CHARACTERS])
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         text = _without_zeros(text)
     if not text or text.isspace():
@@ -66,6 +65,15 @@ def split(text: str) -> list[str]:
             f"line {line:,} has over {LONGEST_LINE:,} characters. Put each sample on its own line."
         )
     return lines
+
+
+def _refuse_binary(start: str) -> None:
+    """UTF-16 with no byte-order mark is among these, by the zero beside each character."""
+    if len(CONTROL.findall(start)) > 20 + CONTROL_SHARE * len(start):
+        raise UserError(
+            "it holds binary data. Give it the ending of its kind, such as .xlsx or .gz, "
+            "or name its --encoding, such as utf-16-le."
+        )
 
 
 def _preamble(text: str) -> int:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from export.recording import measures
 
-# Not those of `1/30`, `0x1f` or `[main.c:94]:`.
-_DIGITS = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+(?![.:/-]\d|x\w|\]:)"
+# Not those of `1/30`, `0x1f` or `[main.c:94]:`, nor those that line noise parts from more.
+_DIGITS = r"(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?+(?![.:/-]\d|x\w|\]:|�++[\d.])"
 _PLAIN = r"-?+[0-9]++\.?+[0-9]*+(?![^\s,;])"  # the usual case, which is quicker to match
 NUMBER = rf"(?:{_PLAIN}|[-+]?+(?:{_DIGITS}|(?i:nan|inf)\b)|ovf|null)"
 _OPENING = r"""[\s(\["']*+"""

@@ -38,9 +38,8 @@ class ColumnSample:
             for place, (some, first) in enumerate(zip(samples, self.head, strict=True))
         ]
         numeric = self.places(Kind.NUMBER, Kind.EMPTY)
-        self.mark = cells.decimal_mark(
-            [cell for place in numeric for cell in samples[place]], usual.separator
-        )
+        numbers = [cell for place in numeric for cell in samples[place]]
+        self.mark = cells.decimal_mark(numbers, usual.separator)
         for place in numeric:
             cells.refuse_grouping(samples[place], self.mark)
         self.units = [cells.usual_unit(some, self.mark) for some in samples]
@@ -69,21 +68,19 @@ class ColumnSample:
 
 def parse(body: list[str], sampled: ColumnSample) -> tuple[list[Column], Floats]:
     """The columns, and each row's number beyond the last of them, which should be NaN."""
-    names, units = ([*given, *[""] * sampled.width] for given in (sampled.header.names, sampled.header.units))
-    columns = [
-        Column(
-            place + 1, names[place], np.full(len(body), np.nan), kind, units[place] or sampled.units[place]
-        )
-        for place, kind in enumerate(sampled.kinds)
-    ]
+    padding = [""] * sampled.width
+    names, units = sampled.header.names + padding, sampled.header.units + padding
+    columns = []
+    for place, kind in enumerate(sampled.kinds):
+        unit = units[place] or sampled.units[place]
+        columns.append(Column(place + 1, names[place], np.full(len(body), np.nan), kind, unit))
     beyond = Column(sampled.width + 1, "", np.full(len(body), np.nan))
-    texts: dict[int, list[pd.Series]] = {
-        place: [] for place in sampled.places(Kind.DATE, Kind.CLOCK, Kind.TEXT)
-    }
+    numeric = sampled.places(Kind.NUMBER, Kind.EMPTY)
+    texts: dict[int, list[pd.Series]] = {place: [] for place in range(sampled.width) if place not in numeric}
     size = max(1000, CELLS_A_CHUNK // sampled.width)
     for start in range(0, len(body), size):
         chunk = _chunk(body[start : start + size], sampled, list(texts))
-        for place in sampled.places(Kind.NUMBER, Kind.EMPTY):
+        for place in numeric:
             cells.fill(columns[place], start, chunk[place], sampled.mark, sampled.units[place])
         cells.fill(beyond, start, chunk[sampled.width], sampled.mark, "")
         for place in texts:
@@ -95,9 +92,8 @@ def parse(body: list[str], sampled: ColumnSample) -> tuple[list[Column], Floats]
         else:
             column.kind = Kind.NUMBER if len(column.present) or column.unreadable else Kind.EMPTY
         if column.kind is Kind.TEXT:
-            columns[place].unreadable = [
-                cell for cell in enumerate(sampled.head[place]) if cells.embeds_number(cell[1])
-            ]
+            head = enumerate(sampled.head[place])
+            columns[place].unreadable = [(row, cell) for row, cell in head if cells.embeds_number(cell)]
     return columns, beyond.values
 
 

@@ -92,3 +92,8 @@ def test_the_commands_options_are_the_keywords(period):
     options.add(parser := argparse.ArgumentParser())
     recording = gather(VALUES, **options.given(parser.parse_args(["--period", period, "--columns", "2"])))
     assert (recording.channels, recording.dt) == (("column2",), 0.02)
+
+
+def test_columns_of_unequal_length_are_refused():
+    with pytest.raises(UserError, match="one length"):
+        gather({"a": [1, 2, 3], "b": [1, 2]})

@@ -87,7 +87,6 @@ SAME = {
     "a line cut between cells": CLEAN + "0.60,1.2",
     "a line cut inside a number": CLEAN + "0.60,1.234,15",
     "UTF-16": CLEAN.encode("utf-16"),
-    "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "long, in turns": ["time,probe,value", *rows("{t},x,{x}\n{t},y,{y}")],
     "long, each at its own time": ["time,what,value,unit", *rows("{t},x,{x},V\n{t:.2f}3,y,{y},Pa")],
     "long, in blocks": ["sensor,value,time", *rows("x,{x},{t}"), *rows("y,{y},{t}")],
@@ -129,19 +128,39 @@ def test_a_row_of_processing_words_does_not_name_the_columns(load):
     assert load(lines).channels == ("x", "y")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-8-sig"])
 def test_signs_in_headings_survive_each_encoding(load, encoding):
     recording = load("\n".join(["time (µs),T (°C)", *rows("{i},{x:.3f}")]).encode(encoding))
     assert (recording.channels, recording.units, recording.dt) == (("T (°C)",), ("°C",), 1e-6)
 
 
-@pytest.mark.parametrize("noise", [b"\xfc\xfe\x9c\x80\n", b"\0\xff\x81\n", b"\xe2\x82\n"])
+@pytest.mark.parametrize(
+    "noise", [b"\xfc\xfe\x9c\x80\n", b"\0\xff\x81\n", b"\xe2\x82\n", b"\xfe", b"\x8a\xb5"]
+)
 @pytest.mark.parametrize("place", [0, 30])
-def test_line_noise_does_not_garble_the_signs_in_a_utf_8_capture(load, noise, place):
-    lines = [line.encode() for line in rows("Rs = {x} kΩ ΔT = {y} °C\n")]
-    recording = load(b"".join([*lines[:place], noise, *lines[place:]]))
-    assert (recording.channels, recording.units) == (("Rs", "ΔT"), ("kΩ", "°C"))
+def test_line_noise_loses_no_line_even_where_it_touches_a_label(load, noise, place):
+    lines = [line.encode() for line in rows("Rs = {x} kΩ, T = {y} °C\n")]
+    capture = b"".join([*lines[:place], noise, *lines[place:]])
+    recording = load(capture)
+    assert (recording.channels, recording.units[1]) == (("Rs", "T"), "°C")
     np.testing.assert_array_equal(recording.values, VALUES)
+    assert "--encoding" in recording.remarks[-1] and load(capture, encoding="utf-8").units == ("kΩ", "°C")
+
+
+def test_line_noise_inside_a_number_makes_a_gap(load):
+    lines = [line.encode() for line in rows("a:{x} b:{y}\n")]
+    lines[30] = b"a:1\xfe2.5 b:3\n"
+    assert np.isnan(load(b"".join(lines)).values[30]).all()
+
+
+def test_a_label_with_an_accent_is_not_the_label_that_it_ends_in(load):
+    assert load(rows("r: {x}\nTür: {y}")).values.tolist() == VALUES.tolist()
+
+
+def test_utf_16_with_no_mark_needs_its_name(load):
+    with pytest.raises(UserError, match="--encoding, such as utf-16-le"):
+        load(CLEAN.encode("utf-16-le"))
+    assert load(CLEAN.encode("utf-16-le"), encoding="utf-16-le").rows == ROWS
 
 
 def test_a_last_line_that_is_cut_off_after_a_sign_is_left_out(load):

@@ -250,3 +250,9 @@ def test_rows_from_before_the_clock_was_set_are_left_out(load):
 def test_shuffled_rows_are_refused(load):
     with pytest.raises(UserError, match="'time' goes backwards"):
         load(table("time", np.random.default_rng(0).permutation(100) / 10))
+
+
+@pytest.mark.parametrize(("outage", "continuous"), [(0, True), (50, True), (500, False)])
+def test_rows_keep_their_dates_unless_a_gap_was_shortened(load, outage, continuous):
+    lines = [f"{1_700_000_000 + n + outage * (n >= 50)},{n % 7}" for n in range(100)]
+    assert load(["time,x", *lines]).continuous == continuous
