@@ -11,14 +11,13 @@ from export.model import Floats, Ints, Model, scoring
 from export.program import Program
 from export.quantise import quantise
 from export.recording import Recording
-from host.report import page
-from host.report.page import Section
-from host.report.run import MOST_VALUES, Run, Signal, affordable, is_dated
+from host.report.page import Page
+from host.report.run import MOST_VALUES, Run, Signal, affordable
 from host.training import history as fitting
 from host.training.excitation import doubts
 from host.training.job import Result, Scores
 
-HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32
+HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32  # of the bench's autoregression. More cost time.
 TOO_SHORT = "No forecast is followed by enough samples to be compared with the truth."
 
 
@@ -38,7 +37,9 @@ def write_training_report(
     context = max(each.context for each in (model, *(baselines or {}).values()))
     origins = scoring.origins(test, context, horizon, affordable(model, horizon))
     run = Run.of(model, signal, origins, horizon)
-    _training(path, model, program, run, horizon, baselines or {}, None, facts or {}, remarks)
+    page = Page(f"Training: {model.name}", facts or {}, [*remarks])
+    _add_training(page, model, program, run, horizon, baselines or {})
+    page.write(path)
 
 
 def write_result_report(
@@ -49,27 +50,14 @@ def write_result_report(
     signal = Signal(model.channels, result.test, model.target_columns, model.dt)
     if recording:
         signal = replace(signal, units=recording.units)
-        if (
-            recording.start_time is not None
-            and model.dt
-            and len(recording.starts) == 1
-            and is_dated(recording.values)
-        ):
+        if recording.continuous and recording.start_time is not None and model.dt:
             earlier = len(recording.values) - len(result.test)
             signal = replace(signal, start_time=recording.start_time + earlier * model.dt)
     run = Run(signal, result.origins, result.forecasts, model.interval)
     program = None if result.scored else program
-    _training(
-        path,
-        model,
-        program,
-        run,
-        model.horizon,
-        result.baselines,
-        result.scores,
-        result.facts,
-        result.remarks,
-    )
+    page = Page(f"Training: {model.name}", result.facts, [*result.remarks])
+    _add_training(page, model, program, run, model.horizon, result.baselines, result.scores)
+    page.write(path)
 
 
 def write_bench_report(
@@ -97,64 +85,72 @@ def write_bench_report(
     `picture` gets the plot of the forecasts as a PNG. `alarms` has each row's score, alarm and label.
     """
     from host.report import sections
+    from host.report.alarms import section as alarm_section
 
     if interval is None and model:
         interval = model.interval
     columns = [column for column, name in enumerate(channels) if targets is None or name in targets]
-    signal = Signal(tuple(channels), series, columns, dt, units, start_time if is_dated(series) else None)
+    signal = Signal(tuple(channels), series, columns, dt, units, start_time)
     run = Run(signal, origins, forecasts, interval)
     run = run.at(scoring.origins(series, 1, run.horizon))
-    parts: list[Section | None] = []
+    page = Page(title, facts or {}, [*remarks], passed)
+    if alarms:
+        page.add(alarm_section(signal, *alarms))
     if len(run.origins):
-        parts.append(sections.forecast(run, "the stream", picture))
+        page.add(sections.forecast(run, "the stream", picture))
         run = run.at(fitting.thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
-        parts += [
+        page.add(
             sections.error_by_target(run, run.horizon),
             sections.error_by_step(run, "device", _hindsight(run), run.horizon),
             None if model and model.inputs else sections.attractor(run),
             sections.error_over_time(run),
-        ]
+        )
     else:
-        remarks = [*remarks, TOO_SHORT]
-    if alarms:
-        parts.append(sections.alarms(signal, *alarms))
+        page.remarks.append(TOO_SHORT)
     if model:
-        parts += _about(model, program, signal, max(run.horizon, model.horizon))
-    page.write(path, title, passed, facts or {}, remarks, parts)
+        page.add(
+            sections.fixed_point(model, program, signal, max(run.horizon, model.horizon))
+            if program
+            else None,
+            sections.learning_curve(model),
+            sections.boards(program) if program else None,
+        )
+    page.write(path)
 
 
-def _training(
-    path: Path,
+def _add_training(
+    page: Page,
     model: Model,
     program: Program | None,
     run: Run,
     horizon: int,
     baselines: Mapping[str, Model],
-    scores: Scores | None,
-    facts: Mapping[str, str],
-    remarks: Sequence[str],
+    scores: Scores | None = None,
 ) -> None:
     from host.report import plant, sections
 
-    parts: list[Section | None] = []
     if model.inputs:
-        parts += [plant.free_run(model, run.signal), plant.step_responses(model, run.signal)]
-        remarks = list(dict.fromkeys([*remarks, *doubts(model).values()]))
+        page.add(plant.free_run(model, run.signal), plant.step_responses(model, run.signal))
+        page.remarks += [remark for remark in doubts(model).values() if remark not in page.remarks]
     if len(run.origins):
-        parts += [
+        page.add(
             sections.forecast(run, "the held-out part", model=model),
             sections.error_by_target(run, horizon, scores),
             sections.error_by_step(run, "model", baselines, horizon, scores),
             None if model.inputs else sections.attractor(run),
-        ]
+        )
     else:
-        remarks = [*remarks, TOO_SHORT]
+        page.remarks.append(TOO_SHORT)
     try:
         program = program or quantise(model)
     except UserError as error:
-        remarks = [*remarks, f"The model has no fixed-point form: {error}"]
-    parts += _about(model, program, run.signal, run.horizon, sections.candidates(model))
-    page.write(path, f"Training: {model.name}", None, facts, remarks, parts)
+        page.remarks.append(f"The model has no fixed-point form: {error}")
+    page.add(
+        sections.fixed_point(model, program, run.signal, run.horizon) if program else None,
+        sections.learning_curve(model),
+        sections.candidates(model),
+        sections.boards(program) if program else None,
+    )
 
 
 def _hindsight(run: Run) -> dict[str, Model]:
@@ -167,17 +163,3 @@ def _hindsight(run: Run) -> dict[str, Model]:
 
     history = fitting.History(fitting.Signal(run.signal.channels), series)
     return {"linear, in hindsight": autoregression(history, depth).fit(history)}
-
-
-def _about(
-    model: Model, program: Program | None, signal: Signal, horizon: int, more: Section | None = None
-) -> list[Section | None]:
-    """The sections on the predictor itself, which both reports have."""
-    from host.report import sections
-
-    return [
-        sections.fixed_point(model, program, signal, horizon) if program else None,
-        sections.learning_curve(model),
-        more,
-        sections.boards(program) if program else None,
-    ]

@@ -64,13 +64,13 @@ def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
 def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> Figure:
     """Those channels, and every forecast of the targets among them. `picture` gets a copy as a PNG."""
     signal = run.signal
-    figure, panels = _figure(WIDE, 0.9 + 1.55 * max(len(columns), 1.5), rows=len(columns))
+    figure, panels = stacked(WIDE, 0.9 + 1.55 * max(len(columns), 1.5), rows=len(columns))
     before = min(run.horizon // 2, LEAD_IN)
     rows = np.arange(max(run.origins[0] - before, 0), run.origins[-1] + run.horizon + 1)
     joined = run.horizon == 1 and len(run.origins) > 1 and np.median(np.diff(run.origins)) == 1
     times = signal.times(run.origins[:, None] + np.arange(run.horizon + 2))
     for channel, axes in zip(columns, panels, strict=True):
-        axes.set_title(_short(signal.label(channel), 60))
+        axes.set_title(shortened(signal.label(channel), 60))
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.tick_params(labelbottom=axes is panels[-1])
         axes.set_xlim(*signal.times(rows[[0, -1]]))
@@ -91,13 +91,11 @@ def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> F
             axes.fill_between(x, y - width, y + width, color=ORANGE, alpha=0.2, lw=0, label="90% interval")
         if not joined:
             axes.plot(times[:, 0], start, "o", color=ORANGE, markersize=3.5, label="last sample seen")
-    _time_axis(panels[-1], signal.time_label)
-    _legend(panels[0])
+    time_axis(panels[-1], signal.time_label)
+    legend(panels[0])
     if picture:
-        png = io.BytesIO()
-        figure.savefig(
-            png, format="png", dpi=120, metadata={"Software": "Foretick"}
-        )  # by which a bench knows it
+        png = io.BytesIO()  # with the tag by which a bench knows its own picture
+        figure.savefig(png, format="png", dpi=120, metadata={"Software": "Foretick"})
         write_file(picture, png.getvalue())
     return figure
 
@@ -105,19 +103,19 @@ def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> F
 @svg
 def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None) -> Figure:
     """Errors on a logarithmic axis, against a count or, with no `x_label`, dates. `level` is dotted."""
-    figure, (axes,) = _figure(HALF, 3.2)
+    figure, (axes,) = stacked(HALF, 3.2)
     for order, (label, (x, y)) in enumerate(lines.items()):
         marker = "o" if np.size(x) <= 30 else ""
         colour = GREY if label == "last value" else f"C{order}"
         dashes = "--" if order % 2 else "-"  # so that a line shows through another that it coincides with
-        axes.plot(x, y, dashes + marker, markersize=3, color=colour, label=_short(label, 28))
+        axes.plot(x, y, dashes + marker, markersize=3, color=colour, label=shortened(label, 28))
     if level is not None:
         axes.axhline(level, color=INK, linestyle=":", linewidth=1)
     axes.set_ylabel(y_label)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    _time_axis(axes, x_label)
+    time_axis(axes, x_label)
     _logarithmic(axes, "y")
-    _legend(axes)
+    legend(axes)
     return figure
 
 
@@ -127,32 +125,32 @@ def responses(steps: Mapping[str, Floats], targets: Sequence[str], dt: float | N
     figure = Figure((WIDE, 0.7 + 1.7 * len(targets)), layout="constrained")
     grid = figure.subplots(len(targets), len(steps), squeeze=False, sharex=True, sharey="row")
     for panels, (title, response) in zip(grid.T, steps.items(), strict=True):
-        panels[0].set_title(_short(title, 40))
+        panels[0].set_title(shortened(title, 40))
         panels[-1].set_xlabel("seconds" if dt else "steps")
         for axes, change in zip(panels, response.T, strict=True):
             axes.axhline(0, color=GREY, linewidth=0.8)
             axes.plot(np.arange(len(change)) * (dt or 1), change, color=ORANGE)
     for axes, target in zip(grid[:, 0], targets, strict=True):
-        axes.set_ylabel(_short(target, 24))
+        axes.set_ylabel(shortened(target, 24))
     return figure
 
 
 @svg
 def attractor(truth: Floats, forecasts: Floats, labels: Sequence[str]) -> Figure:
     """Two clouds of `(points, 2)`."""
-    figure, (axes,) = _figure(HALF, 3.2)
+    figure, (axes,) = stacked(HALF, 3.2)
     for points, colour, size, label in (truth, GREY, 3.4, "truth"), (forecasts, ORANGE, 1.8, "forecast"):
         axes.plot(*points.T, "o", color=colour, markersize=size, markeredgewidth=0, label=label)
-    axes.set(xlabel=_short(labels[0], 60), ylabel=_short(labels[1], 40))
+    axes.set(xlabel=shortened(labels[0], 60), ylabel=shortened(labels[1], 40))
     axes.locator_params(nbins=5)
-    _legend(axes)
+    legend(axes)
     return figure
 
 
 @svg
 def trade_off(cycles: Floats, errors: Floats, chosen: Sequence[bool], budget: int | None) -> Figure:
     """Each candidate, and the staircase of those that no cheaper one beats."""
-    figure, (axes,) = _figure(HALF, 3.2)
+    figure, (axes,) = stacked(HALF, 3.2)
     order = np.argsort(cycles)
     axes.step(cycles[order], np.minimum.accumulate(errors[order]), where="post", color=GREY, linewidth=1)
     axes.plot(cycles, errors, "o", color=BLUE, markersize=4, label="candidate")
@@ -162,11 +160,11 @@ def trade_off(cycles: Floats, errors: Floats, chosen: Sequence[bool], budget: in
     axes.set(xlabel="cycles a pass", ylabel="validation error")
     _logarithmic(axes, "x")
     _logarithmic(axes, "y")
-    _legend(axes)
+    legend(axes)
     return figure
 
 
-def _figure(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
+def stacked(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Axes]]:
     """Margins are fixed, because an automatic layout draws everything twice."""
     figure = Figure((width, height))
     margins = {
@@ -178,7 +176,7 @@ def _figure(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Ax
     return figure, list(figure.subplots(rows, squeeze=False, gridspec_kw={**margins, "hspace": 0.3})[:, 0])
 
 
-def _time_axis(axes: Axes, label: str) -> None:
+def time_axis(axes: Axes, label: str) -> None:
     """With no label, it shows dates."""
     axes.set_xlabel(label)
     if not label:
@@ -186,7 +184,7 @@ def _time_axis(axes: Axes, label: str) -> None:
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
-def _legend(axes: Axes) -> None:
+def legend(axes: Axes) -> None:
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, columnspacing=1.2)
 
 
@@ -204,5 +202,5 @@ def _logarithmic(axes: Axes, which: str) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def _short(name: str, most: int) -> str:
+def shortened(name: str, most: int) -> str:
     return name if len(name) <= most else name[: most - 1] + "…"

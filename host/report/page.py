@@ -1,7 +1,7 @@
 """Laying sections out as one HTML file that needs nothing else."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
@@ -18,22 +18,24 @@ class Section:
     wide: bool = False
 
 
-def write(
-    path: Path,
-    title: str,
-    passed: bool | None,
-    facts: Mapping[str, str],
-    remarks: Sequence[str],
-    sections: Sequence[Section | None],
-) -> None:
-    """Everything but a section's `svg` is escaped. Sections that are None are left out."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("host.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    html = environment.get_template("page.html").render(
-        title=title, passed=passed, facts=facts, remarks=remarks, sections=filter(None, sections)
-    )
-    write_file(path, html)
+@dataclass
+class Page:
+    """Everything but a section's `svg` is escaped."""
+
+    title: str
+    facts: Mapping[str, str]
+    remarks: list[str]
+    passed: bool | None = None
+    sections: list[Section] = field(default_factory=list)
+
+    def add(self, *sections: Section | None) -> None:
+        self.sections += filter(None, sections)
+
+    def write(self, path: Path) -> None:
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("host.report", "."),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+        )
+        write_file(path, environment.get_template("page.html").render(vars(self)))

@@ -40,12 +40,10 @@ def step_responses(model: Model, signal: Signal) -> Section | None:
     unknown = doubts(model)
     table = [["input", "step", "target", "final change", "gain", "63% of it after", "overshoot"]]
     for place, column in enumerate(model.input_columns):
-        name = model.channels[column]
+        name = signal.label(column) + (" (not known)" if model.channels[column] in unknown else "")
         for number, target in enumerate(model.target_columns):
-            row = [name + " (not known)" * (name in unknown), f"{sizes[place]:+.3g}", signal.label(target)]
-            table.append(
-                row + _measures(responses[place, :, number], sizes[place], moving[place, number], signal.dt)
-            )
+            measures = _measures(responses[place, :, number], sizes[place], moving[place, number], signal.dt)
+            table.append([name, f"{sizes[place]:+.3g}", signal.label(target), *measures])
 
     settling = np.flatnonzero((remaining & ~moving[:, None]).any(axis=(0, 2)))
     shown = max(settling.max(initial=0) * 5 // 4, UNSETTLED_STEPS if moving.any() else 20)

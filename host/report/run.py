@@ -11,7 +11,11 @@ from export.model import Floats, Ints, Model, scoring
 WORK = 200_000_000  # multiply-adds that a report spends on one set of forecasts
 MOST_VALUES = 2_000_000  # in one array of windows or forecasts
 PLOTTED_CHANNELS = 4
-LONGEST_GAP = 1024  # rows; reading shortens longer ones to this, so that later rows have no known date
+PASS_WORK = 1000  # multiply-adds that a pass costs besides its weights
+FEWEST_FORECASTS = 50  # that are scored, whatever they cost
+# A plot of forecasts spans about so many swings of the signal, within these rows. More are too dense to read.
+SWINGS, FEWEST_PLOTTED, MOST_PLOTTED = 12, 80, 800
+SWING_ROWS = 2000  # the newest, in which swings are counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +40,6 @@ class Signal:
     @property
     def time_label(self) -> str:
         return "sample" if not self.dt else "seconds" if self.start_time is None else ""
-
-
-def is_dated(values: Floats) -> bool:
-    """Whether a row's number still tells its time."""
-    present = np.flatnonzero(~np.isnan(values).all(axis=1))
-    return bool(np.diff(present).max(initial=0) <= LONGEST_GAP)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,21 +86,19 @@ class Run:
 
 
 def affordable(model: Model, horizon: int, work: int = WORK) -> int:
-    """How many forecasts `work` pays for. A pass costs about 1,000 multiply-adds besides its weights."""
+    """How many forecasts `work` pays for."""
     passes = -(-horizon // model.steps) + (model.context if model.states else 0)
     values = (model.context + horizon) * model.width
-    return max(50, min(work // (passes * (model.weights + 1000)), MOST_VALUES // values))
+    return max(FEWEST_FORECASTS, min(work // (passes * (model.weights + PASS_WORK)), MOST_VALUES // values))
 
 
 def closing_stretch(series: Floats, origins: Ints, horizon: int) -> Ints:
-    """The last of `origins` whose forecasts do not overlap, over a stretch of about twelve swings.
-
-    The swings are those of the first column.
-    """
-    recent = series[max(0, origins[-1] - 2000) : origins[-1] + 1, 0]
+    """The last of `origins` whose forecasts do not overlap, over some swings of the first column."""
+    recent = series[max(0, origins[-1] - SWING_ROWS) : origins[-1] + 1, 0]
     recent = recent[~np.isnan(recent)]
     crossings = int(np.count_nonzero(np.diff(recent > recent.mean())))
-    span = max(min(24 * len(recent) // (crossings + 1), 800), 3 * horizon, 80)
+    span = min(2 * SWINGS * len(recent) // (crossings + 1), MOST_PLOTTED)
+    span = max(span, 3 * horizon, FEWEST_PLOTTED)
     chosen = [origins[-1]]
     for origin in origins[-2 : -span - 1 : -1]:
         if origins[-1] - span + horizon <= origin <= chosen[-1] - horizon:

@@ -5,14 +5,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from device.cores import BUDGETS, CHIPS
 from export import reference
 from export.model import Floats, Model, scoring
 from export.program import Program
 from host.analysis.delay import embedding_delay
-from host.report import alarms as alarm_plot
 from host.report import figures
 from host.report.page import Section
 from host.report.run import PLOTTED_CHANNELS, WORK, Run, Signal, affordable, closing_stretch
@@ -22,6 +20,7 @@ from host.training.job import DEFAULT_BOARD, Options, Scores
 
 POINTS = 1200  # in each cloud of the attractor
 LISTED = 5  # candidates, the nearest to the chosen one
+FEWEST_IN_BLOCK, MOST_BLOCKS = 20, 60  # forecasts in a point of the error over time, and such points
 ERROR = "error / variance"
 
 
@@ -52,43 +51,40 @@ def error_by_step(
     for name, model in baselines.items():
         errors[name] = run.error(Run.of(model, run.signal, run.origins, run.horizon).forecasts)
     errors.setdefault("last value", run.error(run.last_value))
-    means = {label: scores.error} | scores.baselines if scores else {}
+    if np.isnan(errors[label]).all():  # a constant signal
+        return None
+    means = {name: error[:horizon].mean() for name, error in errors.items()}
+    if scores:
+        means |= {label: scores.error} | scores.baselines
+    listed = sorted({1, (horizon + 1) // 2, horizon}) if horizon > 1 else []
+    table = [["", *(f"step {step}" for step in listed), _span(horizon)]]
+    for name, error in errors.items():
+        table.append([name, *(f"{error[step - 1]:.3g}" for step in listed), f"{means[name]:.3g}"])
     caption = (
         f"Mean squared error of {_count(len(run.origins), 'forecast')}, over the signal's variance. "
         "At 1, a forecast is no better than the signal's mean."
     )
-    return _by_step("Error by horizon", caption, errors, horizon, means, level=1)
+    return Section("Error by horizon", caption, _plot_by_step(errors, level=1), table)
 
 
 def error_by_target(run: Run, horizon: int, scores: Scores | None = None) -> Section:
-    squares = (run.forecasts - run.truth)[:, :horizon] ** 2
-    last_value = ((run.last_value - run.truth)[:, :horizon] ** 2).mean(axis=(0, 1))
-    free = scores.free_run_rms if scores else None
-    steps = sorted({1, horizon})
-    table = [["target", *(f"step {step}" for step in steps), _span(horizon), "last value", "free run"]]
+    def rms(forecasts: Floats, steps: slice) -> Floats:
+        return np.sqrt(np.mean((forecasts - run.truth)[:, steps] ** 2, axis=(0, 1)))
+
+    errors = {f"step {step}": rms(run.forecasts, slice(step - 1, step)) for step in (1, horizon)}
+    errors[_span(horizon)] = rms(run.forecasts, slice(horizon))
+    errors["last value"] = rms(run.last_value, slice(horizon))
+    if scores and scores.free_run_rms:
+        errors["free run"] = np.array([scores.free_run_rms.get(name, 0) for name in run.signal.channels])
+    table = [["target", *errors]]
     for column in run.signal.targets:
-        means = [squares[:, step - 1, column].mean() for step in steps]
-        errors = np.sqrt([*means, squares[:, :, column].mean(), last_value[column]]).tolist()
-        errors.append(free[run.signal.channels[column]] if free else np.nan)
-        table.append([run.signal.label(column), *(f"{error:.3g}" for error in errors)])
-    for row in table:
-        if not free:
-            del row[-1]
-        if horizon == 1:
-            del row[2]
+        table.append([run.signal.label(column), *(f"{error[column]:.3g}" for error in errors.values())])
     caption = f"RMS error in each target's own units. The last value's is over {_span(horizon)}."
     return Section("Error by target", caption, table=table, wide=True)
 
 
-def alarms(signal: Signal, scores: ArrayLike, raised: ArrayLike, labels: ArrayLike | None) -> Section:
-    names = [signal.label(column) for column in range(len(signal.channels))]
-    caption = "The signal and the device's anomaly score. Where the alarm was raised, they are shaded."
-    plot = figures.svg(alarm_plot.figure)(signal.values, names, scores, raised, labels)
-    return Section("Alarms", caption, plot, wide=True)
-
-
 def error_over_time(run: Run) -> Section | None:
-    blocks = min(len(run.origins) // 20, 60)
+    blocks = min(len(run.origins) // FEWEST_IN_BLOCK, MOST_BLOCKS)
     variance = run.truth.var(axis=(0, 1))
     variance[np.setdiff1d(np.arange(len(variance)), run.signal.targets)] = 0
     if blocks < 3 or not variance.any():
@@ -122,11 +118,9 @@ def fixed_point(model: Model, program: Program, signal: Signal, horizon: int) ->
     )
     if np.isnan(errors["float"]).all():
         return None
-    lines = {name: (np.arange(1, horizon + 1), error) for name, error in errors.items()}
     ratio = errors[f"{program.bits}-bit"].mean() / max(errors["float"].mean(), np.finfo(float).tiny)
     table = [["", "squared error"], [f"{program.bits}-bit over float", f"{ratio:.4g} times"]]
-    plot = figures.curves(lines, "steps ahead", ERROR) if horizon > 1 else ""
-    return Section("Float against fixed point", caption, plot, table)
+    return Section("Float against fixed point", caption, _plot_by_step(errors), table)
 
 
 def attractor(run: Run) -> Section:
@@ -170,7 +164,7 @@ def candidates(model: Model) -> Section | None:
     table = [["best for their cost", "cycles", "error"]]
     ranks_away = np.abs(np.arange(len(best)) - np.searchsorted(best, np.argmax(chosen)))
     for place in np.sort(best[np.argsort(ranks_away, kind="stable")[:LISTED]]):
-        name = tried[place]["name"] + " (chosen)" * chosen[place]
+        name = tried[place]["name"] + (" (chosen)" if chosen[place] else "")
         table.append([name, f"{cycles[place]:,.0f}", f"{errors[place]:.3g}"])
     caption = f"The {len(tried)} models that were tried, with their estimated cycles on {board}."
     if errors[np.argmax(chosen)] > errors.min():
@@ -208,26 +202,10 @@ def boards(program: Program) -> Section:
     return Section("Cost on each board", caption, table=table, wide=True)
 
 
-def _by_step(
-    title: str,
-    caption: str,
-    errors: dict[str, Floats],
-    horizon: int,
-    means: Mapping[str, float],
-    level: float,
-) -> Section | None:
-    """A table of errors up to `horizon` and, beyond one step, their plot. A constant signal has none."""
-    first = next(iter(errors.values()))
-    if np.isnan(first).all():
-        return None
-    listed = sorted({1, (horizon + 1) // 2, horizon}) if horizon > 1 else []
-    table = [["", *(f"step {step}" for step in listed), _span(horizon)]]
-    for name, error in errors.items():
-        mean = means.get(name, error[:horizon].mean())
-        table.append([name, *(f"{error[step - 1]:.3g}" for step in listed), f"{mean:.3g}"])
-    lines = {name: (np.arange(1, len(error) + 1), error) for name, error in errors.items()}
-    plot = figures.curves(lines, "steps ahead", ERROR, level) if len(first) > 1 else ""
-    return Section(title, caption, plot, table)
+def _plot_by_step(errors: Mapping[str, Floats], level: float | None = None) -> str:
+    """A single step gets no plot."""
+    lines = {name: (np.arange(1, len(error) + 1), error) for name, error in errors.items() if len(error) > 1}
+    return figures.curves(lines, "steps ahead", ERROR, level) if lines else ""
 
 
 def _span(horizon: int) -> str:

@@ -3,8 +3,6 @@
 import numpy as np
 
 from host.alarms import AlarmScore, score
-from host.report import alarms
-from host.report.figures import svg
 
 NAN = np.nan
 
@@ -22,16 +20,3 @@ def test_a_run_with_no_fault_reports_only_its_false_alarms():
         "Faults found": "0 of 0",
         "False alarms": "1, on for 50.000% of healthy rows",
     }
-
-
-def test_the_plot_of_a_long_run_is_small_and_keeps_a_single_spike():
-    values, scores = np.zeros((500_000, 1)), np.ones(500_000)
-    values[123_456], scores[123_456], values[:2000] = 7, 40, NAN
-    arguments = values, ["<b>$x$"], scores, scores >= 8, np.zeros(500_000)
-    signal, below = alarms.figure(*arguments).axes
-    assert np.nanmax(signal.lines[0].get_ydata()) == 7
-    assert below.lines[0].get_ydata().max() == 40
-    assert len(signal.collections[0].get_paths()) == 1
-    page = svg(alarms.figure)(*arguments)
-    assert len(page) < 200_000
-    assert "&lt;b&gt;$x$" in page

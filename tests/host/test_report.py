@@ -13,8 +13,8 @@ from scipy.signal import lfilter
 from device import boards
 from export.model import Dense, Model, scoring
 from export.quantise import quantise
-from host.report import write_bench_report, write_training_report
-from host.report.run import closing_stretch
+from host.report import alarms, write_bench_report, write_training_report
+from host.report.run import Signal, closing_stretch
 from host.training.excitation import doubts
 from tests.models import random_model, waves
 from tests.tools import need
@@ -198,7 +198,19 @@ def test_a_dated_log_is_plotted_against_dates_in_its_own_units(tmp_path):
     series, origins = waves(900, 2), np.arange(900)
     march = datetime(2021, 3, 1, tzinfo=UTC).timestamp()
     known = {"dt": 86400 / 30, "start_time": march, "units": ("V", "°C"), "targets": ["c1"]}
-    alarms = np.zeros(900), origins > 800, None
-    page = bench(tmp_path, series, origins, np.repeat(series[:, None], 2, axis=1), alarms=alarms, **known)
+    known["alarms"] = np.zeros(900), origins > 800, None
+    page = bench(tmp_path, series, origins, np.repeat(series[:, None], 2, axis=1), **known)
     assert any("2021-Mar" in text for text in page.text["text"]) and "Alarms" in page.text["h2"]
+    assert not {"sample", "seconds"} & {text.casefold() for text in page.text["text"]}
     assert "c1 (°C)" in page.rows and "c0 (V)" not in page.rows
+
+
+def test_the_alarms_of_a_long_run_make_a_small_plot_that_keeps_a_single_spike():
+    values, scores = np.zeros((500_000, 1)), np.ones(500_000)
+    values[123_456], scores[123_456], values[:2000] = 7, 40, np.nan
+    arguments = Signal(("<b>$x$",), values, [0]), scores, scores >= 8, np.zeros(500_000)
+    signal, below = alarms.figure(*arguments).axes
+    assert np.nanmax(signal.lines[0].get_ydata()) == 7 and below.lines[0].get_ydata().max() == 40
+    assert len(signal.collections[0].get_paths()) == 1
+    plot = alarms.section(*arguments).svg
+    assert len(plot) < 200_000 and "&lt;b&gt;$x$" in plot
