@@ -67,10 +67,8 @@ def _reading(recording: Recording) -> list[str]:
         "deviation": np.nanstd(values, axis=0),
     }
     lines = [f"{recording.rows:,} rows, {pace}"]
-    lines += [
-        textwrap.fill(remark, 100, initial_indent="  ", subsequent_indent="    ")
-        for remark in recording.remarks
-    ]
+    for remark in recording.remarks:
+        lines += textwrap.wrap(remark, 100, initial_indent="  ", subsequent_indent="    ")
     lines += ["", f"  {'channel':{width}}" + "".join(f"{label:>13}" for label in figures)]
     for place, name in enumerate(recording.channels):
         lines.append(f"  {name:{width}}" + "".join(f"{row[place]:13.6g}" for row in figures.values()))
@@ -83,9 +81,8 @@ def _spectrum(spectrum: Spectrum, recording: Recording) -> list[str]:
     for low, high, share in zip(edges, edges[1:], shares, strict=False):
         lines.append(f"  {low:9.3g} to {high:<9.3g} {share:6.1%} {'#' * round(share * BAR)}".rstrip())
     for name, peak in zip(recording.channels, spectrum.peaks, strict=True):
-        lines.append(
-            f"  {name} peaks at {peak:.3g}, a period of {1 / peak / (recording.dt or 1):.4g} samples."
-        )
+        period = 1 / peak / (recording.dt or 1)
+        lines.append(f"  {name} peaks at {peak:.3g}, a period of {period:.4g} samples.")
     if (times := spectrum.oversampling) >= OVERSAMPLED:
         lines.append(
             f"  Oversampled {times:.0f} times: one sample in {times / 2:.0f} would keep "
@@ -100,9 +97,8 @@ def _attractor(attractor: Geometry, recording: Recording) -> list[str]:
     exponent, dt = attractor.lyapunov.value or 0, recording.dt
     growth = " a sample"
     if exponent > 0:
-        growth += f", so a Lyapunov time is {1 / exponent:.3g} samples" + (
-            f" ({dt / exponent:.3g} s)" if dt else ""
-        )
+        seconds = f" ({dt / exponent:.3g} s)" if dt else ""
+        growth += f", so a Lyapunov time is {1 / exponent:.3g} samples{seconds}"
     elif attractor.lyapunov.trusted:
         growth += ", so the signal is not chaotic"
     lags = f" (lags of all {len(recording.channels)} channels)" if len(recording.channels) > 1 else ""

@@ -23,21 +23,19 @@ def shelf(folder: Path, name: str, content: bytes) -> Path:
 def publish(folder: Path, files: Mapping[str, bytes | str]) -> list[Path]:
     """Write `files`, and remove those of the last export that are no longer needed and were never edited.
 
-    A file in the way that the last export did not write, or that was edited since, is copied to a shelf
-    first. Returns those copies.
+    A file in the way that the last export did not write, or that was edited since, is copied to
+    `earlier/` first. Returns those copies.
     """
     ours = _manifest(folder)
     wanted = {name: as_bytes(content) for name, content in files.items()}
     found = {name: (folder / name).read_bytes() for name in ours | wanted if (folder / name).is_file()}
     changed = {name: content for name, content in wanted.items() if found.get(name) != content}
     untouched = {name for name, content in found.items() if digest(content) == ours.get(name)}
-    kept = {
-        shelf(folder, name, found[name]): found[name] for name in changed if name in found.keys() - untouched
-    }
+    in_the_way = [name for name in changed if name in found and name not in untouched]
+    kept = {shelf(folder, name, found[name]): found[name] for name in in_the_way}
+    written = {folder / name: content for name, content in changed.items()}
     manifest = json.dumps({name: digest(content) for name, content in wanted.items()}, indent=1)
-    write_files(
-        {**kept, **{folder / name: new for name, new in changed.items()}, folder / MANIFEST: manifest}
-    )
+    write_files({**kept, **written, folder / MANIFEST: manifest})
     for name in untouched - wanted.keys():
         (folder / name).unlink()
     return list(kept)

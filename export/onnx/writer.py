@@ -110,9 +110,8 @@ class _Graph:
         if self.precision == np.float32 or layer.activation in ("relu", "tanh", "sigmoid"):
             return activations.fold(layer.activation, x, self._primitive)
         # onnxruntime has the other operators only in float32, which is enough for scaled values.
-        x = activations.fold(
-            layer.activation, self.node("Cast", x, to=onnx.TensorProto.FLOAT), self._primitive
-        )
+        x = self.node("Cast", x, to=onnx.TensorProto.FLOAT)
+        x = activations.fold(layer.activation, x, self._primitive)
         return self.node("Cast", x, to=onnx.TensorProto.DOUBLE)
 
     def _primitive(self, name: str, *arguments: str | float) -> str:
@@ -170,9 +169,8 @@ def _pass(model: Model, graph: _Graph) -> None:
         count = len(unknown)
         reordered = graph.pick(written, [*range(count, count + model.states), *range(count), 0], axis=2)
         is_flag = np.eye(_state_shape(model)[1])[-1]
-        flagged = graph.node(
-            "Add", graph.node("Mul", reordered, graph.constant(1 - is_flag)), graph.constant(is_flag)
-        )
+        cleared = graph.node("Mul", reordered, graph.constant(1 - is_flag))
+        flagged = graph.node("Add", cleared, graph.constant(is_flag))
         graph.pick(graph.join(state, flagged, axis=1), range(1, depth + 1), axis=1, name="next_state")
     if model.inputs or model.states:
         echoed = [graph.pick(graph.pick(rows, [depth], axis=1), known, axis=2)] if model.inputs else []

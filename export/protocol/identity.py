@@ -30,15 +30,13 @@ class Identity:
         return [channel for channel in range(self.channels) if self.inputs >> channel & 1]
 
     def pack(self) -> bytes:
-        flags = (
-            _HAS_MODEL * (self.model is not None) | _STANDALONE * self.standalone | _COMPACT * self.compact
-        )
+        states = {_HAS_MODEL: self.model is not None, _STANDALONE: self.standalone, _COMPACT: self.compact}
+        flags = sum(flag for flag, is_set in states.items() if is_set)
         own = self.learner
         learner = (TABLE[own.method].python.code, own.lags, own.delay, own.centers) if own else (0, 0, 0, 0)
         line = (protocol.VERSION, flags, self.capacity, self.window)
-        return (
-            _LAYOUT.pack(*line, self.model or 0, self.inputs, self.channels, *learner) + self.board.encode()
-        )
+        fields = _LAYOUT.pack(*line, self.model or 0, self.inputs, self.channels, *learner)
+        return fields + self.board.encode()
 
     @classmethod
     def unpack(cls, payload: bytes) -> "Identity":
@@ -50,9 +48,8 @@ class Identity:
         _, flags, capacity, window, model, inputs, channels, method, lags, delay, centers = (
             _LAYOUT.unpack_from(payload)
         )
-        if method not in (0, *_METHODS) or not channels or inputs >> channels:
-            raise ValueError("gave an identity that makes no sense")
-        if not capacity_for(channels, 0) <= capacity <= LARGEST_CAPACITY:
+        fits = capacity_for(channels, 0) <= capacity <= LARGEST_CAPACITY
+        if not fits or method not in (0, *_METHODS) or not channels or inputs >> channels:
             raise ValueError("gave an identity that makes no sense")
         learner = Settings(_METHODS[method], channels, lags, delay, centers, inputs) if method else None
         board = payload[_LAYOUT.size :].decode("ascii", "replace")
@@ -61,7 +58,7 @@ class Identity:
         return cls(board, channels, model, learner, capacity, window, standalone, inputs, compact)
 
     def __str__(self) -> str:
-        parts = [f"{self.channels} channel{'s' * (self.channels > 1)}"]
+        parts = [f"{self.channels} channel{'s' if self.channels > 1 else ''}"]
         if self.inputs:
             parts[0] += f" (inputs {' '.join(str(channel + 1) for channel in self.input_columns)})"
         parts.append("no model" if self.model is None else f"model {self.model:08x}")

@@ -62,10 +62,8 @@ def main(argv: Arguments) -> int:
         port = micropython.flash(firmware, args.port, args.dry_run, args.replace_main)
     else:
         out = args.out or (args.folder or Path("out")) / "firmware" / args.board
-        chosen = {
-            name: getattr(args, name) for name in ("port", "gdb", "drive", "pyocd", "compiler", "dry_run")
-        }
-        port = flash(firmware, out, **chosen)
+        route = {"port": args.port, "gdb": args.gdb, "drive": args.drive, "pyocd": args.pyocd}
+        port = flash(firmware, out, **route, compiler=args.compiler, dry_run=args.dry_run)
     if not args.check:
         return 0
     if not port:
@@ -111,13 +109,10 @@ def flash(
     kept = publish(out, files)
     for notice in notices(kept):
         say(f"Note      {notice}")
-    say(
-        f"Built     {out / 'firmware'}{', '.join(Path(name).suffix for name in files)}, for the {board.title}"
-    )
+    endings, ram = ", ".join(Path(name).suffix for name in files), image.static_bytes + image.stack_bytes
+    say(f"Built     {out / 'firmware'}{endings}, for the {board.title}")
     say(f"Flash     {image.flash_bytes:,} of {board.flash:,} bytes")
-    say(
-        f"RAM       at most {image.static_bytes + image.stack_bytes:,} of {board.ram:,} bytes, with the stack"
-    )
+    say(f"RAM       at most {ram:,} of {board.ram:,} bytes, with the stack")
 
     # A Pico in its boot loader has a drive and no port. It comes first, since its owner has held the button.
     waiting = by_uf2 and bool(drive or (not port and drives.mounted(drives.KINDS["uf2"])))

@@ -52,15 +52,13 @@ def main(argv: Arguments) -> int:
     view, note, period = View(listener), None, 0.0
     began = fresh = time.monotonic()
     asked = began  # not at once: a bootloader may be listening
-    sample, frames = b"", 0  # what has come since the last record
+    heard, frames = b"", 0  # what has come since the last record
     with contextlib.ExitStack() as stack:
         for log in logs:
             stack.callback(log.close)
         stopping = stack.enter_context(_stop_on_signal())
-        port, show = (
-            stack.enter_context(Replugging(args.port, args.baud)),
-            stack.enter_context(_display(view)),
-        )
+        port = stack.enter_context(Replugging(args.port, args.baud))
+        show = stack.enter_context(_display(view))
         while not stopping.is_set() and view.count != args.samples:
             if args.seconds and time.monotonic() - began >= args.seconds:
                 break
@@ -69,23 +67,25 @@ def main(argv: Arguments) -> int:
                 asked = time.monotonic()
             if (data := port.read()) is None:
                 listener.rejoin()
-            records = listener.feed(data or b"")[: args.samples and args.samples - view.count]
+            records = listener.feed(data or b"")
+            if args.samples:
+                del records[args.samples - view.count :]
             for log in logs:
                 log.add(records)
             for record in records:
                 view.add(record)
             if records:
                 fresh, period = time.monotonic(), 1 / records[-1].description.rate
-                note, sample, frames = None, b"", listener.frames
+                note, heard, frames = None, b"", listener.frames
             elif data is None:
                 note, fresh = f"{args.port} has gone; waiting for it to come back.", time.monotonic()
             else:
-                sample = (sample + data)[-200:]
+                heard = (heard + data)[-200:]
                 if time.monotonic() - fresh > QUIET + 2 * period:
-                    note = _why_quiet(sample, listener.frames > frames, args.baud)
+                    note = _why_quiet(heard, listener.frames > frames, args.baud)
             show(note)
     if not view.count:
-        print(f"no samples: {_why_quiet(sample, listener.frames > 0, args.baud)}", file=sys.stderr)
+        print(f"no samples: {_why_quiet(heard, listener.frames > 0, args.baud)}", file=sys.stderr)
         return 1
     print(view.totals(), *(f"Wrote {log.path}" for log in logs), sep="\n")
     if args.accept and protocol.ACCEPT not in listener.replies:

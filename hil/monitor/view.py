@@ -13,6 +13,8 @@ from export.model import Floats, scoring
 from hil.monitor.listener import Listener, Record
 
 MEMORY = 500  # forecasts in the running error
+LOWEST_PLOT, HIGHEST_PLOT = 6, 20  # lines of the terminal
+TEXT_LINES = 5  # of the table's heading and the status, which may wrap
 
 _FLAGS = {SATURATED: "saturated", MISSING: "missing", WARMING: "warming up"}
 
@@ -61,9 +63,9 @@ class View:
         status = Text(f"{newest.description.rate:g} Hz, {self.totals()}\nscore {newest.score:.1f} ")
         status.append(note or ", ".join(self._flags()), "bold red")
         table = self._table()
-        room = height - table.row_count - 5
-        shown = range(min(len(self._names), room // 6))
-        plots = [self._plot(channel, width, min(room // len(shown), 20)) for channel in shown]
+        free = height - table.row_count - TEXT_LINES
+        shown = range(min(len(self._names), free // LOWEST_PLOT))
+        plots = [self._plot(channel, width, min(free // len(shown), HIGHEST_PLOT)) for channel in shown]
         return Group(*plots, table, status)
 
     def error(self, step: int) -> tuple[Floats, Floats]:

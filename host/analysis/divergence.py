@@ -22,21 +22,17 @@ BEND = 0.4  # how far the slopes of its halves may differ, as a share of the who
 def largest_exponent(series: Floats, delay: int, lags: int) -> Estimate[float | None]:
     """Per sample: the slope of the mean logarithm of the distance between states that began as neighbours."""
     ahead = DELAYS * delay
-    while (
-        ahead > FEWEST_POINTS * delay
-        and len(Embedding(series, delay, lags + 1, ahead).rows) < len(series) / 2
-    ):
-        ahead = ahead * 3 // 4
     embedding = Embedding(series, delay, lags + 1, ahead)
+    while ahead > FEWEST_POINTS * delay and len(embedding.rows) < len(series) / 2:
+        ahead = ahead * 3 // 4
+        embedding = Embedding(series, delay, lags + 1, ahead)
     if len(embedding.rows) < FEWEST_STATES:
         return Estimate(None, "the recording has too few rows without a gap")
     rows, nearest = embedding.neighbours(PAIRS)
     steps = np.arange(0, ahead + 1, delay)
     size = np.log(embedding.distance(rows[1:], rows[:-1])).mean()
-    curve = (
-        np.array([np.log(embedding.distance(rows + step, nearest[:, 0] + step)).mean() for step in steps])
-        - size
-    )
+    distances = [embedding.distance(rows + step, nearest[:, 0] + step) for step in steps]
+    curve = np.log(distances).mean(axis=1) - size
 
     # Until the samples by which they were chosen have left the state, pairs part for other reasons too.
     free = np.cumsum(curve > -MARGIN) == 0
@@ -51,9 +47,8 @@ def largest_exponent(series: Floats, delay: int, lags: int) -> Estimate[float | 
     if abs(rise) < FLAT and len(steps) > DELAYS / 2:
         return Estimate(0.0)
     if rise < LEAST_RISE:
-        return Estimate(
-            exponent, f"distances grow only {np.exp(rise):.1f}-fold over the range that can be fitted"
-        )
+        doubt = f"distances grow only {np.exp(rise):.1f}-fold over the range that can be fitted"
+        return Estimate(exponent, doubt)
     early, late = _slope(steps[: half + 1], curve[: half + 1]), _slope(steps[half - 1 :], curve[half - 1 :])
     if abs(early - late) > BEND * exponent:
         return Estimate(exponent, "distances do not grow at a steady exponential rate")

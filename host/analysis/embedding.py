@@ -1,6 +1,7 @@
 """Delay vectors of a series, and their neighbours."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Embedding:
     def span(self) -> int:
         return (self.lags - 1) * self.delay + 1
 
-    @property
+    @cached_property
     def rows(self) -> Ints:
         return scoring.origins(self.series, self.span, self.ahead)
 
@@ -62,6 +63,5 @@ def standardised(values: Floats) -> Floats:
     values = values[:, np.nanmax(values, axis=0) > np.nanmin(values, axis=0) + 1e-100]
     values = (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)
     resolution = [np.nanmin(np.diff(np.unique(channel))) for channel in values.T]
-    return values + np.maximum(resolution, TIE / 10) * np.random.default_rng(0).uniform(
-        -0.5, 0.5, values.shape
-    )
+    dither = np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+    return values + np.maximum(resolution, TIE / 10) * dither

@@ -29,9 +29,8 @@ def embedding_dimension(series: Floats, delay: int) -> Estimate[int]:
             break
         share, unexplained = _false_share(embedding)
         if share <= FEW:
-            noisy = (
-                f"neighbours predict only {max(1 - unexplained, 0):.0%} of what follows: the signal is noisy"
-            )
+            predicted = max(1 - unexplained, 0)
+            noisy = f"neighbours predict only {predicted:.0%} of what follows: the signal is noisy"
             return Estimate(lags, noisy if unexplained > NOISY else None)
         shares.append(share)
         if lags - np.argmin(shares) > PATIENCE:
@@ -48,8 +47,7 @@ def _false_share(embedding: Embedding) -> tuple[float, float]:
     rows, nearest = embedding.neighbours(REFERENCES)
     others, channels = nearest[:, 0], embedding.series.shape[1]
     before = embedding.distance(rows, others)
-    added = np.linalg.norm(
-        np.subtract(*embedding.series[[rows + embedding.delay, others + embedding.delay]]), axis=1
-    )
+    later = embedding.series[embedding.delay :]
+    added = np.linalg.norm(later[rows] - later[others], axis=1)
     false = (added > STRETCH * np.maximum(before, TIE)) | (before**2 + added**2 > APART**2 * channels)
     return float(false.mean()), float(np.mean(added**2) / (2 * channels))

@@ -48,7 +48,7 @@ def lower(network: Network, taps: Stage, samples: Floats) -> tuple[list[Layer], 
     output[:, inputs] = 0
     last_use = np.where(output.any(axis=0), len(kinds) - 1, -1)
     for group, level in zip(network.groups, levels, strict=True):
-        last_use[group.reads] = np.maximum(last_use[group.reads], level - (group.sums is not None))
+        last_use[group.reads] = np.maximum(last_use[group.reads], level - group.layers)
 
     layers: list[Layer] = []
     stage, held, matrix, weights = taps, taps.units, taps.matrix(network.units), 0
@@ -73,7 +73,7 @@ def _schedule(network: Network) -> tuple[list[int], list[str | None]]:
     of_unit, levels = np.zeros(network.units, int), []
     kinds: dict[int, str | None] = {0: None}
     for group in network.groups:
-        level = int(of_unit[group.reads].max(initial=0)) + (group.sums is not None)
+        level = int(of_unit[group.reads].max(initial=0)) + group.layers
         while group.activation and kinds.get(level) not in (None, group.activation):
             level += 1
         kinds[level] = group.activation or kinds.get(level)

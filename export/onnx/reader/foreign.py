@@ -71,12 +71,12 @@ def batch_axes(file: onnx.ModelProto) -> list[int | None]:
 def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
     """`rows` is the length of the window, if the user has said it and the file leaves it open."""
     declared = _inputs(file)
-    size = 1 if axis is None else next(iter(declared.values()))[axis]
+    batch = 1 if axis is None else next(iter(declared.values()))[axis]
     shapes, axes = {}, []
     for name, shape in declared.items():
         # A recurrent layer's state has its batch second.
         candidates = () if axis is None else (axis, 1, 0)
-        own = next((n for n in candidates if shape[n : n + 1] == (size,)), None)
+        own = next((n for n in candidates if shape[n : n + 1] == (batch,)), None)
         shapes[name] = tuple(1 if number == own else size or rows or 0 for number, size in enumerate(shape))
         if 0 in shapes[name] or shape.count(0) > 2:
             raise UserError(
@@ -84,13 +84,13 @@ def along(file: onnx.ModelProto, axis: int | None, rows: int | None) -> Foreign:
                 "be open, and the window's length if --lags lists its rows."
             )
         axes.append(own)
-    network, outputs = tracing.trace(file, shapes, size or 1)
-    if size * network.units > _MOST_VALUES:
-        raise UserError(f"its batch is fixed at {size:,}, which is too large to run. Export a batch of 1.")
+    network, outputs = tracing.trace(file, shapes, batch or 1)
+    if batch * network.units > _MOST_VALUES:
+        raise UserError(f"its batch is fixed at {batch:,}, which is too large to run. Export a batch of 1.")
     # States are the last inputs whose shapes the last outputs repeat. The first of each is never one.
     pairs = list(zip(list(shapes.values())[:0:-1], outputs[:0:-1], strict=False))
     states = next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
-    return Foreign(network, shapes, outputs, axes, size or 1, states)
+    return Foreign(network, shapes, outputs, axes, batch or 1, states)
 
 
 def _inputs(file: onnx.ModelProto) -> dict[str, Shape]:

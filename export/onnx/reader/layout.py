@@ -81,9 +81,8 @@ def choose(foreign: Foreign, examples: Floats, roles: Roles) -> Layout:
         ends = scoring.origins(examples, layout.context, steps, MOST_WINDOWS)
         if len(ends) < FEWEST_WINDOWS:
             return np.inf
-        errors = scoring.relative_error(
-            layout.forecast(foreign, examples, ends), scoring.futures(examples, ends, steps)
-        )
+        truth = scoring.futures(examples, ends, steps)
+        errors = scoring.relative_error(layout.forecast(foreign, examples, ends), truth)
         return float(np.nan_to_num(errors[:, roles.targets]).mean())
 
     errors = list(map(error, layouts))

@@ -61,8 +61,8 @@ def require_operators(file: onnx.ModelProto, known: set[str]) -> None:
 def embed_weights(file: onnx.ModelProto, folder: Path) -> None:
     """Bring in external weights from `folder`, and leave nothing that names another file."""
     attributes = [attribute for node in file.graph.node for attribute in node.attribute]
-    if file.graph.sparse_initializer or any(a.type in _NESTED | _SPARSE for a in attributes):
-        raise UserError("it holds sparse tensors or nested graphs, which Foretick cannot compile.")
+    if file.graph.sparse_initializer:
+        raise UserError("it holds sparse tensors, which Foretick cannot compile.")
     del file.functions[:], file.training_info[:]
     bytes_left = MOST_BYTES
     for tensor in [*file.graph.initializer, *(a.t for a in attributes if a.HasField("t"))]:

@@ -34,6 +34,11 @@ class Group:
     def reads(self) -> Ints:
         return np.unique(self.factors if self.sums is None else self.sums.indices)  # type: ignore[arg-type]
 
+    @property
+    def layers(self) -> int:
+        """How many dense layers it adds. Products join the layer that gives their factors."""
+        return 0 if self.sums is None else 1
+
     def only(self, kept: np.ndarray) -> "Group":
         if self.factors is not None:
             return replace(self, units=self.units[kept], factors=self.factors[kept])

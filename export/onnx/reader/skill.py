@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, islice, permutations
 
 import numpy as np
@@ -31,15 +32,14 @@ class Trial:
     steps: int
     targets: list[int]
 
-    @property
+    @cached_property
     def ends(self) -> Ints:
         return scoring.origins(self.series, self.context, self.steps, MOST_WINDOWS)
 
     def errors(self, rows: Floats, ahead: int = 1) -> Floats:
         truth = np.pad(self.series, ((0, ahead), (0, 0)), constant_values=np.nan)[self.ends + ahead]
-        return np.nan_to_num(
-            scoring.relative_error(rows[:, :1], truth[:, None])[0, self.targets], posinf=1e300
-        )
+        errors = scoring.relative_error(rows[:, :1], truth[:, None])
+        return np.nan_to_num(errors[0, self.targets], posinf=1e300)
 
     def of(self, forecast: Forecast) -> Floats:
         return self.errors(forecast(self.series, self.ends))
@@ -59,7 +59,7 @@ def judge(
     if excess.max() <= 1e-9:
         return remarks
     hopeless = errors > SLACK * np.maximum(repeating, 1)
-    worst = int(np.where(hopeless.any(), hopeless * errors, excess).argmax())
+    worst = int(np.argmax(np.where(hopeless, errors, 0) if hopeless.any() else excess))
     name = names[trial.targets[worst]]
     best, cause = min([*_causes(trial, forecast), *others], default=(np.inf, ""))
     convincing = best < CONVINCING * min(errors.mean(), 1)
