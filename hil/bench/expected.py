@@ -11,9 +11,9 @@ from export.program import Program
 from hil.device import Outputs
 
 # The host's C is the board's own source, so a run starts with answers from the independent Python. That is
-# slow, and stops at whichever of these comes first.
+# slow, so it takes only so many rows, and forecasts only so many steps from them.
 ORACLE_ROWS = 300
-ORACLE_STEPS = 2000
+ORACLE_STEPS = 600
 
 _NAMES = {
     "forecasts": "",
@@ -41,11 +41,13 @@ def outputs(
     oracle = reference(program, learner, compact)
     channels = range(oracle.channels)
     columns, row = [c for c in channels if oracle.inputs >> c & 1], [0] * oracle.channels
-    rows = min(ORACLE_ROWS, max(ORACLE_STEPS // horizon, 1) * every)
-    for index, sample in enumerate(samples[:rows].tolist()):
+    # The latest forecasts use most of the learner. Intervals learn from each one, so none may be skipped.
+    due, most = range(0, min(len(samples), ORACLE_ROWS), every), max(ORACLE_STEPS // horizon, 1)
+    checked = due[:most] if intervals else due[-most:]
+    for index, sample in enumerate(samples[:ORACLE_ROWS].tolist()):
         run.status[index] = oracle.push(sample)
         run.scores[index], run.blame[index] = oracle.anomaly, oracle.blame
-        for step in range(min(horizon, ORACLE_STEPS) if index % every == 0 else 0):
+        for step in range(min(horizon, ORACLE_STEPS) if index in checked else 0):
             oracle.next(row, samples[min(index + step + 1, len(samples) - 1), columns].tolist())
             run.forecasts[index // every, step] = row
             if run.widths is not None:

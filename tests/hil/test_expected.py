@@ -41,6 +41,16 @@ def test_a_fault_that_the_hosts_c_shares_with_the_board_is_found(monkeypatch):
     )
 
 
+def test_a_long_forecast_is_checked_by_python_once_the_learner_has_learned(monkeypatch):
+    samples, learner = np.arange(400)[:, None] % 7, choose("rlms", 1)
+    board = native.Forecaster(None, learner).run(samples, 200)
+    board.forecasts[299, 199] += 1
+    outputs = Outputs(board.status, board.scores, board.forecasts.copy())
+    monkeypatch.setattr(native.Forecaster, "run", lambda *_: board)
+    count, first = expected.compare(outputs, expected.outputs(samples, None, learner, 200, 1), 1, "a")
+    assert count == 1 and first.startswith("sample 299, step 200")
+
+
 def test_the_first_difference_is_the_earliest_in_any_field():
     right = Outputs(np.zeros(9, int), np.zeros(9, int), np.zeros((3, 2, 2), int))
     wrong = Outputs(right.status, (np.arange(9) == 7) * 5, right.forecasts.copy())
