@@ -180,7 +180,7 @@ def _report(
         remarks=[*(f"Failed: {failure}" for failure in failures), *result.remarks],
         picture=picture,
         targets=result.targets,
-        start_time=bench.signal.start_time if len(bench.signal.starts) == 1 else None,
+        start_time=bench.signal.start_time if bench.signal.continuous else None,
         units=bench.signal.units,
         alarms=(result.scores, result.alarms, result.labels) if faults else None,
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from device.foretick.trust import SLEEP_SAMPLES
 from export.learner import state_bytes
 from export.model import Ints
 from hil.device import Times
@@ -9,7 +10,7 @@ from hil.firmware import PASS
 from hil.target import PUSH, STEP, WINDOW_PUSH, Connection
 
 # Counting slows an emulator, so it counts the end of a run only. More steady the means, and take longer.
-COUNTED_SAMPLES = 62  # a sleeping learner learns from one in 31
+COUNTED_SAMPLES = 2 * (SLEEP_SAMPLES + 1)  # a sleeping learner learns from two of them
 COUNTED_STEPS = 64  # beyond the first of each forecast
 
 
