@@ -245,4 +245,5 @@ def _high_words(inputs: Ints, stage: Sums) -> Ints:
 
 
 def _clip(values: Ints, low: Ints | int, high: Ints | int) -> Ints:
+    """np.clip is several times slower on a few values."""
     return np.minimum(np.maximum(values, low), high)

@@ -5,7 +5,7 @@ import dataclasses
 import sys
 from collections.abc import Mapping, MutableSequence, Sequence
 from ctypes import c_int32, c_size_t, c_uint8, c_uint16, c_uint32, c_void_p
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -178,6 +178,7 @@ def _runtime(compact: bool) -> ctypes.CDLL:
     return library
 
 
+@lru_cache(4)
 def _model(program: Program) -> ctypes.CDLL:
     """A library with the model's tables and its pass, which the runtime reaches through `ftk_model`."""
     runtime = c.runtime_sources()

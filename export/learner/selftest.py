@@ -1,14 +1,12 @@
-"""The right answers of the self-test, worked out by the Python reference."""
+"""The right answers of the self-test, worked out by the host's forecaster."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from device.foretick import checkpoint
 from device.foretick.selftest import CYCLE, EVERY, finish, replay
-from export import learner as learners
-from export.learner import Settings
+from export.learner import Settings, native
 from export.program import Program
 from export.program.units import LARGEST
 
@@ -41,12 +39,12 @@ def ranges(program: Program | None, channels: int) -> tuple[tuple[int, int], ...
 @lru_cache(8)  # the C library and the MicroPython package ask for the same
 def answers(program: Program | None, learner: Settings | None, compact: bool = False) -> Answers:
     """The test has one cycle of its signal after the window is full, or two to let a learner move centres."""
-    forecaster = learners.reference(program, learner, compact)
+    forecaster = native.Forecaster(program, learner, compact)
     signal = ranges(program, forecaster.channels)
     depth = program.depth if program else 0
     first = min(depth + _LEARNING, _LOAD_LIMIT) if learner else EVERY
     samples = depth + CYCLE * (2 if learner else 1)
     crc = replay(forecaster, signal, range(first))
-    start = Answer(first, finish(crc, checkpoint.save(forecaster)))
+    start = Answer(first, finish(crc, forecaster.save()))
     crc = replay(forecaster, signal, range(first, samples), crc)
-    return Answers(start, Answer(samples, finish(crc, checkpoint.save(forecaster))))
+    return Answers(start, Answer(samples, finish(crc, forecaster.save())))

@@ -56,17 +56,17 @@ class Layout:
         """With a bit for each of those channels, as a chip keeps them."""
         return sum(1 << column for column in self.columns(names))
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """Rows in the window."""
         return max(self.lags) + 1
 
-    @property
+    @cached_property
     def context(self) -> int:
         """The rows that a forecast needs before it: they fill the window, and let the state settle."""
         return max(self.depth, self.warmup)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """Columns in a row of the window."""
         return len(self.channels) + (self.states + len(self.forecast_columns) if self.states else 0)
