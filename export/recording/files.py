@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import ftfy.bad_codecs  # noqa: F401 (it registers the codec)
 import numpy as np
 import pandas as pd
 from bs4.dammit import UnicodeDammit
@@ -28,7 +29,7 @@ MOST_BYTES = 2**30
 NOT_RECORDINGS = {".md", ".rst", ".pdf", ".html", ".png", ".jpg", ".svg", ".py", ".ipynb", ".onnx", ".ftk"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 COMPRESSED: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-WESTERN = ("windows-1252", "latin-1")  # the second reads any bytes, such as line noise
+WINDOWS_1252 = "sloppy-windows-1252"  # ftfy's, which reads any bytes, such as line noise
 
 
 def inside(folder: Path) -> list[Path]:
@@ -108,9 +109,9 @@ def _decoded(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
             return data.decode(encoding, "replace").removeprefix("\ufeff"), []
         except (LookupError, UnicodeError) as error:
             raise UserError(f"--encoding {encoding} does not read it ({error}).") from None
-    found = UnicodeDammit(data, user_encodings=["utf-8", *WESTERN])
-    remark = f"It is not valid UTF-8, and was read as {found.original_encoding}. --encoding chooses another."
-    return found.unicode_markup or "", [remark] if found.original_encoding in WESTERN else []
+    found = UnicodeDammit(data, user_encodings=["utf-8", WINDOWS_1252])
+    remark = "Bytes that are not UTF-8 were read as Windows-1252. --encoding chooses another."
+    return found.unicode_markup or "", [remark] if found.original_encoding == WINDOWS_1252 else []
 
 
 def _json(text: str, wanted: str | None, required: bool) -> Table | None:

@@ -31,16 +31,15 @@ SECONDS = {
     for spelling in spellings.split()
 }
 
-_ONE_UNIT = (  # a ° or a µ that was read in the wrong encoding is �, or follows an Â
-    r"(?:Â?[pnuμµ�mcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|Ω|[Oo]hms?|bar|g|m|s|N|Nm|T|F|J|[lL]|rad|Sa|S)"
-    r"|Â?[°�]\s?[CFK]?|[CK%‰]|[Dd]eg\s?[CFT]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
+_ONE_UNIT = (  # a ° or a µ that was read in the wrong encoding is �
+    r"(?:[pnuμµ�mcdhkKMG]?(?:V|A|W|Wh|Hz|Pa|Ω|[Oo]hms?|bar|g|m|s|N|Nm|T|F|J|[lL]|rad|Sa|S)"
+    r"|[°�]\s?[CFK]?|[CK%‰]|[Dd]eg\s?[CFT]?|%\s?RH|dBm?|mmHg|psi|pp[mb]|rpm|bpm|dps|lx|lux|LSB|a\.u\."
     rf"|(?i:volts?|amps?|amperes?|watts?|degrees?|celsius|counts?|units?|{'|'.join(SECONDS)}))"
     r"(?:\^?-?[23]|[²³])?"
 )
 UNIT = rf"{_ONE_UNIT}(?:[/·*]{_ONE_UNIT})*"
 
 _SYMBOLS = {"volt": "V", "amp": "A", "ampere": "A", "watt": "W", "degc": "°C", "c": "°C", "celsiu": "°C"}
-_SPELLINGS = str.maketrans("µμ", "uu", "Â")
 
 _STATED = re.compile(
     r"\b(?:(?P<rate>sampl\w*[ _]?(?:rate|freq\w*)|fs)"
@@ -95,7 +94,7 @@ def unit_of(heading: str, stated: str = "") -> str | None:
     ending = re.search(rf"(?:[(\[]|[,/] |_(?=\w\w|[VAW]))({UNIT})[)\]]?$", heading)
     stated = stated.strip("()[] ")
     unit = stated if re.fullmatch(UNIT, stated) else ending[1] if ending else None
-    return unit and _SYMBOLS.get(unit.casefold().removesuffix("s"), unit.translate(_SPELLINGS))
+    return unit and _SYMBOLS.get(unit.casefold().removesuffix("s"), re.sub("[µμ]", "u", unit))
 
 
 def since_epoch(dates: pd.Series) -> Floats:

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import pandas as pd
+from ftfy import fix_encoding
 
 from export.base import limits
 from export.errors import UserError
@@ -18,6 +20,7 @@ CONTROL = re.compile("[\1-\10\16-\32\34-\37]|(?<=\0[^\0])\0")
 _POINT = r"\d+(?:\.\d+)?:-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 TELEPLOT = re.compile(rf"^>([^:]+):({_POINT}(?:;{_POINT})*)(?:§[^|]*)?(?:\|(?!xy)\w*)?\s*$")
 ESCAPE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # a terminal's colours and cursor moves
+MOJIBAKE = re.compile(r"[^\0-\x7f]{2,40}")  # where UTF-8 may have been shown as Windows-1252, as in Â°C
 
 
 def read(lines: list[str]) -> Table:
@@ -58,6 +61,9 @@ def split(text: str) -> list[str]:
         raise UserError("it is empty.")
     if (excess := text.count("\n") - limits.ROWS) > 0 and excess > _preamble(text):
         raise UserError(f"it has more than the {limits.ROWS:,} rows that can be read.")
+    if not text.isascii():
+        repaired = cache(fix_encoding)
+        text = MOJIBAKE.sub(lambda signs: repaired(signs[0]), text)
     lines = ESCAPE.sub("", text).split("\n")
     if len(max(lines, key=len)) > LONGEST_LINE:
         line = np.argmax([len(line) for line in lines]) + 1

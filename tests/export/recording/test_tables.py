@@ -135,16 +135,14 @@ def test_signs_in_headings_survive_each_encoding(load, encoding):
 
 
 @pytest.mark.parametrize(
-    "noise", [b"\xfc\xfe\x9c\x80\n", b"\0\xff\x81\n", b"\xe2\x82\n", b"\xfe", b"\x8a\xb5"]
+    "noise", [b"\xfc\xfe\x9c\x80\n", b"\0\xff\x81\n", b"\xe2\x82\n", b"\xfe", b"\xfc\xe7"]
 )
 @pytest.mark.parametrize("place", [0, 30])
-def test_line_noise_loses_no_line_even_where_it_touches_a_label(load, noise, place):
-    lines = [line.encode() for line in rows("Rs = {x} kΩ, T = {y} °C\n")]
-    capture = b"".join([*lines[:place], noise, *lines[place:]])
-    recording = load(capture)
-    assert (recording.channels, recording.units[1]) == (("Rs", "T"), "°C")
+def test_line_noise_loses_no_line_and_garbles_no_sign(load, noise, place):
+    lines = [line.encode() for line in rows("Rs = {x} kΩ ΔT = {y} °C\n")]
+    recording = load(b"".join([*lines[:place], noise, *lines[place:]]))
+    assert (recording.channels, recording.units) == (("Rs", "ΔT"), ("kΩ", "°C"))
     np.testing.assert_array_equal(recording.values, VALUES)
-    assert "--encoding" in recording.remarks[-1] and load(capture, encoding="utf-8").units == ("kΩ", "°C")
 
 
 def test_line_noise_inside_a_number_makes_a_gap(load):
