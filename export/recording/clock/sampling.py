@@ -148,13 +148,15 @@ def _on_steady_clock(
 ) -> tuple[Floats, float]:
     """Rows on a steady clock, where a step may lose samples, go back, or repeat a sample.
 
-    A stamp that is merely late lengthens one step and shortens its neighbour, which makes up for it.
+    A stamp that is merely late lengthens one step and shortens those after it, which make up for it.
     """
     ratio = steps / step
     shorter = np.convolve(np.clip(1 - ratio, 0, 1) * (ratio > 0), [1, 0, 1])[1:-1]
     longer = np.convolve(np.clip(ratio - 1, 0, 1), [1, 0, 1])[1:-1]
     repeats = (ratio == 0) & (longer < 0.5)
-    breaks = ~repeats & ((ratio - shorter >= 1.5) | (ratio < 0) | (ratio + longer < 0.5))
+    lasts = np.abs(stepping.lasting_delay(np.where(repeats, 1, ratio))) >= stepping.NEAR
+    odd = (ratio - shorter >= 1.5) | (ratio + longer < 0.5)
+    breaks = ~repeats & ((odd & lasts) | (ratio < 0))
     regular = steps[~breaks & ~repeats & (longer < 1) & (ratio < 2)]
     period = float(regular.mean()) if regular.any() else step
     if regular.any() and (jitter := regular.std() / period) > JITTER:

@@ -1,6 +1,7 @@
 """What the steps between time stamps say about the clock behind them."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from export.model import Floats
@@ -20,6 +21,7 @@ FEWEST_SPACINGS = 4  # between odd steps. Fewer must be all but equal to be put 
 JUMP = 1.5  # times its usual change: a signal that moves more across the long steps did lose samples there
 RUN = 10  # equal steps in a row that show a rate of their own. Fewer come by chance.
 SECOND_RATE_SHARE = 0.1  # of the steps, for another rate to be refused. Fewer are treated as gaps.
+CATCH_UP = 4  # rows within which late stamps are on time again. More hides a loss that a repeat follows.
 STEADY_ROWS = 100  # over which bursts must average out. More also lets a wandering clock pass.
 SAMPLED_STEPS = 10_000  # that the usual one is chosen from. More only cost time.
 
@@ -82,18 +84,20 @@ def jumps(values: Floats, at: Flags, against: Flags) -> bool:
 
 
 def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
-    """The steps of a steady loop whose stamps are cut to whole seconds, minutes or decimals, if they are.
+    """The steps of a steady loop whose stamps are cut to minutes, decimals or a system's ticks, if they are.
 
     Such steps take two neighbouring values, and the rarer comes regularly. Lost samples come at random.
     """
-    for unit in 60, 10 ** np.floor(np.log10(step) + 1e-3):
+    decimal = 10 ** np.floor(np.log10(step) + 1e-3)
+    # A tick, such as Windows' 15.6 ms, is the usual step itself, and is rounded again when it is printed.
+    for unit, slack, share in (60, 0.01, 1), (decimal, 0.01, 1), (step, TIGHT, EVEN):
         counts = np.rint(steps / unit)
         common = round(step / unit)
-        whole = np.abs(steps / unit - counts).max() <= 0.01
-        if not (whole and 0 < common < COARSE_TICKS and np.median(counts) >= 1):
+        whole = np.abs(steps / unit - counts) <= np.where(counts, slack, 0)
+        if not (whole.mean() >= share and 0 < common < COARSE_TICKS and np.median(counts) >= 1):
             continue
         is_common = counts == common
-        is_other = max(counts == common - 1, counts == common + 1, key=np.count_nonzero)
+        is_other = max(whole & (counts == common - 1), whole & (counts == common + 1), key=np.count_nonzero)
         spacing = np.diff(np.flatnonzero(min(is_common, is_other, key=np.count_nonzero)))
         steady = is_common | is_other
         if len(spacing) < 2 or steady.mean() <= EVEN:
@@ -105,6 +109,16 @@ def rounded(steps: Floats, step: float, values: Floats) -> Flags | None:
         if regular and not (other > 0 and jumps(values, longer & steady, ~longer)):
             return steady
     return None
+
+
+def lasting_delay(periods: Floats) -> Floats:
+    """By how many periods each step, itself given in periods, puts back the rows that follow it.
+
+    Stamps come late and never early, so the earliest of a few shows the clock behind them.
+    """
+    lateness = np.r_[0, np.cumsum(np.where(periods < 0, 0, periods - 1))]
+    earliest = sliding_window_view(np.pad(lateness, CATCH_UP - 1, "edge"), CATCH_UP).min(axis=1)
+    return earliest[CATCH_UP:] - earliest[:-CATCH_UP]
 
 
 def second_rate(steps: Floats, step: float) -> float | None:

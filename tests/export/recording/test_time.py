@@ -256,3 +256,20 @@ def test_shuffled_rows_are_refused(load):
 def test_rows_keep_their_dates_unless_a_gap_was_shortened(load, outage, continuous):
     lines = [f"{1_700_000_000 + n + outage * (n >= 50)},{n % 7}" for n in range(100)]
     assert load(["time,x", *lines]).continuous == continuous
+
+
+def stamped(times):
+    return ["time (s),x", *(f"{time:.3f},{np.sin(n / 5):.3f}" for n, time in enumerate(times))]
+
+
+@pytest.mark.parametrize("period", [0.017, 0.02, 0.025, 0.04])
+def test_stamps_from_a_windows_clock_show_no_lost_samples(load, period):
+    recording = load(stamped(np.ceil(np.arange(1000) * period * 64) / 64))
+    assert len(recording.values) == 1000 and recording.dt == pytest.approx(period, rel=0.002)
+
+
+def test_late_stamps_that_catch_up_over_several_rows_are_no_gap(load):
+    times = np.arange(300.0)
+    times[100:104] += 0.8, 0.6, 0.4, 0.2
+    times[200:] += 1
+    assert np.flatnonzero(np.isnan(load(stamped(times * 0.05)).values)).tolist() == [200]
