@@ -4,20 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from export.errors import UserError
-from export.model import Floats, Ints, Model, scoring
+from export.model import Dense, Floats, Ints, Model, scoring
 from export.program import Program
 from export.quantise import quantise
 from export.recording import Recording
 from host.report.page import Page
-from host.report.run import MOST_VALUES, Run, Signal, affordable
-from host.training import history as fitting
+from host.report.run import Run, Signal, affordable
 from host.training.excitation import doubts
 from host.training.job import Result, Scores
 
 HINDSIGHT_ROWS, HINDSIGHT_INPUTS = 20_000, 32  # of the bench's autoregression. More cost time.
+HINDSIGHT_RANGE = 100  # times the signal's, so that its forecasts are not clipped
 TOO_SHORT = "No forecast is followed by enough samples to be compared with the truth."
 
 
@@ -79,10 +80,12 @@ def write_bench_report(
     start_time: float | None = None,
     units: Sequence[str | None] | None = None,
     alarms: tuple[ArrayLike, ArrayLike, ArrayLike | None] | None = None,
+    scored: Ints | None = None,
 ) -> None:
     """Show a device's `(origins, horizon, channels)` forecasts of the `series` that it was sent.
 
     `picture` gets the plot of the forecasts as a PNG. `alarms` has each row's score, alarm and label.
+    The tables of errors are of the `scored` origins, and by default of all.
     """
     from host.report import sections
     from host.report.alarms import section as alarm_section
@@ -98,12 +101,13 @@ def write_bench_report(
         page.add(alarm_section(signal, *alarms))
     if len(run.origins):
         page.add(sections.forecast(run, "the stream", picture))
-        run = run.at(fitting.thinned(run.origins, MOST_VALUES // run.forecasts[0].size))
+    counted = (run if scored is None else run.at(scored)).thinned()
+    if len(counted.origins):
         page.add(
-            sections.error_by_target(run, run.horizon),
-            sections.error_by_step(run, "device", _hindsight(run), run.horizon),
-            None if model and model.inputs else sections.attractor(run),
-            sections.error_over_time(run),
+            sections.error_by_target(counted, run.horizon),
+            sections.error_by_step(counted, "device", _hindsight(run), run.horizon),
+            None if model and model.inputs else sections.attractor(counted),
+            sections.error_over_time(run.thinned()),
         )
     else:
         page.remarks.append(TOO_SHORT)
@@ -159,7 +163,11 @@ def _hindsight(run: Run) -> dict[str, Model]:
     depth = max(4, HINDSIGHT_INPUTS // len(run.signal.channels))
     if len(scoring.origins(series, depth, run.horizon)) < max(len(series) / 2, 10 * HINDSIGHT_INPUTS):
         return {}
-    from host.training.families.linear import autoregression
-
-    history = fitting.History(fitting.Signal(run.signal.channels), series)
-    return {"linear, in hindsight": autoregression(history, depth).fit(history)}
+    offset, spread = np.nanmean(series, axis=0), np.nanmax(series, axis=0) - np.nanmin(series, axis=0)
+    scale = HINDSIGHT_RANGE * np.where(spread > 0, spread, 1)
+    rows = scoring.windows((series - offset) / scale, scoring.origins(series, depth + 1, 0), depth + 1)
+    past = np.c_[rows[:, -2::-1].reshape(len(rows), -1), np.ones(len(rows))]  # newest first, and a bias
+    solution = np.linalg.lstsq(past, rows[:, -1], rcond=1e-9)[0]
+    layer = Dense(solution[:-1].T, solution[-1])
+    model = Model("hindsight", run.signal.channels, tuple(range(depth)), offset, scale, (layer,), series)
+    return {"linear, in hindsight": model}

@@ -26,6 +26,7 @@ STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "foretick",
     "text.parse_math": False,  # a $ in a channel's name is a dollar sign
+    "path.simplify": False,  # which would drop the attractor's dots
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -35,7 +36,6 @@ STYLE = {
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
-    "axes.prop_cycle": f"cycler(color={[BLUE, ORANGE, GREEN, GREY]})",
     "grid.color": "#eaeef2",
     "lines.linewidth": 1.4,
     "legend.frameon": False,
@@ -104,9 +104,10 @@ def forecast(run: Run, columns: Sequence[int], picture: Path | None = None) -> F
 def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None) -> Figure:
     """Errors on a logarithmic axis, against a count or, with no `x_label`, dates. `level` is dotted."""
     figure, (axes,) = stacked(HALF, 3.2)
+    colours = iter([BLUE, ORANGE, GREEN, *[INK] * len(lines)])
     for order, (label, (x, y)) in enumerate(lines.items()):
         marker = "o" if np.size(x) <= 30 else ""
-        colour = GREY if label == "last value" else f"C{order}"
+        colour = GREY if label == "last value" else next(colours)
         dashes = "--" if order % 2 else "-"  # so that a line shows through another that it coincides with
         axes.plot(x, y, dashes + marker, markersize=3, color=colour, label=shortened(label, 28))
     if level is not None:
@@ -115,7 +116,7 @@ def curves(lines: Curves, x_label: str, y_label: str, level: float | None = None
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     time_axis(axes, x_label)
     _logarithmic(axes, "y")
-    legend(axes)
+    legend(axes, columns=3 if len(lines) < 4 else 2)
     return figure
 
 
@@ -140,7 +141,9 @@ def attractor(truth: Floats, forecasts: Floats, labels: Sequence[str]) -> Figure
     """Two clouds of `(points, 2)`."""
     figure, (axes,) = stacked(HALF, 3.2)
     for points, colour, size, label in (truth, GREY, 3.4, "truth"), (forecasts, ORANGE, 1.8, "forecast"):
-        axes.plot(*points.T, "o", color=colour, markersize=size, markeredgewidth=0, label=label)
+        # Lines of no length with round ends are one path, which is far quicker to draw than markers.
+        dots = np.stack([points, points, points * np.nan], axis=1).reshape(-1, 2)
+        axes.plot(*dots.T, color=colour, linewidth=size, solid_capstyle="round", label=label)
     axes.set(xlabel=shortened(labels[0], 60), ylabel=shortened(labels[1], 40))
     axes.locator_params(nbins=5)
     legend(axes)
@@ -171,7 +174,7 @@ def stacked(width: float, height: float, rows: int = 1) -> tuple[Figure, list[Ax
         "left": 0.8 / width,
         "right": 1 - 0.25 / width,
         "bottom": 0.5 / height,
-        "top": 1 - 0.35 / height,
+        "top": 1 - 0.45 / height,
     }
     return figure, list(figure.subplots(rows, squeeze=False, gridspec_kw={**margins, "hspace": 0.3})[:, 0])
 
@@ -184,8 +187,8 @@ def time_axis(axes: Axes, label: str) -> None:
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
-def legend(axes: Axes) -> None:
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0, columnspacing=1.2)
+def legend(axes: Axes, columns: int = 4) -> None:
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=columns, borderaxespad=0, columnspacing=1.2)
 
 
 def _logarithmic(axes: Axes, which: str) -> None:

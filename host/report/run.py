@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from export.model import Floats, Ints, Model, scoring
+from host.training.history import thinned
 
 WORK = 200_000_000  # multiply-adds that a report spends on one set of forecasts
 MOST_VALUES = 2_000_000  # in one array of windows or forecasts
@@ -77,6 +78,10 @@ class Run:
         """The forecasts that were made from any of `origins`."""
         keep = np.isin(self.origins, origins) & ~np.isnan(self.forecasts).any(axis=(1, 2))
         return replace(self, origins=self.origins[keep], forecasts=self.forecasts[keep])
+
+    def thinned(self) -> "Run":
+        """With no more forecasts than `MOST_VALUES` allows."""
+        return self.at(thinned(self.origins, MOST_VALUES // (self.horizon * self.forecasts.shape[2])))
 
     def error(self, forecasts: Floats) -> Floats:
         """Mean squared error by step, over the truth's variance, averaged over the targets that vary."""

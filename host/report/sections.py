@@ -168,7 +168,7 @@ def candidates(model: Model) -> Section | None:
         table.append([name, f"{cycles[place]:,.0f}", f"{errors[place]:.3g}"])
     caption = f"The {len(tried)} models that were tried, with their estimated cycles on {board}."
     if errors[np.argmax(chosen)] > errors.min():
-        caption += " A lower error is passed over if the gain is slight, or could be luck."
+        caption += " A lower error is passed over if the gain is slight, or within sampling error."
     return Section(
         "Accuracy against cycles",
         caption,

@@ -120,7 +120,9 @@ def test_the_errors_shown_are_those_of_the_forecasts(tmp_path):
     series = np.sin(np.arange(3000) * 0.5)[:, None]
     origins = np.arange(3000)
     forecasts = np.sin((origins[:, None] + [1, 2, 3]) * 0.5)[:, :, None] + [[0.1], [0.2], [0.3]]
-    page = bench(tmp_path, series, origins, forecasts, passed=False, picture=tmp_path / "bench.png")
+    forecasts[:500] = 9  # while a learner starts, which is not scored
+    options = {"passed": False, "picture": tmp_path / "bench.png", "scored": origins[500:]}
+    page = bench(tmp_path, series, origins, forecasts, **options)
     assert list(map(float, page.rows["device"][:3])) == pytest.approx([0.02, 0.08, 0.18], rel=0.01)
     assert float(page.rows["last value"][0]) == pytest.approx(2 - 2 * np.cos(0.5), rel=0.01)
     assert float(page.rows["linear, in hindsight"][-1]) < 1e-6
