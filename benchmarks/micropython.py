@@ -1,88 +1,178 @@
-"""MicroPython's engines: time per sample on the unix port, and instructions on the emulated micro:bit."""
+"""MicroPython's engines beside an earlier release's: time on the unix port, or instructions under QEMU."""
 
 import argparse
+import math
+import os
+import pickle
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from itertools import product, starmap
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.markdown import print_table
 from export import micropython
-from export.base.atomic import write_file
-from export.learner import METHODS, Settings, choose
+from export.learner import METHODS, choose
 from export.micropython import Contents, Files, microbit
 from export.micropython.flat import flatten
-from export.micropython.images import smallest
 from export.micropython.package import modules
 from export.micropython.tables import tables
-from export.model import Ints
+from export.model import Floats, Ints
 from export.program import Program
 from export.program.units import Units
 from export.quantise import quantise
 from hil.micropython import qemu
 from hil.micropython.repl import connect
 from hil.micropython.unix import interpreter
+from host.alarms import calibrate
 from host.systems import SYSTEMS
+from tests.hil.micropython.qemu_port import printed
+from tests.micropython import write
 from tests.models import random_model
 
 SHAPES: dict[str, dict[str, Any]] = {
     "3-30-30-30-3": {},
-    "24-32-32-24": {"channels": 1, "lags": range(24), "hidden": (32, 32), "steps": 24},
     "3-12-12-3": {"hidden": (12, 12)},
     "3-8-3": {"hidden": (8,)},
     "degree 6 in 3 channels": {"hidden": (), "degree": 6},
+    "8-8-1": {"channels": 1, "lags": tuple(range(8)), "hidden": (8,)},
+    "24-32-32-1": {"channels": 1, "lags": tuple(range(24)), "hidden": (32, 32)},
+    "240-64-40-1": {"channels": 1, "lags": tuple(range(240)), "hidden": (64, 40)},
 }
+WARMUP, TIMED = 800, 400  # samples. By then a learner that does not help has fallen asleep
+NOISE = 0.05  # of the model's scale
 
-# The usual job in the signal's units, and one with ten times its window, weights and horizon.
-JOBS: dict[str, tuple[dict[str, Any], int]] = {
-    "24-32-32-1, 10 steps": ({"lags": range(24), "hidden": (32, 32)}, 10),
-    "240-64-40-1, 100 steps": ({"lags": range(240), "hidden": (64, 40)}, 100),
-}
 
-# The unix port's `time.clock` is processor time, so a busy machine matters little. It counts milliseconds.
-_MEAN = """
-import foretick, gc, time
-def mean(call, count=1):
-    began, calls = time.clock(), 0
-    while time.clock() - began < 0.15:
-        for _ in range(count):
-            call()
-        calls += count
-    return (time.clock() - began) * 1e6 / calls
-def cycle(items):
-    while True:
-        yield from items
+@dataclass(frozen=True)
+class Case:
+    """A model, or else so many `channels` of a chaotic signal. A `drifted` one no longer suits its signal."""
+
+    shape: str | None
+    learner: str = "off"
+    bits: int = 16
+    channels: int = 1
+    drifted: bool = False
+
+    def __str__(self) -> str:
+        if not self.shape:
+            return f"{self.learner} alone, {self.channels} channel{'s' * (self.channels > 1)}"
+        return f"{self.shape}, {self.bits} bits, {self.learner}{', drifted' if self.drifted else ''}"
+
+    @cached_property
+    def _model_and_signal(self) -> tuple[Program | None, Floats]:
+        """The signal is the model's own forecast plus noise, so the model is as good as a trained one."""
+        if not self.shape:
+            return None, SYSTEMS["mackey-glass" if self.channels == 1 else "lorenz"].trajectory(
+                WARMUP + TIMED
+            )
+        model = random_model(**SHAPES[self.shape])
+        rng, depth = np.random.default_rng(0), model.context
+        errors = NOISE * model.scale * rng.normal(size=(WARMUP + TIMED, len(model.channels)))
+        signal = model.examples[: len(errors)].copy()
+        for row in range(depth, len(signal)):
+            signal[row] = model.forecast(signal[None, row - depth : row], 1)[0, 0] + errors[row]
+        interval = np.quantile(np.abs(errors), [0.9], axis=0)
+        model = replace(model, interval=interval, calibration=calibrate(model, errors, signal, 1e-4))
+        return quantise(model, self.bits), model.examples[: len(errors)] if self.drifted else signal
+
+    @property
+    def program(self) -> Program | None:
+        return self._model_and_signal[0]
+
+    @property
+    def signal(self) -> Floats:
+        return self._model_and_signal[1]
+
+    @property
+    def samples(self) -> Ints:
+        program, signal = self._model_and_signal
+        units = program.units if program else Units.covering(signal.min(axis=0), signal.max(axis=0))
+        return units.encode(signal)
+
+    def files(self, embedded: bool = False) -> Files:
+        channels, corrects = self.signal.shape[1], self.program is not None
+        learner = None if self.learner == "off" else choose(self.learner, channels, corrects=corrects)
+        return micropython.files(self.program, learner, channels, embedded)
+
+
+CASES = [
+    *(Case(None, method, channels=channels) for method in METHODS for channels in (1, 3)),
+    *(Case(shape, method) for shape in ("8-8-1", "3-8-3") for method in ("off", *METHODS)),
+    Case("3-8-3", "adaptive", drifted=True),
+    Case("24-32-32-1"),
+    Case("degree 6 in 3 channels", bits=32),
+    Case("3-30-30-30-3"),
+    Case("3-30-30-30-3", bits=32),
+]
+
+# Run in the folder of another release, whose `random_model` gives the same weights.
+_EXPORT = """
+import pickle, sys
+from export import micropython
+from export.learner import choose
+from export.quantise import quantise
+from tests.models import random_model
+packages = []
+for shape, bits, method, channels, embedded in pickle.load(sys.stdin.buffer):
+    program = None if shape is None else quantise(random_model(**shape), bits)
+    learner = None if method == "off" else choose(method, channels, corrects=shape is not None)
+    packages.append(micropython.files(program, learner, channels, embedded))
+pickle.dump(packages, sys.stdout.buffer)
 """
 
-_UNIX = """
+# The unix port's `time.clock` is processor time, so a busy machine matters little. It counts milliseconds.
+_PROCESSOR_TIME = """
+import foretick, gc, time
+def mean(call):
+    began, calls = time.clock(), 0
+    while time.clock() - began < 0.15:
+        call()
+        calls += 1
+    return (time.clock() - began) * 1e6 / calls
+"""
+
+_SAMPLES = f"""
+import foretick, gc, time
 from array import array
-values, core = cycle(array("i", {values})), foretick.core(engine="{engine}")
-push, step, row, channels = {part}.push, {part}.next, core.row, range(core.channels)
-def sample():
-    for channel in channels:
-        row[channel] = next(values)
-    push(row)
-    step(row)
-for _ in range(600):
-    sample()
+core = foretick.core(engine="{{engine}}")
+values = array("i", range({WARMUP + TIMED} * core.channels))
+open(foretick.__path__ + "/samples.bin", "rb").readinto(values)
+def run(start, stop, push=core.push, step=core.next, row=core.row, channels=core.channels):
+    for at in range(start * channels, stop * channels, channels):
+        for channel in range(channels):
+            row[channel] = values[at + channel]
+        push(row)
+        step(row)
+run(0, {WARMUP})
 gc.collect()
-print(mean(sample, 25))
+"""
+_TIME = f"print(mean(lambda: run({WARMUP}, {WARMUP + TIMED})) / {TIMED})"
+_COUNT = f"""
+began = time.ticks_us()
+run({WARMUP}, {WARMUP + TIMED})
+print(time.ticks_diff(time.ticks_us(), began) * 1000 // {TIMED})
 """
 
 _API = """
-values = cycle({values})
 gc.collect()
 heap = gc.mem_alloc()
 forecaster = foretick.load()
 gc.collect()
 heap = gc.mem_alloc() - heap
-for _ in range(600):
-    forecaster.push(next(values))
+def push(values):
+    for value in values:
+        forecaster.push(value)
+push({warmup})
+timed = {timed}
 print(
     mean(foretick.load),
-    mean(lambda: forecaster.push(next(values)), 25),
+    mean(lambda: push(timed)) / len(timed),
     mean(lambda: forecaster.forecast({steps})),
     mean(forecaster.save),
     mean(forecaster.restore),
@@ -91,86 +181,108 @@ print(
 """
 
 _MICROBIT = """
+import array, time
 {make}
-import time
 def timed(push, next, row):
     began = time.ticks_us()
     for _ in range({count}):
         push(row)
         next(row)
     return time.ticks_diff(time.ticks_us(), began) * 1000 // {count}
-print(timed(forecaster.push, forecaster.next, row))
+print(timed(push, next, array.array("i", range(3))))
 """
-_THUMB = "import ftk_thumb\nforecaster = ftk_thumb.Forecaster('off')\nrow = forecaster.row"
-_PORTABLE = """import ftk_portable, ftk_predictor, array
-forecaster = ftk_predictor.load("tables.bin", ftk_portable.LOOPS)
-row = array.array("i", range(forecaster.channels))"""
+_THUMB = """import foretick
+kept = foretick.load()
+push = lambda row, image=kept.image, call=foretick.call: call(image, 0, row)
+next = lambda row, image=kept.image, call=foretick.call: call(image, 1, row)"""
+_PORTABLE = """import ftk_portable, ftk_predictor
+kept = ftk_predictor.load("tables.bin", ftk_portable.LOOPS)
+push, next = kept.push, kept.next"""
 
 
-def on_unix(program: Program | None, learner: Settings | None, channels: int, main: str) -> list[float]:
+def earlier_files(release: Path, cases: list[Case], embedded: bool) -> list[Files]:
+    jobs = [
+        (SHAPES[case.shape] if case.shape else None, case.bits, case.learner, case.signal.shape[1], embedded)
+        for case in cases
+    ]
+    environment = os.environ | {"PYTHONPATH": str(release.resolve())}
+    command = [sys.executable, "-c", _EXPORT]
+    return pickle.loads(
+        subprocess.check_output(command, input=pickle.dumps(jobs), cwd=release, env=environment)
+    )
+
+
+def on_unix(files: Files, main: str) -> list[float]:
     """The numbers that `main` prints."""
     with tempfile.TemporaryDirectory() as folder:
-        files = micropython.files(program, learner, channels, embedded=False)
-        for path, content in (files | {"main.py": _MEAN + main}).items():
-            write_file(Path(folder, path), content)
+        write(Path(folder), files | {"main.py": _PROCESSOR_TIME + main})
         return list(map(float, subprocess.check_output([interpreter(), "main.py"], cwd=folder).split()))
 
 
-def unix() -> None:
-    def row(name: str, program: Program | None, learner: Settings | None, samples: Ints) -> list[str]:
-        def micros(engine: str, part: str = "core") -> float:
-            main = _UNIX.format(values=samples.ravel().tolist(), engine=engine, part=part)
-            return on_unix(program, learner, samples.shape[1], main)[0]
+def on_qemu(machine: str, files: Files, main: str) -> float:
+    """The number that `main` prints, or NaN if it fails, as 0.2.0's RLMS does on RV32."""
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return float(printed(machine, files, main, Path(folder), counts=True))
+        except (AssertionError, ValueError):
+            return math.nan
 
-        portable, viper = micros("portable"), micros("viper")
-        bare = f"{micros('viper', 'core.predictor'):.1f}" if program else ""
-        return [name, f"{portable:.0f}", f"{viper:.0f}", f"{portable / viper:.1f}", bare]
 
-    def rows() -> Iterator[list[str]]:
-        for (name, shape), bits in product(SHAPES.items(), (16, 32)):
-            model = random_model(**shape)
-            program = quantise(model, bits)
-            samples = program.units.encode(model.examples[:1000])
-            yield row(f"{name}, {bits} bits", program, None, samples)
-        signal = SYSTEMS["mackey-glass"].trajectory(1000)
-        samples = Units.covering(signal.min(axis=0), signal.max(axis=0)).encode(signal)
-        for method in METHODS:
-            yield row(f"{method} alone", None, choose(method, 1), samples)
+def per_sample(port: str, files: Files, samples: Ints, engine: str) -> float:
+    """Microseconds on the unix port, and elsewhere thousands of instructions."""
+    files, main = (
+        files | {"foretick/samples.bin": samples.astype("<i4").tobytes()},
+        _SAMPLES.format(engine=engine),
+    )
+    return on_unix(files, main + _TIME)[0] if port == "unix" else on_qemu(port, files, main + _COUNT) / 1000
 
-    print_table(["Forecaster", "Portable, µs", "Viper, µs", "Ratio", "Predictor alone, µs"], rows())
+
+def engines(port: str, names: list[str], cases: list[Case], release: Path | None) -> None:
+    embedded = "thumb" in names
+
+    def row(case: Case, earlier: Files | None) -> Iterator[str]:
+        yield str(case)
+        files = case.files(embedded)
+        for engine in names:
+            yield f"{(now := per_sample(port, files, case.samples, engine)):,.1f}"
+            if earlier:
+                yield f"{(then := per_sample(port, earlier, case.samples, engine)):,.1f}"
+                yield f"{now / then:.2f}"
+
+    beside = ["earlier", "ratio"] if release else []
+    headings = ["Forecaster", *(heading for engine in names for heading in (f"`{engine}`", *beside))]
+    packages = earlier_files(release, cases, embedded) if release else [None] * len(cases)
+    print_table(headings, map(row, cases, packages))
 
 
 def api() -> None:
-    def rows() -> Iterator[list[object]]:
-        for name, (shape, steps) in JOBS.items():
-            model = random_model(channels=1, **shape)
-            program, main = (
-                quantise(model, 16),
-                _API.format(values=model.examples[:, 0].tolist(), steps=steps),
-            )
-            for learner in (None, choose(METHODS[0], 1, corrects=True)):
-                figures = on_unix(program, learner, 1, main)
-                yield [name, learner.method if learner else "off", *map(round, figures)]
+    def row(case: Case, steps: int) -> list[object]:
+        values = case.signal[:, 0].tolist()
+        figures = on_unix(
+            case.files(), _API.format(warmup=values[:WARMUP], timed=values[WARMUP:], steps=steps)
+        )
+        return [f"{case.shape}, {steps} steps", case.learner, *map(round, figures)]
 
     calls = [f"`{call}`, µs" for call in ("load", "push", "forecast", "save", "restore")]
-    print_table(["Network and horizon", "Learner", *calls, "Heap, KiB"], rows())
+    jobs = ("24-32-32-1", 10), ("240-64-40-1", 100)
+    rows = (row(Case(shape, learner), steps) for shape, steps in jobs for learner in ("off", METHODS[0]))
+    print_table(["Network and horizon", "Learner", *calls, "Heap, KiB"], rows)
 
 
-def instructions(files: Files, make: str, count: int) -> int:
-    """For one push and one step, or 0 if the heap is too small."""
+def on_microbit(files: Files, make: str, count: int) -> int:
+    """Instructions for one push and one step, or 0 if the heap is too small."""
     with qemu.microbit() as port, connect(port) as board:
         board.put(files)
         printed = qemu.boot(board, _MICROBIT.format(make=make, count=count))
     return 0 if "MemoryError" in printed else int(printed) // qemu.NANOSECONDS
 
 
-def on_microbit() -> None:
+def first_microbit() -> None:
     def row(name: str, bits: int) -> list[object]:
         program = quantise(random_model(**SHAPES[name]), bits)
         sources = flatten({name: modules()[name] for name in ("predictor.py", "portable.py")})
-        portable = instructions({**sources, "tables.bin": tables(program)}, _PORTABLE, 20)
-        code = {f"{part}-m0.bin": code for part, code in smallest(program, None).items()}
-        thumb = instructions({**microbit.sources(Contents(program, None, 3), "thumb"), **code}, _THUMB, 500)
+        portable = on_microbit({**sources, "tables.bin": tables(program)}, _PORTABLE, 20)
+        thumb = on_microbit(microbit.first_files(Contents(program, None, 3)), _THUMB, 500)
         ratio = round(portable / thumb) if portable and thumb else ""
         return [f"{name}, {bits} bits", portable or "no room", thumb or "no room", ratio]
 
@@ -179,10 +291,19 @@ def on_microbit() -> None:
 
 
 def main() -> None:
-    parts = {"unix": unix, "api": api, "microbit": on_microbit}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    parser.add_argument("part", choices=("unix", "rv32", "arm", "api", "microbit"))
+    parser.add_argument("release", nargs="?", type=Path, help="a checkout of the release to compare with")
+    parser.add_argument("--engines", nargs="+", default=["viper", "portable"], help="on Arm, also thumb")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="the rows that start with it")
+    options = parser.parse_args()
+    if options.part == "api":
+        api()
+    elif options.part == "microbit":
+        first_microbit()
+    else:
+        cases = [case for case in CASES if str(case).startswith(tuple(options.only))]
+        engines(options.part, options.engines, cases, options.release)
 
 
 if __name__ == "__main__":

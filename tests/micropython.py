@@ -11,6 +11,9 @@ from device.foretick.forecaster import Forecaster
 from export import reference
 from export.base.atomic import as_bytes
 from export.learner import choose
+from export.micropython import viper
+from export.micropython.package import modules
+from export.micropython.tables import tables
 from export.program.units import NO_SAMPLE
 from export.quantise.chain import compile_chain
 from export.quantise.precision import HALF_WORDS, HIGH_WORDS, TWO_LIMBS
@@ -79,6 +82,20 @@ def write(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(as_bytes(content))
+
+
+def write_predictor(folder, compiled):
+    """Enough of a package for `PREDICTORS`, and much quicker to make than all of it."""
+    files = modules() | {f"viper64/{name}": source for name, source in viper.modules(64).items()}
+    write(folder / "foretick", files | {"tables.bin": tables(compiled)})
+
+
+PREDICTORS = """
+from foretick import portable, predictor, viper
+from foretick.viper64 import predictor as translated
+predictors = [predictor.load("foretick/tables.bin", portable.STAGES)]
+predictors.append(translated.load("foretick/tables.bin", viper.STAGES))
+"""
 
 
 def run(folder, script, **values):

@@ -11,13 +11,14 @@ from .centers import (
     relocate,
     slope,
 )
-from .fixed import fill, saturate, within, zeros
+from .fixed import Record, compiled, fill_all, inlined, saturate, within, zeros
 from .rls import Rls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
+
+    from .fixed import Words
 
 MOST_AXES = 8
 FASTEST = 1 << 20
@@ -27,7 +28,7 @@ MU = 32
 NU = 256
 
 
-class Adaptive:
+class Adaptive(Record):
     code = 2
     incremental = True
 
@@ -36,10 +37,11 @@ class Adaptive:
         self.channels, self.lags, self.delay, self.centers = channels, lags, delay, centers
         self.axes = min(channels * lags, MOST_AXES)
         self.rls = Rls(1 + channels * lags + centers, 1 + channels * lags, channels, vectors)
-        self.counters = [0] * (1 + centers)
+        self.counters = zeros(1 + centers)
         self.positions, self.inverse_width = zeros(centers * self.axes), zeros(centers * self.axes)
         self.rates = zeros(centers)
         self.radii2 = zeros(centers)
+        super().__init__()
 
     def parts(self) -> "list[tuple[Any, int, int]]":
         """The lasting state in a checkpoint's order, each part with the range of its words."""
@@ -55,67 +57,74 @@ class Adaptive:
         self._start_centers()
         self.rls.start()
 
-    def rescale(self, inputs: "Sequence[int]", outputs: "list[int]", shifts: "list[int]") -> None:
+    def rescale(self, inputs: "Words", outputs: "Words", shifts: "Words") -> None:
         self._start_centers()
         self._write_linear_features(inputs)
         self.rls.rescale(shifts, outputs)
 
     def _start_centers(self) -> None:
-        fill(self.counters, CERTAIN // 2 - 1)
-        fill(self.positions, -FARTHEST)
-        fill(self.inverse_width, MAX_INVERSE_WIDTH)
-        fill(self.rates, FASTEST)
+        fill_all(self.counters, CERTAIN // 2 - 1)
+        fill_all(self.positions, -FARTHEST)
+        fill_all(self.inverse_width, MAX_INVERSE_WIDTH)
+        fill_all(self.rates, FASTEST)
 
-    def predict(self, inputs: "Sequence[int]", outputs: "list[int]") -> None:
-        features, at = self.rls.features, self.rls.linear
+    @compiled
+    def predict(self, inputs: "Words", outputs: "Words") -> None:
+        features, radii2, linear = self.rls.features, self.radii2, self.rls.linear
         self._write_linear_features(inputs)
-        self._vectors.squared_distances(self.radii2, inputs, self.positions, self.inverse_width)
-        for radius2 in self.radii2:
-            features[at] = basis(radius2) * 128 if radius2 < SUPPORT else 0
-            at += 1
+        self._vectors.squared_distances(radii2, inputs, self.positions, self.inverse_width)
+        for center in range(self.centers):
+            features[linear + center] = basis(radii2[center]) * 128 if radii2[center] < SUPPORT else 0
         self.rls.predict(outputs)
 
-    def learn(self, inputs: "Sequence[int]", errors: "list[int]", normalised: "list[int]") -> None:
-        self.move(inputs, normalised)
+    @compiled
+    def learn(self, inputs: "Words", errors: "Words", normalised: "Words") -> None:
+        radii2, eagerness = self.radii2, 256
+        for center in range(self.centers):
+            eagerness = min(eagerness, radii2[center] >> 17)
+            if radii2[center] < SUPPORT:
+                self._descend(center, inputs, normalised)
         self.rls.learn(errors)
-        chosen = choose_idle(self.counters, self.radii2, MU, NU, min(min(self.radii2) >> 17, 256))
+        chosen = choose_idle(self.counters, radii2, self.centers, MU, NU, eagerness)
         if chosen >= 0:
-            inverse = relocate(self.positions, self.axes, chosen, inputs)
-            for k in range(self.axes):
-                self.inverse_width[chosen * self.axes + k] = inverse if k < 3 + (chosen & 7) else inverse >> 2
-            self.rates[chosen] = FASTEST
-            self.rls.forget(self.rls.linear + chosen)
+            self._relocate(chosen, inputs)
 
-    def _write_linear_features(self, inputs: "Sequence[int]") -> None:
+    def _relocate(self, center: int, inputs: "Words") -> None:
+        inverse = relocate(self.positions, self.centers, self.axes, center, inputs)
+        for k in range(self.axes):
+            self.inverse_width[center * self.axes + k] = inverse if k < 3 + (center & 7) else inverse >> 2
+        self.rates[center] = FASTEST
+        self.rls.forget(self.rls.linear + center)
+
+    @inlined
+    def _write_linear_features(self, inputs: "Words") -> None:
         features = self.rls.features
         features[0] = 1 << 22
-        for k in range(len(inputs)):
-            features[1 + k] = inputs[k]
+        for k in range(1, self.rls.linear):
+            features[k] = inputs[k - 1]
 
-    def move(self, inputs: "Sequence[int]", normalised: "list[int]") -> None:
-        """Step the positions and widths of the centres that the inputs reach."""
-        rls = self.rls
-        for center in range(self.centers):
-            if self.radii2[center] >= SUPPORT:
-                continue
-            rate, gradient, at = self.rates[center], 0, rls.linear + center
-            for error in normalised:
-                gradient += -error if rls.weights[at] < 0 else error
-                at += rls.count + rls.linear
-            if not gradient:
-                continue
-            gradient = saturate(gradient, 7) * slope(self.radii2[center]) * (rate >> 8) + (1 << 14) >> 15
+    @inlined
+    def _descend(self, center: int, inputs: "Words", normalised: "Words") -> None:
+        """A gradient step for a centre that the inputs reach."""
+        rls, gradient = self.rls, 0
+        for c in range(rls.outputs):
+            weight = rls.weights[c * (rls.count + rls.linear) + rls.linear + center]
+            gradient += -normalised[c] if weight < 0 else normalised[c]
+        if gradient:
+            rate = self.rates[center] >> 8
+            gradient = saturate(gradient, 7) * slope(self.radii2[center]) * rate + (1 << 14) >> 15
             if abs(gradient) >= LEAST_GRADIENT:
-                self.step(center, gradient, inputs)
-            self.rates[center] = max(rate - ((rate >> 8) ** 2 >> 13), SLOWEST)
+                self._move(center, gradient, inputs)
+            self.rates[center] = max(self.rates[center] - (rate * rate >> 13), SLOWEST)
 
-    def step(self, center: int, gradient: int, inputs: "Sequence[int]") -> None:
-        positions, inverse_width, start = self.positions, self.inverse_width, center * self.axes
-        for at in range(start, start + self.axes):
+    @compiled
+    def _move(self, center: int, gradient: int, inputs: "Words") -> None:
+        """Step its widths and its position."""
+        positions, inverse_width, axes = self.positions, self.inverse_width, self.axes
+        for k in range(axes):
+            at = center * axes + k
             value = inverse_width[at]
-            knots = ((inputs[at - start] >> 10) - (positions[at] >> 8)) * (value >> 10) >> 10
+            knots = ((inputs[k] >> 10) - (positions[at] >> 8)) * (value >> 10) >> 10
             value -= (gradient * (knots * knots >> 12) + 2048 >> 12) * (value >> 10) >> 4
-            if not MIN_INVERSE_WIDTH <= value <= MAX_INVERSE_WIDTH:
-                value = within(value, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH)
-            inverse_width[at] = value
-        self._vectors.approach(positions, inputs, start, self.axes, gradient, 8)
+            inverse_width[at] = within(value, MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH)
+        self._vectors.approach(positions, inputs, center * axes, axes, gradient, 8)

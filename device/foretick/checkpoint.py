@@ -3,7 +3,6 @@
 import struct
 
 from .crc import RESIDUE, crc32
-from .trial import Trial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,21 +43,26 @@ def _header(forecaster: "Forecaster", form: int) -> bytes:
     return b"FTKC" + bytes(kind + sizes) + struct.pack("<I", predictor.id if predictor else forecaster.inputs)
 
 
+def _unused_trial(forecaster: "Forecaster") -> "Any":
+    """For a compact forecaster, which passes over another core's trial."""
+    from .trial import Trial
+
+    return Trial(forecaster.predictor, forecaster.state, forecaster.outputs)
+
+
 def _parts(forecaster: "Forecaster", form: int, window: "Any") -> "list[tuple[Any, Any]]":
-    """The words after the flags. Each part is an array and None, or an object and the names of its fields."""
+    """The words after the flags. Each part is an array and None, or a record and the names of its fields."""
     state = forecaster.state
     parts: list[tuple[Any, Any]] = [(window, None)]
     if state:
         if form:
-            parts += [(channel, ("recent", "ceiling")) for channel in state.channels]
+            parts += [(channel, channel.SURGE_FIELDS) for channel in state.channels]
         parts.append((state.progress, state.progress.FIELDS if form else state.progress.OLD_FIELDS))
-        parts += [(channel, channel.FIELDS) for channel in state.channels]
+        parts += [(channel, channel.RANGE_FIELDS) for channel in state.channels]
         parts += [(state.other_view, None), (state.window, None)]
         parts += [(words, None) for words, _, _ in forecaster.learner.parts()]
     if forecaster.predictor and form >= FULL_FORM:
-        trial = forecaster.trial or Trial(
-            forecaster.predictor, state, forecaster.outputs
-        )  # or one to pass over
+        trial = forecaster.trial or _unused_trial(forecaster)
         parts += [(trial, trial.FIELDS), (trial.counts, None)]
         parts += [(words, None) for words in trial.scores]
         parts += [(trial.window, None), (trial.rows, None)]
@@ -90,8 +94,8 @@ def save(forecaster: "Forecaster") -> bytes:
     flags = forecaster.status, forecaster.frozen, forecaster.anomaly, seen, forecaster.blame, 0
     data.extend(struct.pack(FLAGS, *flags))
     for holder, names in _parts(forecaster, form, _window(forecaster)):
-        for word in [getattr(holder, name) for name in names] if names else holder:
-            data.extend(struct.pack("<i", word))
+        words = [holder.get(name) for name in names] if names else holder
+        data.extend(struct.pack("<" + str(len(words)) + "i", *words))
     data.extend(struct.pack("<I", crc32(data)))
     return bytes(data)
 
@@ -103,9 +107,8 @@ def _check(forecaster: "Forecaster", data: bytes) -> None:
         raise NewerError("The checkpoint has format version " + str(data[4]) + ", from a newer Foretick.")
     suits = len(data) >= HEADER_BYTES and data[:HEADER_BYTES] == _header(forecaster, data[AT_FORM])
     if suits and data[AT_FORM] < _own_form(forecaster):
-        data = data[
-            : _size(forecaster, data[AT_FORM])
-        ]  # the caller may have read as many bytes as this build saves
+        # The caller may have read as many bytes as this build saves.
+        data = data[: _size(forecaster, data[AT_FORM])]
     if len(data) < HEADER_BYTES or crc32(data) != RESIDUE or (data[4] == 1) != (data[AT_FORM] == 0):
         raise CheckpointError("The checkpoint is damaged or cut short: its checksum is wrong.")
     if not suits:
@@ -116,27 +119,28 @@ def _check(forecaster: "Forecaster", data: bytes) -> None:
 
 def _migrate(progress: "Any") -> None:
     """Version 1 packed three fields in the word that is now `mode`."""
-    packed = progress.mode & 255
-    progress.expects_glitch, progress.mode, progress.timeout = packed & 1, packed >> 1 & 3, packed >> 3
+    packed = progress.get("mode") & 255
+    progress.set("expects_glitch", packed & 1)
+    progress.set("mode", packed >> 1 & 3)
+    progress.set("timeout", packed >> 3)
 
 
 def restore(forecaster: "Forecaster", data: bytes) -> None:
     """Raises a `CheckpointError`, and changes nothing, unless `data` came from a forecaster like this one."""
     _check(forecaster, data)
     forecaster.reset()
-    forecaster.status, frozen, forecaster.anomaly, seen, blame, _ = struct.unpack_from(
-        FLAGS, data, HEADER_BYTES
-    )
+    status, frozen, anomaly, seen, blame, _ = struct.unpack_from(FLAGS, data, HEADER_BYTES)
+    forecaster.status, forecaster.anomaly = status, anomaly
     forecaster.frozen, forecaster.blame = frozen > 0, blame if blame < forecaster.channels else 0
     window, at = _window(forecaster), ARRAYS
     for holder, names in _parts(forecaster, data[AT_FORM], window):
-        for index in range(len(names or holder)):
-            word = struct.unpack_from("<i", data, at)[0]
-            at += 4
+        words = struct.unpack_from("<" + str(len(names or holder)) + "i", data, at)
+        at += 4 * len(words)
+        for index in range(len(words)):
             if names:
-                setattr(holder, names[index], word)
+                holder.set(names[index], words[index])
             else:
-                holder[index] = word
+                holder[index] = words[index]
     if forecaster.predictor:
         forecaster.predictor.load(window)
         forecaster.predictor.seen = seen

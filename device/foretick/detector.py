@@ -1,7 +1,7 @@
 """One channel's fault detector: `ftk_detector`, which explains it and its constants."""
 
 from . import novelty
-from .fixed import LARGEST, NO_SAMPLE, fill, within
+from .fixed import LARGEST, NO_SAMPLE, Record, compiled, confine, difference, fill_all, inlined, within, zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,19 +33,19 @@ MARGIN, NOISE_MARGIN, LEVEL_MARGIN = 3, 2, 4
 FORGETTING = 3
 
 
-class Detector:
+class Detector(Record):
     """`calibration` is that of all channels, or None. `words` are those of the C structure."""
 
     def __init__(self, calibration: "Sequence[int] | None", channel: int, compact: bool = False) -> None:
         self._calibration, self._start, self._full = calibration, channel * CALIBRATION_WORDS, not compact
-        self.words = [0] * (COMPACT_WORDS if compact else WORDS)
+        self.words = zeros(COMPACT_WORDS if compact else WORDS)
         self._averages = range(ERROR_1, COMPACT_WORDS if compact else NOVELTY, 3)
-        self._novelty = novelty.Novelty(self.words, NOVELTY)
+        super().__init__()
         self.reset()
 
     def _restart(self, seeks_novelty: bool) -> None:
         words = self.words
-        fill(words, 0)
+        fill_all(words, 0)
         words[SHIFT], words[GAP_SHIFT], words[CLIP] = FINEST_SHIFT, 1, WORD_LIMIT
         if self._full:
             words[LEVEL_SHIFT], words[NOVELTY_AGE] = FINEST_SHIFT, 0 if seeks_novelty else -1
@@ -61,52 +61,70 @@ class Detector:
     def accept(self) -> None:
         self._restart(self._full and self.words[NOVELTY_AGE] >= 0)
 
-    def _confine(self, start: int, stop: int, low: int, high: int) -> None:
-        for at in range(start, stop):
-            self.words[at] = within(self.words[at], low, high)
-
     def confine(self) -> None:
-        self._confine(CLIP, SHIFT, 0, WORD_LIMIT)
-        self._confine(SHIFT, GAP_SHIFT, FINEST_SHIFT, MOST_SHIFT)
-        self._confine(GAP_SHIFT, LASTING, 0, MOST_SHIFT)
-        self._confine(LASTING, ERROR_1, 0, 0x7FFF)
+        words = self.words
+        confine(words, CLIP, SHIFT, 0, WORD_LIMIT)
+        confine(words, SHIFT, GAP_SHIFT, FINEST_SHIFT, MOST_SHIFT)
+        confine(words, GAP_SHIFT, LASTING, 0, MOST_SHIFT)
+        confine(words, LASTING, ERROR_1, 0, 0x7FFF)
         for at in self._averages:
-            self._confine(at, at + LIMIT, -WORD_LIMIT, WORD_LIMIT)
-            self._confine(at + LIMIT, at + 3, 0, MOST_LIMIT)
+            confine(words, at, at + LIMIT, -WORD_LIMIT, WORD_LIMIT)
+            confine(words, at + LIMIT, at + 3, 0, MOST_LIMIT)
         if self._full:
-            self._novelty.confine(WORD_LIMIT)
-            self._confine(LEVEL_SHIFT, ORIGIN, FINEST_SHIFT, MOST_SHIFT)
-            self._confine(ORIGIN, PREVIOUS, -LARGEST, LARGEST)
+            novelty.confine_state(words, NOVELTY, WORD_LIMIT)
+            confine(words, LEVEL_SHIFT, ORIGIN, FINEST_SHIFT, MOST_SHIFT)
+            confine(words, ORIGIN, PREVIOUS, -LARGEST, LARGEST)
 
-    def _to_word(self, difference: int, shift: int, first: int, end: int) -> int:
-        words, epochs = self.words, self.words[EPOCHS]
-        difference = within(difference, NO_SAMPLE, LARGEST)
+    def _coarsen(self, shift: int, first: int, end: int) -> None:
+        for at in range(first, end):
+            self.words[at] >>= 1
+        self.words[shift] += 1
+
+    @inlined
+    def _to_word(self, value: int, shift: int, first: int, end: int) -> int:
+        """`shift` is where the scale lies, which the words from `first` to `end` share."""
+        words = self.words
         while True:
-            finer = -words[shift] if words[shift] < 0 else 0
-            word, most = difference >> words[shift] + finer, WORD_LIMIT >> finer
+            bits = words[shift]
+            finer = -bits if bits < 0 else 0
+            word, most = value >> bits + finer, WORD_LIMIT >> finer
             if -most <= word <= most:
-                return word << finer
-            if epochs == TRAINED or (epochs == MATURE and words[first + LIMIT] < 4 * LEAST_LIMIT):
-                return within(word, -most, most) << finer
-            for at in range(first, end):
-                words[at] >>= 1
-            words[shift] += 1
+                break
+            if words[EPOCHS] == TRAINED or (
+                words[EPOCHS] == MATURE and words[first + LIMIT] < 4 * LEAST_LIMIT
+            ):
+                word = most if word > 0 else -most
+                break
+            self._coarsen(shift, first, end)
+        return word << finer
 
     def _guarded(self, at: int) -> bool:
         return self.words[EPOCHS] == TRAINED or (self.words[EPOCHS] == MATURE and at < LEVEL_1)
 
-    def _judge(self, at: int, scale: int, word: int, score: int) -> int:
+    def _exceed(self, at: int) -> None:
+        """The average has reached its limit."""
         words = self.words
-        mean = words[at] + (word - words[at] >> (scale if scale < words[EPOCHS] else words[EPOCHS]))
+        if self._guarded(at):
+            most = words[at + LIMIT] + LEAST_LIMIT
+            most += most >> 2
+            words[at] = within(words[at], -most, most)
+        else:
+            words[at + PEAK] = max(words[at + PEAK], abs(words[at]))
+
+    @inlined
+    def _judge(self, at: int, scale: int, word: int, score: int) -> int:
+        """Move an average that spans 2**scale samples. Returns its score, or `score` if that is higher."""
+        words = self.words
+        mean, epochs = words[at], words[EPOCHS]
+        mean += word - mean >> (scale if scale < epochs else epochs)
+        words[at] = mean
         size, limit = -mean if mean < 0 else mean, words[at + LIMIT] + LEAST_LIMIT
-        if size >= limit and self._guarded(at):
-            most = limit + (limit >> 2)
-            mean = within(mean, -most, most)
+        if size >= limit:
+            self._exceed(at)
         elif size > words[at + PEAK]:
             words[at + PEAK] = size
-        words[at] = mean
         size //= (limit >> 7) + 1
-        return score if size <= score else min(size, MOST_SCORE)
+        return size if size > score else score
 
     def _end_epoch(self) -> None:
         words = self.words
@@ -133,61 +151,69 @@ class Detector:
         words[DAMPING] = max(words[DAMPING], words[GAP_SHIFT])
         words[SPOILED] = context
 
-    def _judge_error(self, difference: int) -> int:
-        """This and the next return the single sample's score, and put the others' in `_lasting`."""
+    @inlined
+    def _judge_errors(self) -> int:
+        """The highest score of the averages that follow ERROR_1."""
         words = self.words
-        error = self._to_word(difference, SHIFT, ERROR_1, REPEATS if self._full else COMPACT_WORDS)
-        score = self._judge(ERROR_1, 0, error >> words[DAMPING], 0)
         error = within(words[ERROR_1], -words[CLIP], words[CLIP])
         size = abs(error) - (words[USUAL] >> words[DAMPING])
-        lasting = self._judge(SIZE_8, 3, size, 0)
-        lasting = self._judge(ERROR_8, 3, error, lasting)
-        lasting = self._judge(SIZE_64, 6, size, lasting)
+        score = self._judge(SIZE_8, 3, size, 0)
+        score = self._judge(ERROR_8, 3, error, score)
+        score = self._judge(SIZE_64, 6, size, score)
         if self._full:
-            lasting = self._judge(ERROR_64, 6, error, lasting)
-            lasting = self._judge(SIZE_256, 8, size, lasting)
-        self._lasting = lasting
+            score = self._judge(ERROR_64, 6, error, score)
+            score = self._judge(SIZE_256, 8, size, score)
         return score
 
+    @inlined
+    def _judge_level(self, sample: int, score: int) -> int:
+        words = self.words
+        if not words[EPOCHS]:
+            words[ORIGIN] = sample
+        level = self._to_word(difference(sample, words[ORIGIN]), LEVEL_SHIFT, LEVEL_1, NOVELTY_AGE)
+        return self._judge(LEVEL_1, 0, level, score)
+
+    @inlined
     def _judge_signal(self, sample: int, score: int) -> int:
+        """The averages that follow LEVEL_1, and the repeats."""
         words = self.words
         repeats = min(words[REPEATS] + REPEAT, WORD_LIMIT) if sample == words[PREVIOUS] else 0
         words[PREVIOUS] = sample
-        if not words[EPOCHS]:
-            words[ORIGIN] = sample
-        level = self._to_word(sample - words[ORIGIN], LEVEL_SHIFT, LEVEL_1, NOVELTY_AGE)
-        score = self._judge(LEVEL_1, 0, level, score)
-        lasting = self._judge(LEVEL_8, 3, words[LEVEL_1], self._lasting)
-        lasting = self._judge(LEVEL_64, 6, words[LEVEL_1], lasting)
-        self._lasting = self._judge(REPEATS, 0, repeats, lasting)
-        return score
+        score = self._judge(LEVEL_8, 3, words[LEVEL_1], score)
+        score = self._judge(LEVEL_64, 6, words[LEVEL_1], score)
+        return self._judge(REPEATS, 0, repeats, score)
 
+    @compiled
     def push(self, sample: int, forecast: int, context: int) -> int:
-        words, epochs = self.words, self.words[EPOCHS]
+        words, full = self.words, self._full
         if sample == NO_SAMPLE:
             self._note_gap(context)
-            return words[LASTING]
-        if forecast == NO_SAMPLE:
+        if sample == NO_SAMPLE or forecast == NO_SAMPLE:
             return words[LASTING]
         if words[SPOILED]:
             words[SPOILED] -= 1
         else:
             words[DAMPING] = 0
 
-        score = self._judge_error(sample - forecast)
-        if self._full:
-            score = self._judge_signal(sample, score)
-        lasting = self._lasting
-        if epochs < WARMUP_EPOCHS:
+        # `score` is that of this one sample, and `lasting` that of the longer averages.
+        error = self._to_word(
+            difference(sample, forecast), SHIFT, ERROR_1, REPEATS if full else COMPACT_WORDS
+        )
+        score = self._judge(ERROR_1, 0, error >> words[DAMPING], 0)
+        lasting = self._judge_errors()
+        if full:
+            score = self._judge_level(sample, score)
+            lasting = self._judge_signal(sample, lasting)
+        if words[EPOCHS] < WARMUP_EPOCHS:
             score = lasting = 0
         if RELEASE_SCORE <= lasting < ALARM_SCORE <= words[LASTING]:
             lasting = ALARM_SCORE
-        words[LASTING] = lasting
-        score = max(score, lasting)
-        if self._full and words[NOVELTY_AGE] >= 0 and self._novelty.push(LEVEL_1, score >= ALARM_SCORE):
+        lasting = words[LASTING] = lasting if lasting < MOST_SCORE else MOST_SCORE
+        score = within(score, lasting, MOST_SCORE)
+        if full and words[NOVELTY_AGE] >= 0 and novelty.push(words, NOVELTY, LEVEL_1, score >= ALARM_SCORE):
             score = max(score, ALARM_SCORE)
 
-        words[ELAPSED] += epochs != TRAINED
-        if words[ELAPSED] >> min(epochs, LONGEST_EPOCH):
+        words[ELAPSED] += words[EPOCHS] != TRAINED
+        if words[ELAPSED] and words[ELAPSED] >> min(words[EPOCHS], LONGEST_EPOCH):
             self._end_epoch()
         return score

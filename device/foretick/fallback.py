@@ -1,8 +1,7 @@
 """One channel's fall-back to its last value: `ftk_fallback`, which explains the rules and their constants."""
 
 from . import squares
-from .fixed import NO_SAMPLE, within
-from .squares import distance
+from .fixed import NO_SAMPLE, Record, distance, fill_all, inlined, within, zeros
 
 PEAK_RATE = 10
 LARGEST_PEAK = 1 << 29
@@ -15,23 +14,27 @@ LONGEST = 0x7FFF
 FORECAST, LAST_VALUE = range(2)
 
 
-class Fallback:
+class Fallback(Record):
     FIELDS = ("last", "peak", "misses", "missing", "held", "failed")  # and then `errors`
     WORDS = len(FIELDS) + squares.WORDS
 
     def __init__(self) -> None:
+        self.errors = zeros(squares.WORDS)
+        super().__init__()
         self.reset()
 
     def reset(self) -> None:
-        self.last, self.errors = NO_SAMPLE, [0] * squares.WORDS
-        self.peak = self.misses = self.missing = self.held = self.failed = 0
+        self.clear()
+        self.last = NO_SAMPLE
+        fill_all(self.errors, 0)
 
     def confine(self) -> None:
         self.peak, self.misses = within(self.peak, 0, LARGEST_PEAK), within(self.misses, 0, LONGEST)
         self.missing, self.held = within(self.missing, 0, LONGEST), within(self.held, 0, LONGEST)
         self.failed = within(self.failed, 0, LONGEST)
-        squares.confine(self.errors, 0)
+        squares.confine_sums(self.errors, 0)
 
+    @inlined
     def _compare(self, error: int, change: int) -> int:
         sums, held = self.errors, 0
         size, far_apart = max(error, change) >> sums[squares.SUMS], sums[FORECAST] >> 2 > sums[LAST_VALUE]
@@ -41,10 +44,11 @@ class Fallback:
         squares.add(sums, 0, LAST_VALUE, change)
         total = sums[FORECAST] - (sums[FORECAST] >> 3)
         while self.misses >= JUDGING and total > sums[LAST_VALUE] and held < MOST_COMPARED:
-            held = 2 * held or 1
+            held = max(2 * held, 1)
             total >>= 2
         return held
 
+    @inlined
     def push(self, sample: int, forecast: int, expected: int, normal: int) -> None:
         if sample == NO_SAMPLE:
             self.missing = min(self.missing + 1, LONGEST)
@@ -62,7 +66,8 @@ class Fallback:
         if expected != forecast:
             error = max(error, distance(sample, expected))
         worst = max(self.peak, change)
-        self.failed = int(error >> 1 > normal and error - worst > worst >> 1)
+        self.failed = error >> 1 > normal and error - worst > worst >> 1
 
+    @inlined
     def rejects(self, steps: int, forecast: int) -> bool:
         return self.failed > 0 and distance(forecast, self.last) // steps > self.peak + (self.peak >> 1)

@@ -3,10 +3,10 @@
 from . import ANOMALY, MISSING, SATURATED, WARMING
 from .detector import ALARM_SCORE, Detector
 from .fallback import Fallback
-from .fixed import LARGEST, NO_SAMPLE
+from .fixed import LARGEST, NO_SAMPLE, Record, compiled, copy, inlined, zeros
 from .intervals import Intervals
-from .learner_state import FROZEN, LEARN, TRACK, WAIT, LearnerState
-from .trial import EVERY_STEP, LONGEST, Trial
+from .learner_state import FROZEN, LEARN, TRACK, WAIT
+from .trial import EVERY_STEP, LONGEST
 from .trust import SMALL_GAIN, gain, idle, trusted
 
 TYPE_CHECKING = False
@@ -14,14 +14,16 @@ if TYPE_CHECKING:
     from collections.abc import MutableSequence, Sequence
     from typing import Any
 
+    from .fixed import Words
+
 __all__ = ["ANOMALY", "MISSING", "NO_SAMPLE", "SATURATED", "USUAL_ERROR", "WARMING", "Forecaster"]
 
 USUAL_ERROR = 16  # the unit of the anomaly score
 DRIVEN_TOLERANCE = 4
 
 
-class Output:
-    """All that is kept for a channel that is forecast."""
+class Output(Record):
+    """All that is kept for a channel that is forecast. An error up to `normal` is no miss."""
 
     def __init__(self, predictor: "Any", channel: int, compact: bool) -> None:
         self.channel, self.fallback = channel, Fallback()
@@ -30,9 +32,10 @@ class Output:
         self.normal = max(predictor.interval(1, channel), 0) if predictor else 0
         if predictor and predictor.inputs:
             self.normal = min(self.normal * DRIVEN_TOLERANCE, LARGEST)
+        super().__init__()
 
 
-class Forecaster:
+class Forecaster(Record):
     """Either `predictor` or `learner`, an `Rlms` or an `Adaptive`, may be None.
 
     `inputs` has a bit for each input channel, and a predictor has its own. An AVR's is `compact`: it has
@@ -41,15 +44,28 @@ class Forecaster:
     After a push, `anomaly` is the sample's score and `blame` its channel.
     """
 
+    FIELDS = ("_step", "_reach", "_gain", "_plain", "_testing")  # `ftk_forecaster.h` explains them
+
     def __init__(self, predictor: "Any", learner: "Any", inputs: int = 0, compact: bool = False) -> None:
         self.predictor, self.learner = predictor, learner
         self.channels = channels = (predictor or learner).channels
         self.inputs = inputs = predictor.inputs if predictor else inputs
         self.outputs = [Output(predictor, c, compact) for c in range(channels) if not inputs >> c & 1]
-        self.state: Any = learner and LearnerState(learner, inputs, predictor is not None)
-        self.trial: Any = Trial(predictor, self.state, self.outputs) if predictor and not compact else None
-        self._expected, self._forecast = [0] * channels, [0] * channels
-        self._ahead = self.state.window[:] if learner else []
+        self.state: Any = None
+        self.trial: Any = None
+        if learner:
+            from .learner_state import LearnerState
+
+            self.state = LearnerState(learner, inputs, predictor is not None)
+            self._ahead = self.state.window[:]
+        if predictor and not compact:
+            from .trial import Trial
+
+            self.trial = Trial(predictor, self.state, self.outputs)
+        self._context = predictor.context if predictor else self.state.depth
+        self._row, self._expected, self._forecast = zeros(channels), zeros(channels), zeros(channels)
+        self._output_count = len(self.outputs)
+        super().__init__()
         self.reset()
 
     def reset(self) -> None:
@@ -81,119 +97,158 @@ class Forecaster:
                 return output.intervals.width(step)
         return NO_SAMPLE
 
+    @property
+    def correcting(self) -> bool:
+        """Whether the learner improves on the model, in some channel."""
+        return bool(self.predictor and self.state) and any(
+            trusted(self.state, c) for c in range(self.channels)
+        )
+
+    @compiled
     def prepare(self) -> None:
         """Decide from the evidence which steps are whose."""
         state, trial = self.state, self.trial
-        self._step, self.correcting, self._gain = 0, False, SMALL_GAIN
+        self._step, self._gain = 0, SMALL_GAIN
         if not self.predictor:
             self._reach, self._plain, self._testing = EVERY_STEP, False, False
             return
-        gap, falling_back = EVERY_STEP, False
-        for output in self.outputs:
-            falling_back |= output.fallback.held > 0 or output.fallback.failed > 0
-            gap = min(gap, output.fallback.missing)
-        for c in range(self.channels if state else 0):
-            if trusted(state, c):
-                self.correcting = True
-                self._gain = max(self._gain, gain(state, c)) if trial else SMALL_GAIN
+        gap, falling_back, correcting = EVERY_STEP, False, False
+        for index in range(self._output_count):
+            fallback = self.outputs[index].fallback
+            falling_back |= fallback.held > 0 or fallback.failed > 0
+            gap = min(gap, fallback.missing)
+        if state and not state.progress.asleep:
+            for c in range(state.count):
+                if trusted(state, c):
+                    correcting = True
+                    self._gain = max(self._gain, gain(state, c)) if trial else SMALL_GAIN
         self._testing = self._gain != SMALL_GAIN or falling_back
-        self._plain = not self.correcting and not falling_back
+        self._plain = not correcting and not falling_back
         if trial and not self._testing and trial.bands:
             trial.step = 0
             if not state or state.progress.asleep:
                 trial.stop()
         reach = trial.reach if self._gain != SMALL_GAIN and trial.reach else 1
-        self._reach = max(reach - gap, 0) if self.correcting else 0
+        self._reach = max(reach - gap, 0) if correcting else 0
 
+    @compiled
     def _fall_back(self, index: int, step: int, forecast: int) -> int:
+        """An output's `forecast` for `step`, or its last value if that is the better."""
         fallback = self.outputs[index].fallback
-        if self._plain or fallback.last == NO_SAMPLE:
+        if fallback.last == NO_SAMPLE:
             return forecast
         since = step + fallback.missing
         falls_back = since <= fallback.held
-        if self.trial and self._testing and since > 1:
+        if self._testing and since > 1 and self.trial:
             if not self.inputs or fallback.held:
                 falls_back |= self.trial.holds(index, since)
             falls_back &= not self.trial.vetoes(index, since)
         return fallback.last if falls_back or fallback.rejects(since, forecast) else forecast
 
     def _place_inputs(
-        self, values: "Sequence[int] | None", packed: bool, newest: "list[int]", row: "MutableSequence[int]"
+        self, values: "Sequence[int] | None", packed: bool, newest: "Words", row: "Words"
     ) -> None:
+        """With no model, all that is known of the next row is its inputs. Missing ones stay as in `newest`.
+
+        `values` has one for each input if it is `packed`, and otherwise one for each channel.
+        """
         index = 0
         for c in range(self.channels):
-            value = 0
             if self.inputs >> c & 1:
                 value = NO_SAMPLE if values is None else values[index if packed else c]
+                row[c] = newest[c] if value == NO_SAMPLE else value
                 index += 1
-            row[c] = newest[c] if value == NO_SAMPLE else value
 
-    def _watch(self, sample: "Sequence[int]", forecast: "list[int]", warming: bool, status: int) -> int:
-        context = self.predictor.context if self.predictor else self.state.depth
-        excused = warming and not status & SATURATED
-        for index in range(len(self.outputs)):
+    @compiled
+    def _watch(self, forecast: "Words", warming: bool, status: int) -> int:
+        """Score the sample against the model's own forecast, and against one that had the learner's help.
+
+        `status` is that of the sample, and `warming` tells of the window that the forecasts came from.
+        """
+        sample, highest, blame = self._row, -1, 0
+        excused = warming and not status & SATURATED  # no window mends a signal that is out of range
+        for index in range(self._output_count):
             output = self.outputs[index]
             c = output.channel
-            given = self._fall_back(index, 1, forecast[c])
-            judged = self._expected[c] if self.predictor else given
+            own = self._expected[c] if self.predictor else forecast[c]
             if warming:
-                given = judged = NO_SAMPLE
-            score = output.detector.push(sample[c], judged, context)
-            if not index or score > self.anomaly:
-                self.anomaly, self.blame = score, c
-            output.intervals.push(sample[c], given, context)
-            corrected = NO_SAMPLE if excused else forecast[c]
-            uncorrected = corrected if excused or not self.predictor else self._expected[c]
+                given = NO_SAMPLE
+                score = output.detector.push(sample[c], NO_SAMPLE, self._context)
+            else:
+                given = forecast[c] if self._plain else self._fall_back(index, 1, forecast[c])
+                score = output.detector.push(sample[c], own if self.predictor else given, self._context)
+            if score > highest:
+                highest, blame = score, c
+            output.intervals.push(sample[c], given, self._context)
+            corrected, uncorrected = NO_SAMPLE if excused else forecast[c], NO_SAMPLE if excused else own
             output.fallback.push(sample[c], corrected, uncorrected, output.normal)
-        return status | ANOMALY if self.anomaly >= ALARM_SCORE else status
+        self.anomaly, self.blame = highest, blame
+        return status | ANOMALY if highest >= ALARM_SCORE else status
 
-    def push(self, sample: "Sequence[int]") -> int:
-        predictor, state, expected = self.predictor, self.state, self._expected
+    @compiled
+    def push(self, values: "Sequence[int]") -> int:
+        predictor, state, sample, expected = self.predictor, self.state, self._row, self._expected
         forecast, learning, status, warming = expected, LEARN, 0, self.status & WARMING > 0
+        channels = self.channels
+        for c in range(channels):
+            sample[c] = values[c]
         if predictor:
             predictor.expect(sample, expected)
-        else:
+        elif self.inputs:
             self._place_inputs(sample, False, state.window, expected)
         if state and not idle(state):
             state.first(expected)
         if predictor:
-            if self.trial and self._testing and self.trial.advance(sample, self._gain):
+            if self._testing and self.trial and self.trial.advance(sample, self._gain):
                 learning = TRACK
             if warming:
                 learning = WAIT
-            warming = predictor.seen < predictor.context
+            warming = predictor.seen < self._context
             status = predictor.push(sample)
         if state:
             if self._reach:
                 forecast = self._forecast
-                for c in range(self.channels):
-                    forecast[c] = expected[c]
+                copy(forecast, expected, channels)
                 state.use(state.forecast, forecast)
             status |= state.push(sample, expected, FROZEN if self.frozen else learning)
-        self.status = self._watch(sample, forecast, warming, status)
+        status = self._watch(forecast, warming, status)
         self.prepare()
-        return self.status
+        self.status = status
+        return status
 
     def rewind(self) -> None:
         if self.predictor:
             self.predictor.rewind()
         self._step = 0
 
-    def _feed_back(self, row: "MutableSequence[int]") -> None:
-        state, ahead = self.state, self._ahead
+    @inlined
+    def _feed_back(self, row: "Words") -> None:
+        state = self.state
         if self._step == 1:
-            for at in range(len(ahead)):
-                ahead[at] = state.window[at]
-            state.extend(ahead, row)
+            copy(self._ahead, state.window, state.count * state.depth)
+            state.extend(self._ahead, row)
         else:
-            state.correct(ahead, row)
+            state.correct(self._ahead, row)
         if self.predictor:
             self.predictor.amend(row)
 
-    def _revise(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None") -> None:
-        state, step, reach = self.state, self._step, self._reach
-        if not self.predictor:
-            self._place_inputs(inputs, True, state.window if step == 1 else self._ahead, row)
+    def _replay(self, row: "Words") -> None:
+        """Make the model's own forecast again, up to this step, with no correction fed back."""
+        self.predictor.rewind()
+        for _ in range(self._step):
+            self.predictor.next(row)
+
+    @compiled
+    def _revised(self, result: "MutableSequence[int]", inputs: "Sequence[int] | None") -> None:
+        """The next step, once the learner and then the last value have had their parts in it."""
+        state, row, step, reach, channels = self.state, self._row, self._step, self._reach, self.channels
+        if self.predictor:
+            self.predictor.next(row, inputs)
+        else:
+            for c in range(channels):
+                row[c] = 0
+            if self.inputs:
+                self._place_inputs(inputs, True, state.window if step == 1 else self._ahead, row)
         if step <= reach:
             if step == 1:
                 state.first(row)
@@ -201,20 +256,27 @@ class Forecaster:
             if reach > 1:
                 self._feed_back(row)
         elif step == reach + 1 and 1 < reach < LONGEST and not self.inputs:
-            self.predictor.rewind()
-            for _ in range(step):
-                self.predictor.next(row)
-        for index in range(len(self.outputs)):
+            self._replay(row)
+        for index in range(self._output_count):
             c = self.outputs[index].channel
             row[c] = self._fall_back(index, step, row[c])
+        for c in range(channels):
+            result[c] = row[c]
+
+    @compiled
+    def _note(self, row: "Sequence[int]") -> None:
+        """Let the intervals score this step when its sample comes."""
+        for c in range(self.channels):
+            self.outputs[c].intervals.note(self._step, row[c])
 
     def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
         """Write the next step. `inputs` has one sample for each input channel; None holds the last."""
-        self._step = step = min(self._step + 1, EVERY_STEP)
-        if self.predictor:
+        before = self._step
+        if before < EVERY_STEP:
+            self._step = before + 1
+        if self._plain:
             self.predictor.next(row, inputs)
-        if not self._plain:
-            self._revise(row, inputs)
-        if step > 1 and not step & step - 1 and not self.inputs:
-            for output in self.outputs:
-                output.intervals.note(step, row[output.channel])
+        else:
+            self._revised(row, inputs)
+        if before and not before & self._step and not self.inputs:  # a power of two
+            self._note(row)

@@ -1,6 +1,6 @@
 """One channel's adaptive 90% intervals: `ftk_intervals`, which explains them and their constants."""
 
-from .fixed import NO_SAMPLE, fill, within
+from .fixed import NO_SAMPLE, Record, compiled, confine, distance, fill_all, inlined, within, zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ GAP_DECAY = DOUBLE // 4
 LONGEST = WIDEST
 
 
+@inlined
 def logarithm(value: int) -> int:
     if not value:
         return 0
@@ -43,12 +44,13 @@ def exponential(power: int) -> int:
     return mantissa >> 9 - whole if whole < 9 else mantissa << whole - 9
 
 
-class Intervals:
+class Intervals(Record):
     """`predictor` may be None. `words` are those of the C structure."""
 
     def __init__(self, predictor: "Any", channel: int, compact: bool = False) -> None:
         self._predictor, self._channel, self._full = predictor, channel, not compact
-        self.words = [0] * (COMPACT_WORDS if compact else WORDS)
+        self.words = zeros(COMPACT_WORDS if compact else WORDS)
+        super().__init__()
         self.reset()
 
     def _trained(self, step: int) -> int:
@@ -69,7 +71,7 @@ class Intervals:
 
     def reset(self) -> None:
         words = self.words
-        fill(words, 0)
+        fill_all(words, 0)
         words[FIRST] = self._trained(1)
         if not self._full:
             return
@@ -85,8 +87,7 @@ class Intervals:
 
     def confine(self) -> None:
         words = self.words
-        for at in range(LAST):
-            words[at] = within(words[at], -HIT_STREAK, WIDEST)
+        confine(words, FIRST, LAST, -HIT_STREAK, WIDEST)
         if self._full:
             words[LAST] = within(words[LAST], 0, OCTAVES - 1)
             for at in range(GROWTH, WORDS, 3):
@@ -103,20 +104,20 @@ class Intervals:
             k += 1
         return within(total + (words[at] * (step - (1 << k)) >> k), -WIDEST, WIDEST)
 
+    @inlined
     def _score_later_steps(self, sample: int) -> None:
         words, power = self.words, self.words[FIRST]
         for k in range(words[LAST] + 1):
             at = GROWTH + 3 * k
             power += words[at]
-            if not words[at + WAIT]:
-                continue
-            words[at + WAIT] -= 1
+            if words[at + WAIT]:
+                words[at + WAIT] -= 1
             if words[at + WAIT] == 1 and sample != NO_SAMPLE:
-                missed = logarithm(abs(sample - words[at + FORECAST])) > power
-                words[at] = within(
-                    words[at] + OCTAVE_GAIN * (MISS_WEIGHT if missed else -1), -MOST_GROWTH, MOST_GROWTH
-                )
+                missed = logarithm(distance(sample, words[at + FORECAST])) > power
+                change = OCTAVE_GAIN * (MISS_WEIGHT if missed else -1)
+                words[at] = within(words[at] + change, -MOST_GROWTH, MOST_GROWTH)
 
+    @inlined
     def _score_first_step(self, first: int, error: int) -> int:
         words = self.words
         if error > first:
@@ -129,6 +130,7 @@ class Intervals:
             first -= HASTE * GAIN if words[STREAK] == -HIT_STREAK else GAIN
         return within(first, 0, WIDEST)
 
+    @inlined
     def push(self, sample: int, forecast: int, context: int) -> None:
         words = self.words
         if self._full:
@@ -139,7 +141,7 @@ class Intervals:
             words[MISSING] += words[MISSING] < LONGEST
             words[SPOILED] = min(context, LONGEST)
             return
-        error, widening = logarithm(abs(sample - forecast)), words[WIDENING]
+        error, widening = logarithm(distance(sample, forecast)), words[WIDENING]
         first = error if words[FIRST] < 0 else words[FIRST]
         if words[MISSING]:
             widening = within(self._growth_to(1 + words[MISSING]), widening, WIDEST)
@@ -149,6 +151,7 @@ class Intervals:
         words[WIDENING] = within(widening, 0, WIDEST) if words[SPOILED] else 0
         words[MISSING] = 0
 
+    @compiled
     def note(self, step: int, forecast: int) -> None:
         words, k = self.words, 0
         while k < OCTAVES and step != 2 << k:

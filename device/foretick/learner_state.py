@@ -1,14 +1,27 @@
 """A learning method at work on a stream of samples: `ftk_learner_state`, which explains the rules."""
 
 from . import MISSING, WARMING, outliers, trust
-from .fixed import NO_SAMPLE, fill, saturate, times_power, within, zeros
+from .fixed import (
+    NO_SAMPLE,
+    Record,
+    compiled,
+    confine,
+    fill_all,
+    inlined,
+    prepend,
+    saturate,
+    times_power,
+    within,
+    zeros,
+)
 from .outliers import OUTLIER
 from .ranges import RESCALE, RESTART, STRAY_LIMIT, STRAY_WEIGHT, WARMUP_SAMPLES, Channel, Progress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import MutableSequence, Sequence
     from typing import Any
+
+    from .fixed import Words
 
 STEADY_RATE, CHANGE_RATE, QUICK_RATE = 7, 5, 4
 FIRST_ERROR = 1 << 20
@@ -17,6 +30,7 @@ GAP_HOLD = 4
 LEARN, TRACK, FROZEN, WAIT = range(4)
 
 
+@inlined
 def _followed(channel: Channel, mean: int, size: int, rate: int) -> int:
     return max(mean + (min(size, OUTLIER * mean) - mean >> rate), channel.resolution())
 
@@ -26,29 +40,33 @@ def _start_channel(channel: Channel) -> None:
     channel.error = channel.model_error = FIRST_ERROR
 
 
-class LearnerState:
+class LearnerState(Record):
+    """`method` is an `Rlms` or an `Adaptive`. It `corrects` a model's forecast, or else makes its own.
+
+    A `base` is the row that the learner is to improve on: the model's forecast, and the inputs' values.
+    """
+
+    # Whether `forecast` is that for `base`, and then what the channels of one sample have in common.
+    FIELDS = ("_current", "_idle", "_measured", "_first", "_rate", "_largest", "_status")
+
     def __init__(self, method: "Any", inputs: int, corrects: bool) -> None:
         self.method, self.inputs, self.corrects = method, inputs, corrects
-        self.count = count = method.channels
-        self.depth = 1 + (method.lags - 1) * method.delay
-        self.base, self.forecast, self.row, self.other_view = (
-            [0] * count,
-            [0] * count,
-            [0] * count,
-            [0] * count,
-        )
-        self.words, self.outputs, self.normalised = zeros(count * method.lags), [0] * count, [0] * count
-        self.window = [0] * (count * self.depth)
-        # What the channels of the sample that is being taken have in common, and what they come to.
-        self._idle = self._measured = self._first = False
-        self._rate = self._largest = self._status = 0
+        self.count, self.lags, self.delay = method.channels, method.lags, method.delay
+        self.depth = 1 + (self.lags - 1) * self.delay
+        self.base, self.forecast, self.row = zeros(self.count), zeros(self.count), zeros(self.count)
+        self.outputs, self.normalised = zeros(self.count), zeros(self.count)
+        self.words, self.window = zeros(self.count * self.lags), zeros(self.count * self.depth)
+        self.other_view, self._incremental = zeros(self.count), method.incremental
+        self.progress, self.channels = Progress(), [Channel() for _ in range(self.count)]
+        super().__init__()
         self.reset()
 
     def reset(self) -> None:
-        self.progress = Progress()
-        self.channels = [Channel() for _ in range(self.count)]
-        fill(self.other_view, 0)
-        fill(self.window, 0)
+        self.progress.clear()
+        for channel in self.channels:
+            channel.reset()
+        fill_all(self.other_view, 0)
+        fill_all(self.window, 0)
         self._restart()
         self._current = False
 
@@ -57,8 +75,7 @@ class LearnerState:
         for channel in self.channels:
             channel.confine()
         for words, low, high in self.method.parts():
-            for index in range(len(words)):
-                words[index] = within(words[index], low, high)
+            confine(words, 0, len(words), low, high)
         self._current = False
 
     def _wake(self) -> None:
@@ -73,20 +90,22 @@ class LearnerState:
         self._wake()
         self.method.start()
 
-    def _gather(self, c: int, window: "Sequence[int]", base: int) -> None:
-        count, words, word = self.count, self.words, self.channels[c].word
-        stride, oldest = self.method.delay * count, self.method.lags - 1
-        for lag in range(oldest):
-            words[lag * count + c] = word(window[lag * stride + c])
-        known = self.corrects or self.inputs >> c & 1
-        words[oldest * count + c] = word(base if known else window[oldest * stride + c])
+    @inlined
+    def _gather(self, c: int, window: "Words", base: int) -> None:
+        """Write a channel's lags to `words`. Where `base` is known, it takes the place of the oldest."""
+        channel, words, known = self.channels[c], self.words, self.corrects or self.inputs >> c & 1
+        for lag in range(self.lags):
+            sample = base if known and lag == self.lags - 1 else window[lag * self.delay * self.count + c]
+            words[lag * self.count + c] = channel.word(sample)
 
-    def _origin(self, c: int, window: "Sequence[int]", base: "Sequence[int]") -> int:
+    @inlined
+    def _origin(self, c: int, window: "Words", base: "Words") -> int:
         if self.corrects:
             return base[c]
-        return window[c] if self.method.incremental else self.channels[c].middle
+        return window[c] if self._incremental else self.channels[c].middle
 
-    def predict(self, window: "Sequence[int]", base: "Sequence[int]", forecast: "list[int]") -> None:
+    @compiled
+    def predict(self, window: "Words", base: "Words", forecast: "Words") -> None:
         for c in range(self.count):
             self._gather(c, window, base[c])
         self.method.predict(self.words, self.outputs)
@@ -97,7 +116,9 @@ class LearnerState:
                 forecast[c] = self.channels[c].moved(self._origin(c, window, base), self.outputs[c])
         self._current = False
 
-    def first(self, base: "Sequence[int]") -> None:
+    @compiled
+    def first(self, base: "Words") -> None:
+        """Make `forecast` the first step for `base`, unless it is that already."""
         for c in range(self.count):
             if self.base[c] != base[c]:
                 self.base[c], self._current = base[c], False
@@ -105,25 +126,27 @@ class LearnerState:
             self.predict(self.window, base, self.forecast)
         self._current = True
 
-    def extend(self, window: "list[int]", row: "Sequence[int]") -> None:
-        for c in range(self.count - 1, -1, -1):
-            window.pop()
-            window.insert(0, row[c])
+    @inlined
+    def extend(self, window: "Words", row: "Words") -> None:
+        prepend(window, self.count * self.depth, row, self.count)
 
-    def use(self, forecast: "Sequence[int]", row: "MutableSequence[int]") -> None:
+    @compiled
+    def use(self, forecast: "Words", row: "Words") -> None:
         """Copy the trusted channels."""
         for c in range(self.count):
             if trust.trusted(self, c):
                 row[c] = forecast[c]
 
-    def correct(self, window: "list[int]", row: "MutableSequence[int]") -> None:
+    @compiled
+    def correct(self, window: "Words", row: "Words") -> None:
         self.predict(window, row, self.normalised)
         self.use(self.normalised, row)
         self.extend(window, row)
 
-    def _rescale(self, base: "Sequence[int]") -> None:
+    def _rescale(self, base: "Words") -> None:
         self.progress.strays = 0
-        for c, channel in enumerate(self.channels):
+        for c in range(self.count):
+            channel = self.channels[c]
             self.normalised[c] = growth = channel.fit()
             channel.error = times_power(channel.error, -growth)
             channel.model_error = times_power(channel.model_error, -growth)
@@ -135,6 +158,7 @@ class LearnerState:
         self._wake()
         self.method.rescale(self.words, self.outputs, self.normalised)
 
+    @inlined
     def _assess(self, c: int, word: int, base: int, frozen: bool) -> bool:
         channel, trusted, rate, outlier = self.channels[c], trust.trusted(self, c), self._rate, False
         if not self._idle:
@@ -164,6 +188,15 @@ class LearnerState:
                 trust.observe(self, c, size)
         return outlier
 
+    def _take_first_reading(self, c: int, reading: int) -> None:
+        channel = self.channels[c]
+        for row in range(self.depth):
+            self.window[row * self.count + c] = reading
+        channel.low = channel.high = reading
+        _start_channel(channel)
+        self._first = True
+
+    @compiled
     def _take_reading(self, c: int, reading: int, base: int, frozen: bool) -> None:
         progress, channel, is_input = self.progress, self.channels[c], self.inputs >> c & 1
         forecast = self.forecast[c] if not self._idle and trust.trusted(self, c) else base
@@ -175,27 +208,19 @@ class LearnerState:
         if not is_input:
             self._measured = True
         if channel.low > channel.high:
-            for row in range(self.depth):
-                self.window[row * self.count + c] = reading
-            channel.low = channel.high = reading
-            _start_channel(channel)
-            self._first = True
+            self._take_first_reading(c, reading)
             return
         word = channel.word(reading)
         self._largest = max(self._largest, abs(word))
-        if (
-            not is_input
-            and self._assess(c, word, base, frozen)
-            and progress.age >= WARMUP_SAMPLES
-            and not progress.hold
-        ):
+        outlier = not is_input and self._assess(c, word, base, frozen)
+        if outlier and progress.age >= WARMUP_SAMPLES and not progress.hold:
             if not self.corrects:
                 outliers.mark(self, c, reading, forecast)
-            if progress.strays <= STRAY_WEIGHT:
-                return
+            frozen |= progress.strays <= STRAY_WEIGHT  # a glitch must not widen the range
         if not frozen:
             channel.cover(reading)
 
+    @inlined
     def _choose_rate(self, frozen: bool) -> int:
         progress = self.progress
         if progress.hold or (frozen and not self.corrects):
@@ -205,7 +230,8 @@ class LearnerState:
         changing = progress.asleep if self.corrects else progress.pending_outlier
         return CHANGE_RATE if changing else STEADY_RATE
 
-    def push(self, sample: "Sequence[int]", base: "Sequence[int]", learning: int) -> int:
+    @compiled
+    def push(self, sample: "Words", base: "Words", learning: int) -> int:
         whole = trust.skips(self)
         for c in range(self.count):
             whole &= sample[c] != NO_SAMPLE
@@ -216,7 +242,8 @@ class LearnerState:
         self._current = False
         return 0
 
-    def _take(self, sample: "Sequence[int]", base: "Sequence[int]", learning: int) -> int:
+    @compiled
+    def _take(self, sample: "Words", base: "Words", learning: int) -> int:
         progress, frozen = self.progress, learning == FROZEN
         self._idle, self._largest, self._status = trust.idle(self), 0, 0
         self._measured = self._first = False

@@ -4,8 +4,7 @@ from .fixed import NO_SAMPLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
+    from .fixed import Words
     from .learner_state import LearnerState
 
 OUTLIER = 8
@@ -19,7 +18,7 @@ def mark(state: "LearnerState", c: int, reading: int, forecast: int) -> None:
     progress.pending_outlier |= INSIDE_RANGE if channel.low <= reading <= channel.high else OUTSIDE_RANGE
 
 
-def _total_error(state: "LearnerState", sample: "Sequence[int]") -> int:
+def _total_error(state: "LearnerState", sample: "Words") -> int:
     total = 0
     for c in range(state.count):
         if sample[c] != NO_SAMPLE and not state.inputs >> c & 1:
@@ -29,12 +28,14 @@ def _total_error(state: "LearnerState", sample: "Sequence[int]") -> int:
 
 def _change_view(state: "LearnerState") -> None:
     for c in range(state.count):
-        state.window[c], state.other_view[c] = state.other_view[c], state.window[c]
+        newest = state.window[c]
+        state.window[c] = state.other_view[c]
+        state.other_view[c] = newest
     state.progress.expects_glitch ^= 1
     state.predict(state.window, state.base, state.forecast)
 
 
-def settle(state: "LearnerState", sample: "Sequence[int]") -> None:
+def settle(state: "LearnerState", sample: "Words") -> None:
     progress, before = state.progress, _total_error(state, sample)
     _change_view(state)
     after = _total_error(state, sample)

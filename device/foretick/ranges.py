@@ -1,6 +1,6 @@
 """Range tracking: `ftk_range`, which explains the rules and their constants."""
 
-from .fixed import LARGEST, NO_SAMPLE, saturate, within
+from .fixed import LARGEST, NO_SAMPLE, Record, add_shifted, compiled, difference, inlined, saturate, within
 
 WARMUP_SAMPLES = 128
 EPOCH = 1024
@@ -24,36 +24,53 @@ def shift_for(span: int) -> int:
     return shift
 
 
-class Channel:
-    """`recent` and `ceiling` are those of `ftk_surge`."""
-
-    FIELDS = ("middle", "shift", "low", "high", "recent_low", "recent_high", "error", "model_error")
+class Channel(Record):
+    RANGE_FIELDS = ("middle", "shift", "low", "high", "recent_low", "recent_high", "error", "model_error")
+    SURGE_FIELDS = ("recent", "ceiling")  # `ftk_surge`
+    FIELDS = RANGE_FIELDS + SURGE_FIELDS
 
     def __init__(self) -> None:
+        super().__init__()
+        self.reset()
+
+    def reset(self) -> None:
+        self.clear()
         self.low, self.high = 1, 0
-        self.middle = self.shift = self.error = self.model_error = self.recent = self.ceiling = 0
         self.begin_epoch()
 
     def begin_epoch(self) -> None:
         self.recent_low, self.recent_high = LARGEST, NO_SAMPLE
 
+    @inlined
     def word(self, sample: int) -> int:
         shift = self.shift
         if shift > 0:
             return saturate((sample >> shift) - (self.middle >> shift), 24)
-        return saturate(sample - self.middle, 24 + shift) << -shift
+        return saturate(difference(sample, self.middle), 24 + shift) << -shift
 
+    @inlined
     def moved(self, base: int, change: int) -> int:
+        """The sample that is `change` words from `base`."""
         shift = self.shift
-        moved = base + (change << shift if shift > 0 else change + (1 << -shift >> 1) >> -shift)
+        if shift > 0:
+            moved = add_shifted(base, change, shift)
+        else:
+            moved = difference(base, -(change + (1 << -shift >> 1) >> -shift))
         if not self.low <= moved <= self.high:
-            margin = max(self.high - self.low, 0) >> 1
-            moved = within(moved, min(base, self.low - margin), max(base, self.high + margin))
-        return within(moved, -LARGEST, LARGEST) if moved >> 30 not in (0, -1) else moved
+            moved = self._bounded(moved, base)
+        return moved + 1 if moved == NO_SAMPLE else moved
 
+    def _bounded(self, sample: int, base: int) -> int:
+        margin = max(self.high - self.low, 0) >> 1
+        return within(sample, min(base, self.low - margin), max(base, self.high + margin))
+
+    @inlined
     def cover(self, sample: int) -> None:
-        if self.recent_low <= sample <= self.recent_high:
-            return
+        if not self.recent_low <= sample <= self.recent_high:
+            self._widen(sample)
+
+    @compiled
+    def _widen(self, sample: int) -> None:
         self.low, self.high = min(self.low, sample), max(self.high, sample)
         self.recent_low, self.recent_high = min(self.recent_low, sample), max(self.recent_high, sample)
 
@@ -64,6 +81,7 @@ class Channel:
         self.begin_epoch()
         return self.shift - before
 
+    @inlined
     def resolution(self) -> int:
         return 1 << -1 - self.shift if self.shift < -9 else LEAST_ERROR
 
@@ -78,17 +96,13 @@ class Channel:
         return max(self.recent_high - self.recent_low, 0) < (self.high - self.low) >> 3
 
 
-class Progress:
+class Progress(Record):
     OLD_FIELDS = ("seen", "age", "strays", "hold", "pending_outlier", "mode")  # those of version 1
     FIELDS = ("asleep", "countdown", "expects_glitch", "timeout") + OLD_FIELDS  # noqa: RUF005 (MicroPython)
 
-    def __init__(self) -> None:
-        self.asleep = self.countdown = self.expects_glitch = self.timeout = 0
-        self.seen = self.age = self.strays = self.hold = self.pending_outlier = self.mode = 0
-
     def confine(self) -> None:
         for name in self.FIELDS:
-            setattr(self, name, within(getattr(self, name), 0, 2 * EPOCH - 1))
+            self.set(name, within(self.get(name), 0, 2 * EPOCH - 1))
         self.expects_glitch &= 1
 
     def _set_mode(self, mode: int, timeout: int) -> None:
@@ -118,24 +132,34 @@ class Progress:
         self.age = EPOCH
         return quiet and not bursty
 
+    def _outgrow(self, largest: int) -> int:
+        if self.age >= WARMUP_SAMPLES and largest < CLIPPED:
+            return RESCALE
+        if self.mode in (QUIET, SILENCE):
+            self._set_mode(BURST, TIMEOUT_EPOCHS)
+        return RESTART
+
+    @inlined
     def advance(self, channels: "list[Channel]", largest: int) -> int:
+        """Count a sample whose largest word had this size. Returns what becomes of the scale."""
         warming = self.age < WARMUP_SAMPLES
-        if largest > (WARMUP_LIMIT if warming else STRAY_LIMIT):
+        stray = largest > (WARMUP_LIMIT if warming else STRAY_LIMIT)
+        if stray:
             self.strays += STRAY_WEIGHT
-            if warming or self.strays >= STRAYS * STRAY_WEIGHT:
-                leapt = warming or largest >= CLIPPED
-                if leapt and self.mode in (QUIET, SILENCE):
-                    self._set_mode(BURST, TIMEOUT_EPOCHS)
-                return RESTART if leapt else RESCALE
         elif self.strays:
             self.strays -= 1
+        if stray and (warming or self.strays >= STRAYS * STRAY_WEIGHT):
+            return self._outgrow(largest)
         self.age += 1
         return RESCALE if self.age % EPOCH == 0 and self._end_epoch(channels) else KEEP_SCALE
 
+    @inlined
     def silent(self, channels: "list[Channel]") -> bool:
-        if self.mode != SILENCE:
+        return self.mode == SILENCE and _all_quiet(channels)
+
+
+def _all_quiet(channels: "list[Channel]") -> bool:
+    for channel in channels:  # noqa: SIM110 (a generator would allocate)
+        if not channel.is_quiet():
             return False
-        for channel in channels:  # noqa: SIM110 (a generator would allocate)
-            if not channel.is_quiet():
-                return False
-        return True
+    return True

@@ -11,30 +11,32 @@ from .centers import (
     relocate,
     slope,
 )
-from .fixed import fill, saturate, within, zeros
+from .fixed import Record, compiled, fill, fill_all, inlined, saturate, within, zeros
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
+
+    from .fixed import Words
 
 MU = 128
 NU = 512
 STEEP = 11 << 22
 
 
-class Rlms:
+class Rlms(Record):
     code = 1
     incremental = False
 
     def __init__(self, channels: int, lags: int, delay: int, centers: int, vectors: "Any") -> None:
         self._vectors = vectors
         self.channels, self.lags, self.delay, self.centers = channels, lags, delay, centers
-        self.counters = [0] * (1 + centers)
+        self.counters = zeros(1 + centers)
         self.positions = zeros(centers * channels * lags)
         self.inverse_width = zeros(centers)
-        self.weights = [0] * ((1 + centers) * channels)
+        self.weights = zeros((1 + centers) * channels)
         self.radii2 = zeros(centers)
+        super().__init__()
 
     def parts(self) -> "list[tuple[Any, int, int]]":
         """The lasting state in a checkpoint's order, each part with the range of its words."""
@@ -46,17 +48,18 @@ class Rlms:
         ]
 
     def start(self) -> None:
-        fill(self.counters, CERTAIN // 2 - 1)
-        fill(self.positions, -FARTHEST)
-        fill(self.inverse_width, MAX_INVERSE_WIDTH)
-        fill(self.weights, 0)
+        fill_all(self.counters, CERTAIN // 2 - 1)
+        fill_all(self.positions, -FARTHEST)
+        fill_all(self.inverse_width, MAX_INVERSE_WIDTH)
+        fill_all(self.weights, 0)
 
-    def rescale(self, inputs: "Sequence[int]", outputs: "list[int]", shifts: "list[int]") -> None:
+    def rescale(self, inputs: "Words", outputs: "Words", shifts: "Words") -> None:
         self.start()
         for c in range(self.channels):
             self.weights[c] = saturate(outputs[c] >> 2, 23)
 
-    def predict(self, inputs: "Sequence[int]", outputs: "list[int]") -> None:
+    @compiled
+    def predict(self, inputs: "Words", outputs: "Words") -> None:
         channels, weights = self.channels, self.weights
         self._vectors.squared_distances(self.radii2, inputs, self.positions, self.inverse_width)
         for c in range(channels):
@@ -70,7 +73,8 @@ class Rlms:
         for c in range(channels):
             outputs[c] = saturate(outputs[c], 23) * 4
 
-    def learn(self, inputs: "Sequence[int]", errors: "list[int]", normalised: "list[int]") -> None:
+    @compiled
+    def learn(self, inputs: "Words", errors: "Words", normalised: "Words") -> None:
         channels = self.channels
         for c in range(channels):
             errors[c] = saturate(errors[c] + 128 >> 8, 15)
@@ -78,19 +82,23 @@ class Rlms:
         for center in range(self.centers):
             if self.radii2[center] < SUPPORT:
                 self._descend(center, inputs, errors)
-        chosen = choose_idle(self.counters, self.radii2, MU, NU, 256)
+        chosen = choose_idle(self.counters, self.radii2, self.centers, MU, NU, 256)
         if chosen >= 0:
-            self.inverse_width[chosen] = relocate(self.positions, len(inputs), chosen, inputs)
-            fill(self.weights, 0, (1 + chosen) * channels, (2 + chosen) * channels)
+            self._relocate(chosen, inputs)
 
-    def _descend(self, center: int, inputs: "Sequence[int]", errors: "list[int]") -> None:
+    def _relocate(self, center: int, inputs: "Words") -> None:
+        self.inverse_width[center] = relocate(self.positions, self.centers, len(inputs), center, inputs)
+        fill(self.weights, 0, (1 + center) * self.channels, (2 + center) * self.channels)
+
+    @inlined
+    def _descend(self, center: int, inputs: "Words", errors: "Words") -> None:
         positions, weights, radius2 = self.positions, self.weights, self.radii2[center]
         height, inverse_width, gradient = basis(radius2), self.inverse_width[center] >> 10, 0
-        at = (1 + center) * self.channels
-        for error in errors:
-            gradient += error * (weights[at] >> 10) >> 9
-            weights[at] = saturate(weights[at] + (error * height + 1024 >> 11), 23)
-            at += 1
+        channels, axes = self.channels, self.channels * self.lags
+        for c in range(channels):
+            at = (1 + center) * channels + c
+            gradient += errors[c] * (weights[at] >> 10) >> 9
+            weights[at] = saturate(weights[at] + (errors[c] * height + 1024 >> 11), 23)
         if radius2 >= STEEP:
             return
         gradient = saturate((saturate(gradient, 13) * slope(radius2) >> 9) * inverse_width + 512 >> 10, 13)
@@ -99,4 +107,4 @@ class Rlms:
             self.inverse_width[center] - (widening * inverse_width >> 8), MIN_INVERSE_WIDTH, MAX_INVERSE_WIDTH
         )
         gradient = saturate(gradient * inverse_width >> 10, 15)
-        self._vectors.approach(positions, inputs, center * len(inputs), len(inputs), gradient, 9)
+        self._vectors.approach(positions, inputs, center * axes, axes, gradient, 9)

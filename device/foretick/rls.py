@@ -1,10 +1,24 @@
 """Recursive least squares in fixed point: `ftk_rls`, which explains the method and the formats."""
 
-from .fixed import LARGEST, NO_SAMPLE, fill, saturate, times_power, zeros
+from .fixed import (
+    LARGEST,
+    NO_SAMPLE,
+    Record,
+    compiled,
+    fill,
+    fill_all,
+    inlined,
+    saturate,
+    scaled,
+    times_power,
+    zeros,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from .fixed import Words
 
 LINEAR_CEILING = (1 << 30) - 1
 OTHER_CEILING = 1 << 29
@@ -14,17 +28,20 @@ FLOOR = 1 << 12
 U_SHRINK_LIMIT = 1 << 27
 U_RESET_LIMIT = 1 << 30
 PROBE = 1 << 17
+LEAD_RATE = 7
 SLIGHT = 1 << 16
 
 
-def shorten(value: int) -> "tuple[int, int]":
-    """A multiplier of 16 bits, and the shift that it needs."""
+@inlined
+def excess_bits(value: int) -> int:
+    """The shift that cuts a multiplier to 16 bits."""
     shift = 0
     while not -0x8000 <= value >> shift < 0x8000:
         shift += 4
-    return value >> shift, shift
+    return shift
 
 
+@inlined
 def inverted(variance: int, square: int, inverse: int) -> int:
     """The inverse of a `variance` that has just grown by `square`, from its `inverse` before that."""
     if square < 1 << 21:
@@ -32,19 +49,22 @@ def inverted(variance: int, square: int, inverse: int) -> int:
     return (1 << 28) // (variance >> 10)
 
 
-class Rls:
+class Rls(Record):
     """`count` features, of which the first `linear` also have a fit of their own, and `outputs` outputs."""
+
+    FIELDS = ("_variance", "_inverse")  # of the innovation
 
     def __init__(self, count: int, linear: int, outputs: int, vectors: "Any") -> None:
         self._vectors = vectors
         self.count, self.linear, self.outputs = count, linear, outputs
         self.weights = zeros((count + linear) * outputs)
-        self.leads = [0] * outputs
-        self.turn = [0]
+        self.leads = zeros(outputs)
+        self.turn = zeros(1)
         self.deviations = zeros(count)
         self.factor = zeros(count * (count - 1) // 2)
         self.features, self.steps, self.gains = zeros(count), zeros(count), zeros(count)
-        self.gaps = [0] * outputs
+        self.gaps = zeros(outputs)
+        super().__init__()
 
     def parts(self) -> "list[tuple[Any, int, int]]":
         return [
@@ -55,19 +75,22 @@ class Rls:
             (self.factor, NO_SAMPLE, LARGEST),
         ]
 
+    @inlined
     def row(self, i: int) -> int:
         return i * (2 * self.count - 1 - i) // 2
 
     def start(self) -> None:
-        fill(self.weights, 0)
+        fill_all(self.weights, 0)
         self._start_covariance()
 
     def _start_covariance(self) -> None:
-        for words in self.leads, self.turn, self.factor:
-            fill(words, 0)
-        fill(self.deviations, OTHER_CEILING)
+        fill_all(self.leads, 0)
+        fill_all(self.turn, 0)
+        fill_all(self.factor, 0)
+        fill_all(self.deviations, OTHER_CEILING)
         fill(self.deviations, LINEAR_CEILING, 0, self.linear)
 
+    @compiled
     def forget(self, feature: int) -> None:
         for i in range(feature):
             self.factor[self.row(i) + feature - 1 - i] = 0
@@ -76,10 +99,11 @@ class Rls:
             self.weights[c * (self.count + self.linear) + feature] = 0
         self.deviations[feature] = OTHER_CEILING
 
+    @inlined
     def _fit(self, start: int, count: int) -> int:
-        return saturate(self._vectors.dot(self.weights, self.features, start, count) >> 24, 25)
+        return self._vectors.dot(self.weights, self.features, start, count)
 
-    def rescale(self, shifts: "list[int]", outputs: "list[int]") -> None:
+    def rescale(self, shifts: "Words", outputs: "Words") -> None:
         weights = self.weights
         for c in range(self.outputs):
             full = c * (self.count + self.linear)
@@ -91,7 +115,8 @@ class Rls:
             weights[full] = weights[linear] = 4 * (outputs[c] - self._fit(linear, self.linear))
         self._start_covariance()
 
-    def predict(self, outputs: "list[int]") -> None:
+    @compiled
+    def predict(self, outputs: "Words") -> None:
         for c in range(self.outputs):
             start = c * (self.count + self.linear)
             full = self._fit(start, self.count)
@@ -99,85 +124,94 @@ class Rls:
             self.gaps[c] = full - linear
             outputs[c] = full if self.leads[c] > 0 else linear
 
-    def learn(self, errors: "list[int]") -> None:
-        i = self.turn[0]
-        self.turn[0] = (i + 1) % self.count
-        size = self.largest(self.row(i), self.row(i + 1))
-        if size >= U_RESET_LIMIT:
-            self.start()
-        probing = size >= U_SHRINK_LIMIT
-        if probing:
-            fill(self.features, 0)
-            self.features[i] = PROBE
+    @compiled
+    def learn(self, errors: "Words") -> None:
+        probing, leads, gaps = self._regularise(), self.leads, self.gaps
         for c in range(self.outputs):
-            full = errors[c] if self.leads[c] > 0 else errors[c] - self.gaps[c]
-            other = full + self.gaps[c]
-            self.leads[c] += abs(other) - abs(full) - self.leads[c] >> 7
-            errors[c], self.gaps[c] = (0, 0) if probing else (full, other)
-        self.decorrelate()
-        leverage, weight_shift = self.whiten(0, self.linear, LINEAR_MEMORY, LINEAR_CEILING), 0
-        leverage += self.whiten(self.linear, self.count, OTHER_MEMORY, OTHER_CEILING)
+            full = errors[c] if leads[c] > 0 else errors[c] - gaps[c]
+            linear = full + gaps[c]
+            leads[c] += abs(linear) - abs(full) - leads[c] >> LEAD_RATE
+            errors[c] = 0 if probing else full
+            gaps[c] = 0 if probing else linear
+        self._decorrelate()
+        leverage, weight_shift = self._whiten(), 0
         while leverage >> 2 * weight_shift > 1 << 11:
             weight_shift += 1
-        self.update(weight_shift, errors, self.gaps)
+        self._update(weight_shift, errors, gaps)
 
-    def largest(self, start: int, stop: int) -> int:
-        entries = self.factor[start:stop]
-        return max(max(entries), ~min(entries)) if stop > start else 0
+    @inlined
+    def _regularise(self) -> bool:
+        """Inspect one row of U. Returns whether this sample is spent on shrinking it."""
+        factor, i, size = self.factor, self.turn[0], 0
+        self.turn[0] = (i + 1) % self.count
+        for at in range(self.row(i), self.row(i + 1)):
+            size |= ~factor[at] if factor[at] < 0 else factor[at]
+        if size >= U_RESET_LIMIT:
+            self.start()
+        if size < U_SHRINK_LIMIT:
+            return False
+        fill_all(self.features, 0)
+        self.features[i] = PROBE
+        return True
 
-    def decorrelate(self) -> None:
-        features, steps, add_scaled, row = self.features, self.steps, self._vectors.add_scaled, 0
+    @inlined
+    def _decorrelate(self) -> None:
+        features, steps, factor, add_scaled = self.features, self.steps, self.factor, self._vectors.add_scaled
         for j in range(self.count):
             steps[j] = (features[j] >> 9) * 16 + 8
         for i in range(self.count - 1):
             if features[i]:
-                add_scaled(steps, self.factor, i + 1, row, features[i] >> 9)
-            row += self.count - 1 - i
+                add_scaled(steps, factor, i + 1, self.count, self.row(i), features[i] >> 9)
 
-    def whiten(self, start: int, stop: int, memory: int, ceiling: int) -> int:
-        """Returns these features' part of the leverage."""
+    @inlined
+    def _whiten(self) -> int:
+        """Returns the sample's leverage."""
         deviations, steps, gains, leverage = self.deviations, self.steps, self.gains, 0
-        for j in range(start, stop):
-            deviation, step = deviations[j], steps[j] >> 4
-            deviation += deviation >> memory
+        memory, ceiling = LINEAR_MEMORY, LINEAR_CEILING
+        for j in range(self.count):
+            if j == self.linear:
+                memory, ceiling = OTHER_MEMORY, OTHER_CEILING
+            deviation, step = deviations[j] + (deviations[j] >> memory), saturate(steps[j] >> 4, 15)
             if deviation > ceiling:
                 deviation = ceiling
-            if not -0x8000 <= step < 0x8000:
-                step = saturate(step, 15)
-            deviations[j] = deviation
-            steps[j] = step
-            gains[j] = gain = deviation * step >> 16
-            gain >>= 14
-            leverage += gain * gain >> 7
+            gain = scaled(deviation, step)
+            deviations[j], steps[j], gains[j] = deviation, step, gain
+            leverage += (gain >> 14) * (gain >> 14) >> 7
         return leverage
 
-    def update(self, weight_shift: int, errors: "list[int]", linear_errors: "list[int]") -> None:
+    @compiled
+    def _update(self, weight_shift: int, errors: "Words", linear_errors: "Words") -> None:
         gains, slight = self.gains, SLIGHT << weight_shift
         self._variance, self._inverse = 1 << 24, 1 << 14
-        for j in range(self.linear):
-            self._absorb(j, weight_shift)
-        self._step_fit(self.count, self.linear, linear_errors)
-        for j in range(self.linear, self.count):
-            if -slight <= gains[j] < slight:
-                gains[j] = 0
-            else:
+        for j in range(self.count):
+            if j < self.linear or not -slight <= gains[j] < slight:
                 self._absorb(j, weight_shift)
+            else:
+                gains[j] = 0
+            if j == self.linear - 1:
+                self._step_fit(self.count, self.linear, linear_errors)
         self._step_fit(0, self.count, errors)
 
+    @inlined
     def _absorb(self, j: int, weight_shift: int) -> None:
+        """Bierman's step for feature `j`."""
         deviation, whitened = self.deviations[j], (self.gains[j] >> weight_shift) + 256 >> 9
-        step, step_shift = shorten(512 - self.steps[j] * self._inverse >> 10)
-        gain, gain_shift = shorten((deviation * whitened >> 16 + weight_shift) + 8 >> 4)
+        step = 512 - self.steps[j] * self._inverse >> 10
+        gain = (scaled(deviation, whitened) >> weight_shift) + 8 >> 4
         square = whitened * whitened
         self._variance += square
         self._inverse = inverted(self._variance, square, self._inverse)
-        deviation -= deviation * ((square * self._inverse >> 16) + 64 >> 7) >> 16
+        deviation -= scaled(deviation, scaled(square, self._inverse) + 64 >> 7)
         self.deviations[j] = max(deviation, FLOOR)
-        self._vectors.shear_column(self.factor, self.gains, j, step, step_shift, gain, gain_shift)
+        step_shift, gain_shift = excess_bits(step), excess_bits(gain)
+        step, gain = step >> step_shift, gain >> gain_shift
+        self._vectors.shear_column(self.factor, self.gains, self.count, j, step, step_shift, gain, gain_shift)
         self.gains[j] = gain << 4 + gain_shift
 
-    def _step_fit(self, start: int, count: int, errors: "list[int]") -> None:
-        for error in errors:
-            factor, shift = shorten(error * self._inverse >> 14)
-            self._vectors.add_saturating(self.weights, self.gains, start, count, factor, shift)
+    @compiled
+    def _step_fit(self, start: int, count: int, errors: "Words") -> None:
+        for c in range(self.outputs):
+            factor = scaled(4 * errors[c], self._inverse)
+            shift = excess_bits(factor)
+            self._vectors.add_saturating(self.weights, self.gains, start, count, factor >> shift, shift)
             start += self.count + self.linear

@@ -1,6 +1,10 @@
-"""Sums of squared errors with a shared scale: `ftk_squares`. Each is four words of a list, from `at` on."""
+"""Sums of squared errors with a shared scale: `ftk_squares`. Each is four words, from `at` on."""
 
-from .fixed import LARGEST, within
+from .fixed import compiled, confine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .fixed import Words
 
 SUMS = 3  # and then the scale
 WORDS = SUMS + 1
@@ -10,11 +14,8 @@ SMALL_SUM = 1 << 24
 COARSEST_SCALE = 24
 
 
-def distance(a: int, b: int) -> int:
-    return min(abs(a - b), LARGEST)
-
-
-def add(words: "list[int]", at: int, which: int, error: int) -> None:
+@compiled
+def add(words: "Words", at: int, which: int, error: int) -> None:
     error >>= words[at + SUMS]
     while error >= LARGEST_ERROR or words[at + which] >= LARGEST_SUM:
         for index in range(at, at + SUMS):
@@ -24,7 +25,8 @@ def add(words: "list[int]", at: int, which: int, error: int) -> None:
     words[at + which] += error * error
 
 
-def fade(words: "list[int]", at: int, rate: int) -> None:
+@compiled
+def fade(words: "Words", at: int, rate: int) -> None:
     small = True
     for index in range(at, at + SUMS):
         words[index] += -words[index] >> rate
@@ -35,7 +37,6 @@ def fade(words: "list[int]", at: int, rate: int) -> None:
             words[index] *= 4
 
 
-def confine(words: "list[int]", at: int) -> None:
-    for index in range(at, at + SUMS):
-        words[index] = within(words[index], 0, LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR)
-    words[at + SUMS] = within(words[at + SUMS], 0, COARSEST_SCALE)
+def confine_sums(words: "Words", at: int) -> None:
+    confine(words, at, at + SUMS, 0, LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR)
+    confine(words, at + SUMS, at + WORDS, 0, COARSEST_SCALE)

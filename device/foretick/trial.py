@@ -1,13 +1,15 @@
 """The evidence on later steps: `ftk_trial`, which explains the rules and their constants."""
 
 from . import squares
-from .fixed import NO_SAMPLE, fill, within
+from .fixed import NO_SAMPLE, Record, confine, distance, fill_all, inlined, within, zeros
 from .trust import OVERWHELMING_GAIN, SMALL_GAIN, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
+
+    from .fixed import Words
 
 BANDS = 5
 LONGEST = 64
@@ -25,6 +27,7 @@ VOTES = ERRORS + BANDS * squares.WORDS
 SCORE_WORDS = VOTES + VOTED_STEPS - 1
 
 
+@inlined
 def _band_of(step: int) -> int:
     band = 0
     while band < BANDS and step > 4 << band:
@@ -32,12 +35,13 @@ def _band_of(step: int) -> int:
     return band
 
 
+@inlined
 def _sums(band: int) -> int:
     """Where they lie in a score."""
     return ERRORS + band * squares.WORDS
 
 
-class Trial:
+class Trial(Record):
     """`state` is the learner's, or None. `outputs` are the forecaster's."""
 
     FIELDS = ("bands", "step", "pause", "reach", "proven")  # and then `counts`
@@ -48,63 +52,73 @@ class Trial:
         self._kept = kept = min(predictor.depth if self._stepwise else predictor.steps, MOST_ROWS)
         self._longest = LONGEST if self._stepwise and predictor.depth == kept else kept
         self._inputs = [c for c in range(predictor.channels) if predictor.inputs >> c & 1]
-        self._own, self._corrected = [0] * predictor.channels, [0] * predictor.channels
-        self._plan = [0] * len(self._inputs)
-        self.counts = [0] * BANDS
-        self.scores = [[0] * SCORE_WORDS for _ in outputs]
-        self.window = [0] * (len(state.window) if state else 0)
-        self.rows = [0] * (predictor.width * ((2 if state else 1) * (kept + 1) if self._stepwise else kept))
-        self.stop()
+        self._own, self._corrected = zeros(predictor.channels), zeros(predictor.channels)
+        self._plan = zeros(len(self._inputs))
+        self.counts = zeros(BANDS)
+        self.scores = [zeros(SCORE_WORDS) for _ in outputs]
+        self.window = zeros(len(state.window) if state else 0)
+        self.rows = zeros(predictor.width * ((2 if state else 1) * (kept + 1) if self._stepwise else kept))
+        super().__init__()
 
     def stop(self) -> None:
-        self.bands = self.step = self.pause = self.reach = self.proven = 0
-        fill(self.counts, 0)
+        self.clear()
+        fill_all(self.counts, 0)
         for score in self.scores:
-            fill(score, 0)
-        fill(self.window, 0)
-        fill(self.rows, 0)
+            fill_all(score, 0)
+        fill_all(self.window, 0)
+        fill_all(self.rows, 0)
 
     def confine(self) -> None:
         self.bands = within(self.bands, 0, BANDS)
         self.step = within(self.step, 0, self._length(self.bands) - 1 if self.bands else 0)
         self.proven = within(self.proven, 0, BANDS)
         self.pause, self.reach = within(self.pause, 0, EVERY_STEP), within(self.reach, 0, EVERY_STEP)
-        for band in range(BANDS):
-            self.counts[band] = within(self.counts[band], 0, EVERY_STEP)
+        confine(self.counts, 0, BANDS, 0, EVERY_STEP)
         for score in self.scores:
             score[HELD] &= (2 << BANDS) - 1
             for band in range(BANDS):
-                squares.confine(score, _sums(band))
-            for at in range(VOTES, SCORE_WORDS):
-                score[at] = within(score[at], -MOST_VOTES, MOST_VOTES)
+                squares.confine_sums(score, _sums(band))
+            confine(score, VOTES, SCORE_WORDS, -MOST_VOTES, MOST_VOTES)
         if self._stepwise:
             self._predictor.confine(self.rows, 0, len(self.rows))
 
+    @inlined
     def holds(self, index: int, step: int) -> bool:
         return self.scores[index][HELD] >> _band_of(step) & 1 > 0
 
+    @inlined
     def vetoes(self, index: int, step: int) -> bool:
         return step <= VOTED_STEPS and self.scores[index][VOTES + step - 2] <= VETO
 
     def _length(self, bands: int) -> int:
         return min(2 << bands, self._longest)
 
-    def _take_step(self, sample: "Sequence[int]", corrects: bool) -> None:
-        predictor, rows, width = self._predictor, self.rows, self._predictor.width
+    def _take_step(self, sample: "Words", corrects: bool) -> None:
+        """The trial's next row: the model's own, or else one that the learner `corrects`."""
         row = self._corrected if corrects else self._own
+        if self._stepwise:
+            self._feed_back(sample, row, corrects)
+        else:
+            self._read_ahead(row, corrects)
+
+    def _read_ahead(self, row: "Words", corrects: bool) -> None:
+        """For a model that gives all of a trial's rows in one pass."""
+        rows, width = self.rows, self._predictor.width
+        if not self.step:
+            self._predictor.rewind()
+            for step in range(self._kept):
+                self._predictor.next(row)
+                for c in range(width):
+                    rows[step * width + c] = row[c]
+        for c in range(width):
+            row[c] = rows[self.step * width + c]
+        if corrects:
+            self._state.correct(self.window, row)
+
+    def _feed_back(self, sample: "Words", row: "Words", corrects: bool) -> None:
+        """For a model that gives a row at a time, and so runs on the trial's earlier rows."""
+        predictor, rows, width = self._predictor, self.rows, self._predictor.width
         used = min(self.step, self._kept) * width
-        if not self._stepwise:
-            if not self.step:
-                predictor.rewind()
-                for at in range(0, len(rows), width):
-                    predictor.next(row)
-                    for c in range(width):
-                        rows[at + c] = row[c]
-            for c in range(width):
-                row[c] = rows[used + c]
-            if corrects:
-                self._state.correct(self.window, row)
-            return
         start = len(rows) // 2 if corrects else 0
         for index in range(len(self._inputs)):
             self._plan[index] = sample[self._inputs[index]]
@@ -119,15 +133,15 @@ class Trial:
             for at in range(start, start + used):
                 rows[at] = rows[at + width]
 
-    def _score(self, sample: "Sequence[int]", corrects: bool) -> None:
+    def _score(self, sample: "Words", corrects: bool) -> None:
         step = self.step + 1
         at, vote_at = _sums(_band_of(step)), VOTES + step - 2
         for index in range(len(self.scores)):
             score, c = self.scores[index], self._outputs[index].channel
             if sample[c] == NO_SAMPLE or score[START] == NO_SAMPLE:
                 continue
-            own, last = squares.distance(sample[c], self._own[c]), squares.distance(sample[c], score[START])
-            corrected = squares.distance(sample[c], self._corrected[c]) if corrects else own
+            own, last = distance(sample[c], self._own[c]), distance(sample[c], score[START])
+            corrected = distance(sample[c], self._corrected[c]) if corrects else own
             squares.add(score, at, BY_MODEL, own)
             squares.add(score, at, BY_LEARNER, corrected)
             squares.add(score, at, BY_LAST_VALUE, last)
@@ -136,11 +150,11 @@ class Trial:
                 vote = 1 if (corrected if by_learner else last) <= own else -1
                 score[vote_at] = within(score[vote_at] + vote, -MOST_VOTES, MOST_VOTES)
 
-    def _lead(self, score: "list[int]", band: int, challenger: int, prior: int) -> int:
+    def _lead(self, score: "Words", band: int, challenger: int, prior: int) -> int:
         at, count = _sums(band), self.counts[band]
         return score[at + BY_MODEL] // (MARGIN + prior // count) - score[at + challenger] if count else 0
 
-    def _last_value_wins(self, score: "list[int]", band: int, peak: int) -> bool:
+    def _last_value_wins(self, score: "Words", band: int, peak: int) -> bool:
         size = min(peak >> score[_sums(band) + squares.SUMS], 0x7FFF)
         return self._lead(score, band, BY_LAST_VALUE, PRIOR_MARGIN) >> band + 3 > size * size
 
@@ -203,7 +217,7 @@ class Trial:
         for at in range(len(self.window)):
             self.window[at] = self._state.window[at]
 
-    def advance(self, sample: "Sequence[int]", gain: int) -> bool:
+    def advance(self, sample: "Words", gain: int) -> bool:
         if self.pause:
             self.pause -= 1
             return False

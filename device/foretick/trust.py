@@ -1,5 +1,6 @@
 """Whether a learner's correction is used, and whether it sleeps: `ftk_trust`, which explains it."""
 
+from .fixed import inlined
 from .outliers import OUTLIER
 from .ranges import WARMUP_SAMPLES
 
@@ -16,15 +17,16 @@ CEILING_RATE = 11
 SMALL_GAIN, LARGE_GAIN, OVERWHELMING_GAIN = range(3)
 
 
+@inlined
 def trusted(state: "LearnerState", c: int) -> bool:
     if not state.corrects:
         return True
     progress, channel = state.progress, state.channels[c]
-    return (
-        not progress.asleep and progress.age >= WARMUP_SAMPLES and channel.error * 5 < channel.model_error * 4
-    )
+    ready = not progress.asleep and progress.age >= WARMUP_SAMPLES
+    return ready and channel.error * 5 < channel.model_error * 4
 
 
+@inlined
 def gain(state: "LearnerState", c: int) -> int:
     channel = state.channels[c]
     if channel.error * 5 < channel.model_error:
@@ -32,18 +34,22 @@ def gain(state: "LearnerState", c: int) -> int:
     return LARGE_GAIN if channel.error * 2 < channel.model_error else SMALL_GAIN
 
 
+@inlined
 def skips(state: "LearnerState") -> bool:
     return state.corrects and state.progress.asleep > 0 and state.progress.countdown & 3 > 0
 
 
+@inlined
 def idle(state: "LearnerState") -> bool:
     return state.corrects and state.progress.asleep > 0 and state.progress.countdown > 0
 
 
+@inlined
 def wake(progress: "Progress") -> None:
     progress.asleep, progress.countdown = 0, AWAKE_SAMPLES
 
 
+@inlined
 def observe(state: "LearnerState", c: int, model_error: int) -> None:
     progress, channel = state.progress, state.channels[c]
     level = channel.ceiling + channel.resolution()
@@ -61,6 +67,7 @@ def observe(state: "LearnerState", c: int, model_error: int) -> None:
         channel.ceiling = max(channel.ceiling, channel.recent)
 
 
+@inlined
 def advance(progress: "Progress") -> None:
     if progress.countdown:
         progress.countdown -= 1

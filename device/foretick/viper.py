@@ -1,4 +1,4 @@
-"""The loops of `portable` in machine integers, which allocate nothing.
+"""The stages of `portable` in machine integers, which allocate nothing.
 
 A viper integer has 32 bits on a chip and 64 on a PC, where nothing wraps and `ptr32` loads are unsigned.
 `x << spare >> spare` gives the signed low 32 bits on both. A 64-bit product is built from 16-bit halves, in
@@ -19,52 +19,8 @@ if TYPE_CHECKING:
     from .emitters import ptr16, ptr32
 
 _HALF = const(0xFFFF)
-
-
-@micropython.viper
-def copy(memory: ptr32, target: int, source: int, count: int):
-    for index in range(count):
-        memory[target + index] = memory[source + index]
-
-
-@micropython.viper
-def take(plan, memory, sample, target: int):
-    fields = ptr32(plan)
-    values = ptr32(memory)
-    at = fields[9]
-    for channel in range(fields[1]):
-        values[fields[at] + channel] = int(sample[channel])
-    fields[at + 1] = target
-    return scale(None, memory, plan, at)
-
-
-@micropython.viper
-def give(words, memory, plan, row):
-    fields = ptr32(plan)
-    values = ptr32(memory)
-    one = 1
-    spare = 32 if one << 31 > 0 else 0
-    at = fields[8]
-    if at == 0 or at == fields[7]:
-        ahead = at - fields[6] if at else fields[4] - fields[5]
-        for index in range(fields[5], fields[6]):
-            values[index] = values[index + ahead]
-        index = fields[13]
-        while fields[index]:
-            stage = fields[index]
-            _STAGES[fields[stage]](words, memory, plan, stage + 1)
-            index += 1
-        if at == 0:
-            for index in range(fields[2]):
-                values[fields[11] + index] = values[fields[6] + index]
-            fields[12] = 1
-        at = fields[6]
-    fields[8] = at + fields[2]
-    stage = fields[10]
-    fields[stage] = at
-    scale(words, memory, plan, stage)
-    for index in range(fields[1]):
-        row[index] = values[fields[stage + 1] + index] << spare >> spare
+_BITS = const(0)  # two of the plan's fields, which `predictor` lists
+_SUMS = const(14)
 
 
 @micropython.viper
@@ -134,7 +90,7 @@ def products(words: object, memory: ptr32, plan: ptr32, at: int):
         at += 2
         a = memory[plan[at]] << spare >> spare
         b = memory[plan[at + 1]] << spare >> spare
-        if plan[0] == 16:
+        if plan[_BITS] == 16:
             memory[target] = a * b >> 15
         elif spare:
             memory[target] = a * b >> 32 << 1
@@ -227,7 +183,7 @@ def dense64(words: ptr32, memory: ptr32, plan: ptr32, at: int):
     shift = plan[at + 5]
     table = plan[at + 6] << spare >> spare
     top = plan[at + 8]
-    sums = plan[14]
+    sums = plan[_SUMS]
     for output in range(plan[at + 3]):
         high = plan[at + 10 + 2 * output]
         low = plan[at + 9 + 2 * output]
@@ -287,5 +243,4 @@ def dense64(words: ptr32, memory: ptr32, plan: ptr32, at: int):
         memory[plan[at + 2] + output] = total
 
 
-_STAGES = products, dense16, dense32, dense64, gather, scale, offset
-LOOPS = take, give, copy
+STAGES = products, dense16, dense32, dense64, gather, scale, offset

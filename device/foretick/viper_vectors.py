@@ -4,8 +4,6 @@ function's first three variables are an index. Storing a word wraps it.
 
 # ruff: noqa: RUF046 (in viper, `len` gives an object)
 
-from array import array
-
 import micropython
 from micropython import const
 
@@ -14,17 +12,11 @@ if TYPE_CHECKING:
     from .emitters import ptr32
 
 _HALF = const(0xFFFF)
-_PARTS = array("i", (0, 0, 0))
-
-
-def dot(a, b, start, count):
-    _dot(a, b, _PARTS, start, count)  # type: ignore[arg-type]
-    return ((_PARTS[0] << 16) + _PARTS[1] << 16) + _PARTS[2]
 
 
 @micropython.viper
-def _dot(a: ptr32, b: ptr32, parts: ptr32, start: int, count: int):
-    """Leave in `parts` the multiples of 2**32, of 2**16 and of 1."""
+def dot(a: ptr32, b: ptr32, start: int, count: int) -> int:
+    """The sum is kept as multiples of 2**32, of 2**16 and of 1."""
     one = 1
     spare = 32 if one << 31 > 0 else 0
     high = 0
@@ -39,17 +31,18 @@ def _dot(a: ptr32, b: ptr32, parts: ptr32, start: int, count: int):
         n = (x & _HALF) * (y >> 16) + (m & _HALF)
         middle += n & _HALF
         high += (x >> 16) * (y >> 16) + (m >> 16) + (n >> 16)
-    parts[0] = high
-    parts[1] = middle
-    parts[2] = low
+    middle += low >> 16
+    high += middle >> 16
+    return (
+        -1 << 25 if high < -1 << 17 else (1 << 25) - 1 if high >= 1 << 17 else high << 8 | middle >> 8 & 255
+    )
 
 
 @micropython.viper
-def add_scaled(target, source: ptr32, first: int, start: int, factor: int):
+def add_scaled(sums: ptr32, source: ptr32, first: int, stop: int, start: int, factor: int):
     one = 1
     spare = 32 if one << 31 > 0 else 0
-    sums = ptr32(target)
-    for j in range(first, int(len(target))):
+    for j in range(first, stop):
         x = source[start - first + j] << spare >> spare
         sums[j] = sums[j] + (x >> 16) * factor + ((x & _HALF) * factor >> 16)
 
@@ -74,12 +67,18 @@ def add_saturating(target: ptr32, source: ptr32, start: int, count: int, factor:
 
 @micropython.viper
 def shear_column(
-    triangle: ptr32, vector, column: int, factor: int, shift: int, back_factor: int, back_shift: int
+    triangle: ptr32,
+    values: ptr32,
+    size: int,
+    column: int,
+    factor: int,
+    shift: int,
+    back_factor: int,
+    back_shift: int,
 ):
     one = 1
     spare = 32 if one << 31 > 0 else 0
-    values = ptr32(vector)
-    stride = int(len(vector)) - 2
+    stride = size - 2
     at = column - 1
     for i in range(column):
         entry = triangle[at] << spare >> spare

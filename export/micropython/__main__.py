@@ -6,11 +6,12 @@ from pathlib import Path
 
 from device import foretick
 from export.learner import METHODS, choose
-from export.micropython.package import ARM_ONLY, PACKAGE, files, modules
+from export.micropython.package import ARM_ONLY, PACKAGE, modules, settings_module
+from export.micropython.settings import Contents
 
 folder = Path(foretick.__file__).parent
-settings = files(None, choose(METHODS[0], 1), 1, embedded=False)[f"{PACKAGE}/settings.py"]
-(folder / "settings.py").write_text(str(settings), "utf-8")
+settings = settings_module(Contents(None, choose(METHODS[0], 1), 1), embedded=False)
+(folder / "settings.py").write_text(settings, "utf-8")
 urls = ",\n".join(
     f"    {json.dumps([f'{PACKAGE}/{name}', name])}" for name in modules() if name not in ARM_ONLY
 )

@@ -1,14 +1,17 @@
 """The package `foretick`, with a model's tables and machine code."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 
+from device.foretick.predictor import DENSE_16, DENSE_32, DENSE_64
 from export import kernels
 from export.cost import outgrows
 from export.learner import Settings
+from export.micropython import viper
 from export.micropython.images import CORES, Builder
 from export.micropython.settings import WINDOW, Contents, assignments
-from export.micropython.tables import tables
+from export.micropython.tables import dense_kind, tables
 from export.program import Program, Sums
 
 Files = dict[str, bytes | str]
@@ -27,16 +30,22 @@ def modules() -> dict[str, str]:
     return {source.name: source.read_text("utf-8") for source in found if source.name.endswith(".py")}
 
 
+def settings_module(contents: Contents, embedded: bool) -> str:
+    head = modules()["settings.py"].partition(_CUT)[0]
+    constants = assignments(contents.constants(contents.learners, WINDOW))
+    return f"{head}{_CUT}ENGINE = fastest({embedded})\n{constants}"
+
+
 def files(program: Program | None, learner: Settings | None, channels: int, embedded: bool = True) -> Files:
     """The folder `foretick`, which goes on a board. Unless `embedded`, it has no machine code."""
     contents = Contents(program, learner, channels)
     embedded = embedded and embeddable(program)
     package: Files = {name: source for name, source in modules().items() if name != "tiny.py"}
-    head = modules()["settings.py"].partition(_CUT)[0]
-    constants = assignments(contents.constants(contents.learners, WINDOW))
-    package["settings.py"] = f"{head}{_CUT}ENGINE = fastest({embedded})\n{constants}"
+    package["settings.py"] = settings_module(contents, embedded)
+    for folder, bits in viper.FOLDERS.items():
+        package |= {f"{folder}/{name}": source for name, source in viper.modules(bits).items()}
     if program:
-        package |= {"tables.bin": tables(program)}
+        package |= {"tables.bin": tables(program), "viper.py": _stages_for(program)}
 
     def images(core: str) -> Files:
         builder = Builder(core)
@@ -50,6 +59,18 @@ def files(program: Program | None, learner: Settings | None, channels: int, embe
             for built in pool.map(images, CORES):
                 package |= built
     return {f"{PACKAGE}/{name}": content for name, content in package.items()}
+
+
+def _stages_for(program: Program) -> str:
+    """`viper.py` without the kinds of dense layer that the program lacks, since machine code takes heap."""
+    used = {dense_kind(stage, program.bits) for stage in program.stages if isinstance(stage, Sums)}
+    source = modules()["viper.py"]
+    for kind, name in {DENSE_16: "dense16", DENSE_32: "dense32", DENSE_64: "dense64"}.items():
+        if kind not in used:
+            source = re.sub(
+                rf"@micropython.viper\ndef {name}\(.*?\n\n\n", f"{name} = None\n\n\n", source, flags=re.S
+            )
+    return source
 
 
 def embeddable(program: Program | None, most_weights: int = MOST_WEIGHTS) -> bool:

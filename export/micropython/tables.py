@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from device.foretick.predictor import DENSE_16, DENSE_32, DENSE_64, FIELDS, GATHER, OFFSET, PRODUCTS, SCALE
 from export.model import Ints
 from export.program import Products, Program, Sums
 from export.program.units import LARGEST
 
-PRODUCTS, DENSE_16, DENSE_32, DENSE_64, GATHER, SCALE, OFFSET = range(7)  # the kinds of stage
-FIELDS = 25  # that start the plan
 SCALING_FIELDS = 6
 
 
@@ -114,9 +113,12 @@ class _Pool:
         return np.frombuffer(b"".join(self._places), np.int64).astype(f"<i{bits // 8}").tobytes()
 
 
+def dense_kind(stage: Sums, bits: int) -> int:
+    return DENSE_16 if bits == 16 else DENSE_32 if stage.truncates else DENSE_64
+
+
 def _dense(stage: Sums, target: int, bits: int, words: _Pool) -> Ints:
-    outputs, inputs = stage.weight.shape
-    kind = DENSE_16 if bits == 16 else DENSE_32 if stage.truncates else DENSE_64
+    (outputs, inputs), kind = stage.weight.shape, dense_kind(stage, bits)
     if stage.table is not None:
         finish = [stage.segment_bits, words.add(stage.table), 0, (1 << stage.shift) - 1]
     else:

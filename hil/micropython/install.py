@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from export.errors import UserError
 from export.learner import METHODS
-from export.micropython import Contents, Files, microbit
+from export.micropython import Contents, Files, microbit, viper
 from hil.device import Device
 from hil.firmware import Firmware
 from hil.link import usb
@@ -62,7 +62,8 @@ def flash(
 def _suitable(board: Repl, firmware: Firmware, say: Say) -> tuple[Files, Firmware]:
     """The files for this board, and what they hold."""
     if board.platform != "microbit":
-        return package(firmware), firmware
+        unused = "viper32" if board.eval("__import__('sys').maxsize >> 32") else "viper64"
+        return {name: content for name, content in package(firmware).items() if unused not in name}, firmware
     contents = Contents(firmware.program, firmware.learner, firmware.channels)
     if board.eval("__import__('gc').mem_free()") > FIRST_MICROBIT_HEAP:
         files = microbit.second_files(contents)
@@ -92,9 +93,12 @@ def _installed(board: Repl) -> list[str]:
     """The files of an earlier install. What was learned is not among them, nor is anything of the user's."""
     if board.platform == "microbit":
         return [name for name in board.listdir() if _FLAT_FILE.fullmatch(name)]
-    return [
-        f"foretick/{name}" for name in board.listdir("foretick") if name.endswith((".py", ".mpy", ".bin"))
+    folders = [
+        "foretick",
+        *(f"foretick/{name}" for name in board.listdir("foretick") if name in viper.FOLDERS),
     ]
+    names = (f"{folder}/{name}" for folder in folders for name in board.listdir(folder))
+    return [name for name in names if name.endswith((".py", ".mpy", ".bin"))]
 
 
 def _handshake(board: Repl, firmware: Firmware) -> str:

@@ -53,8 +53,10 @@ class Repl(SerialTransport):
         self.exec(f"__import__('os').remove({name!r})")
 
     def put(self, files: Mapping[str, bytes | str]) -> None:
-        for folder in {name.rpartition("/")[0] for name in files} - {"", *self.listdir()}:
-            self.exec(f"__import__('os').mkdir({folder!r})")
+        for folder in sorted({name.rpartition("/")[0] for name in files} - {""}):
+            parent, _, own = folder.rpartition("/")
+            if own not in self.listdir(parent):
+                self.exec(f"__import__('os').mkdir({folder!r})")
         for name, content in files.items():
             self.exec(f"f=open({name!r},'wb');w=f.write")
             for command in _writes(as_bytes(content), SHORT if self.platform == "microbit" else LONG):

@@ -2,6 +2,7 @@
 
 import inspect
 import subprocess
+from array import array
 from itertools import cycle
 
 import numpy as np
@@ -9,12 +10,12 @@ import pytest
 
 from benchmarks import probe
 from export import c, cost, reference
-from export.micropython.tables import tables
 from export.program.units import LARGEST, NO_SAMPLE
 from export.quantise import quantise
 from tests.export.test_kernels import GCC
+from tests.micropython import PREDICTORS, run, write_predictor
 from tests.models import LAYOUTS, laid_out
-from tests.tools import ROOT, SANITISED, STRICT, need
+from tests.tools import SANITISED, STRICT, need
 
 INIT, PUSH, EXPECT, NEXT, STEP, AMEND, REWIND, CONFINE, CARRY_ON = range(9)
 SOURCE = """
@@ -100,7 +101,7 @@ def replay(predictor, calls):
         elif what == 7:
             predictor.load(predictor.words())
         elif what == 8:
-            words = [0] * (1 + predictor.width)
+            words = array("i", [0] * (1 + predictor.width))
             predictor.given(words, 1)
             predictor.exchange(words, 1, predictor.width)
             row[0] = words[1]
@@ -148,15 +149,9 @@ def test_any_run_of_calls_is_sound_under_sanitisers(case, tmp_path):
     assert np.frombuffer(output, np.int32).reshape(calls.shape).tolist() == said
 
 
-@pytest.mark.parametrize("engine", ["portable", "viper"])
-def test_any_run_of_calls_in_micropython_matches_the_reference(case, engine, tmp_path):
-    need("micropython")
+def test_any_run_of_calls_in_micropython_matches_the_reference(case, tmp_path):
     program, calls, said = case
-    (tmp_path / "tables.bin").write_bytes(tables(program))
-    for module in ("predictor", engine):
-        (tmp_path / f"{module}.py").write_bytes((ROOT / "device/foretick" / f"{module}.py").read_bytes())
-    script = f"import predictor, {engine}\n{inspect.getsource(replay)}\n"
-    script += f"print(replay(predictor.load('tables.bin', {engine}.LOOPS), {calls.tolist()}))"
-    (tmp_path / "script.py").write_text(script)
-    done = subprocess.run(["micropython", "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.strip() == str(said), done.stderr
+    write_predictor(tmp_path, program)
+    script = f"{PREDICTORS}from array import array\n{inspect.getsource(replay)}"
+    script += "result = [replay(predictor, calls) for predictor in predictors]"
+    assert run(tmp_path, script, calls=calls.tolist()) == [said, said]

@@ -2,11 +2,11 @@
 
 import ast
 import importlib
+import shutil
 import sys
 import types
 
 import hypothesis
-import numpy as np
 import pytest
 import unicorn
 
@@ -14,18 +14,32 @@ from device.foretick import checkpoint
 from export import micropython, reference
 from hil.emulators.cores import CORES
 from tests.export.shapes import hard_windows, programs
-from tests.micropython import PRECISIONS, SHAPES, drive, expected, program, run, samples, settings, write
+from tests.micropython import (
+    PRECISIONS,
+    PREDICTORS,
+    SHAPES,
+    drive,
+    expected,
+    program,
+    run,
+    samples,
+    settings,
+    write,
+    write_predictor,
+)
 
-PREDICTORS = [(shape, bits, "off") for shape in SHAPES for bits in PRECISIONS]
-LEARNERS = [(shape, 16, method) for shape in (None, "long") for method in ("rlms", "adaptive")]
-CASES = pytest.mark.parametrize(("shape", "bits", "method"), PREDICTORS + LEARNERS)
+CASES = pytest.mark.parametrize(
+    ("shape", "bits", "method"),
+    [(shape, bits, "off") for shape in SHAPES for bits in PRECISIONS]
+    + [(shape, 16, method) for shape in (None, "long") for method in ("rlms", "adaptive")],
+)
 
 
-def prepare(folder, shape, bits, method, embedded=False):
+def prepare(folder, shape, bits, method):
     """Export into `folder`. Returns samples, what the reference says of them, and its checkpoint."""
     compiled = shape and program(shape, bits)
     learner, channels = settings(method, compiled, 2), len(compiled.channels) if compiled else 2
-    write(folder, micropython.files(compiled, learner, channels, embedded))
+    write(folder, micropython.files(compiled, learner, channels))
     signal, twin = samples(compiled, 300 if learner else 60, channels), expected(compiled, learner)
     return signal, drive(twin, signal), checkpoint.save(twin)
 
@@ -34,54 +48,55 @@ def prepare(folder, shape, bits, method, embedded=False):
 def imported(tmp_path, monkeypatch):
     """Imports the exported package under CPython, with a stand-in for the module `micropython`."""
     monkeypatch.syspath_prepend(tmp_path)
-    for name in [name for name in sys.modules if name.partition(".")[0] == "foretick"]:
-        monkeypatch.delitem(sys.modules, name)  # the host's package of that name
+
+    def loaded():
+        return [name for name in sys.modules if name.partition(".")[0] == "foretick"]
+
+    def forget():
+        for name in loaded():
+            del sys.modules[name]
 
     def load(**emitters):
+        forget()
         monkeypatch.setitem(sys.modules, "micropython", types.SimpleNamespace(const=int, **emitters))
         return importlib.import_module("foretick")
 
+    for name in loaded():
+        monkeypatch.delitem(sys.modules, name)  # the host's package of that name
     yield load
-    for name in [name for name in sys.modules if name.partition(".")[0] == "foretick"]:
-        del sys.modules[name]
+    forget()
 
 
 @CASES
-@pytest.mark.parametrize("engine", ["portable", "viper"])
-def test_the_unix_port_matches_the_reference(tmp_path, engine, shape, bits, method):
+def test_every_engine_matches_the_reference(tmp_path, imported, monkeypatch, shape, bits, method):
     signal, said, saved = prepare(tmp_path, shape, bits, method)
     script = """
         from foretick.checkpoint import save
-        forecaster = foretick.core(engine=engine)
-        result = drive(forecaster, signal), save(forecaster).hex()"""
-    assert run(tmp_path, script, signal=signal, engine=engine) == [said, saved.hex()]
+        forecasters = [foretick.core(engine="portable"), foretick.core()]
+        result = [(each.engine, drive(each, signal), save(each).hex()) for each in forecasters]"""
+    assert run(tmp_path, script, signal=signal) == [
+        [engine, said, saved.hex()] for engine in ("portable", "viper")
+    ]
+
+    for core in ("cortex-m0", "cortex-m4"):
+        check_machine_code(on_arm(imported, monkeypatch, core, {0xE000ED14: 0x200}), signal, said, saved)
+
+    shutil.rmtree(tmp_path / "foretick/viper64")  # which leaves the loops that are written in viper
+    for path in tmp_path.glob("foretick/viper*.py"):
+        path.write_text(ast.unparse(Narrow().visit(ast.parse(path.read_text()))))
+    assert drive(imported(viper=lambda function: function).core(engine="viper"), signal) == said
 
 
 @hypothesis.settings(max_examples=30)
 @hypothesis.given(programs())
 def test_random_programs_match_the_reference_on_the_rails(tmp_path_factory, compiled):
-    folder = tmp_path_factory.mktemp("random")
-    write(folder, micropython.files(compiled, None, len(compiled.channels), embedded=False))
+    write_predictor(folder := tmp_path_factory.mktemp("random"), compiled)
     words = hard_windows(compiled).reshape(-1, len(compiled.channels))
-    signal = reference.to_samples(compiled, words).tolist()
-    said = drive(expected(compiled, None), signal, 2)
-    script = "result = [drive(foretick.core(engine=engine), signal, 2) for engine in ('portable', 'viper')]"
-    assert run(folder, script, signal=signal) == [said, said]
-
-
-@pytest.mark.parametrize("bits", PRECISIONS)
-def test_viper_is_chosen_and_its_predictor_runs_with_the_heap_locked(tmp_path, bits):
-    signal, _, _ = prepare(tmp_path, "window", bits, "off")
-    first = reference.forecast(program("window", bits), np.array([signal[:1]]), 1).item()
-    script = """
-        import micropython
-        forecaster, row = foretick.core(), [0]
-        micropython.heap_lock()
-        forecaster.predictor.push(sample)
-        forecaster.predictor.next(row)
-        micropython.heap_unlock()
-        result = forecaster.engine, row[0]"""
-    assert run(tmp_path, script, sample=signal[0]) == ["viper", first]
+    signal, twin = reference.to_samples(compiled, words).tolist(), reference.Predictor(compiled)
+    twin.anomaly = 0
+    script = f"{PREDICTORS}for each in predictors: each.anomaly = 0\n"
+    script += "result = [drive(each, signal, 2) for each in predictors]"
+    assert run(folder, script, signal=signal) == [drive(twin, signal, 2)] * 2
 
 
 class Narrow(ast.NodeTransformer):
@@ -114,14 +129,6 @@ def ptr16(words): return memoryview(words).cast("B").cast("H")
 
     def visit_AugAssign(self, node):
         return ast.Assign([node.target], self.visit(ast.BinOp(node.target, node.op, node.value)), lineno=0)
-
-
-@CASES
-def test_viper_matches_the_reference_with_32_bit_integers(tmp_path, imported, shape, bits, method):
-    signal, said, _ = prepare(tmp_path, shape, bits, method)
-    for path in tmp_path.glob("foretick/viper*.py"):
-        path.write_text(ast.unparse(Narrow().visit(ast.parse(path.read_text()))))
-    assert drive(imported(viper=lambda function: function).core(engine="viper"), signal) == said
 
 
 class Arm:
@@ -173,11 +180,7 @@ def on_arm(imported, monkeypatch, core, registers):
     return imported(asm_thumb=Arm(core).asm_thumb)
 
 
-@CASES
-@pytest.mark.parametrize("core", ["cortex-m0", "cortex-m4"])
-def test_the_machine_code_matches_the_reference(tmp_path, imported, monkeypatch, core, shape, bits, method):
-    signal, said, saved = prepare(tmp_path, shape, bits, method, embedded=True)
-    foretick = on_arm(imported, monkeypatch, core, {0xE000ED14: 0x200})
+def check_machine_code(foretick, signal, said, saved):
     forecaster, other = foretick.core(engine="thumb"), foretick.core(engine="thumb")
     checkpoints = importlib.import_module("foretick.store").checkpoints(forecaster)
     assert drive(forecaster, signal) == said
@@ -202,7 +205,7 @@ def test_with_caches_on_every_line_of_code_is_cleaned_before_it_is_fetched(tmp_p
         def __setitem__(self, address, value):
             self.append((address, value))
 
-    prepare(tmp_path, None, 16, "rlms", embedded=True)
+    prepare(tmp_path, None, 16, "rlms")
     writes = Registers()
     on_arm(imported, monkeypatch, "cortex-m4", writes)
     importlib.import_module("foretick.thumb").load("runtime", pieces := [])

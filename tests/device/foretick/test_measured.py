@@ -71,7 +71,7 @@ def test_the_self_test_passes_on_every_engine(tmp_path, learner):
 @pytest.mark.parametrize(
     ("spoil", "error"),
     [
-        (lambda source: source + "\nLOOPS = (lambda *_: 0,) + LOOPS[1:]\n", "wrong results"),
+        (lambda source: source + "\nSTAGES = STAGES[:1] + (lambda *_: 0,) + STAGES[2:]\n", "wrong results"),
         (lambda source: "raise MemoryError('for native code')", "native code"),
     ],
 )

@@ -12,6 +12,7 @@ import pytest
 from device.foretick import __file__ as package_init
 from export import micropython
 from export.learner import choose
+from export.micropython import viper
 from export.micropython.package import ARM_ONLY, modules
 from tests.micropython import program, run, write
 from tests.sdks import installed
@@ -46,13 +47,12 @@ def test_each_release_of_mpy_cross_compiles_every_module_in_silence(tmp_path, re
     architectures = ["armv6m", "armv7emsp", "xtensa", "xtensawin"] + (
         ["rv32imc"] if "rv32imc" in usage else []
     )
-    write(tmp_path, micropython.files(program("deep"), None, 3, embedded=False))
-    sources = sorted(tmp_path.glob("foretick/*.py"))
-    assert len(sources) == len(modules()) - 1
-    for source in sources:
+    write(tmp_path, modules() | {f"viper32/{name}": source for name, source in viper.modules(32).items()})
+    for source in tmp_path.rglob("*.py"):
         native = "@micropython." in source.read_text("utf-8")
         for architecture in architectures if native else architectures[:1]:
-            if architecture.startswith("arm") or source.name not in ARM_ONLY:
+            too_long = architecture == "armv6m" and source.parent.name == "viper32" and native  # until 1.26
+            if not too_long and (architecture.startswith("arm") or source.name not in ARM_ONLY):
                 command = [compiler, f"-march={architecture}", source]
                 done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
                 assert (done.returncode, done.stdout) == (0, ""), (source.name, architecture)

@@ -13,7 +13,7 @@ from export.micropython.package import embeddable
 from export.quantise import quantise
 from export.quantise.chain import compile_chain
 from export.quantise.precision import HIGH_WORDS
-from tests.hil.micropython.test_current import heard, running
+from tests.hil.micropython.qemu_port import heard, running
 from tests.micropython import program, run, write
 from tests.models import random_model
 from tests.tools import need
