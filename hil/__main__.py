@@ -180,6 +180,7 @@ def _report(
         remarks=[*(f"Failed: {failure}" for failure in failures), *result.remarks],
         picture=picture,
         targets=result.targets,
+        scored=result.origins[result.scored],
         start_time=bench.signal.start_time if bench.signal.continuous else None,
         units=bench.signal.units,
         alarms=(result.scores, result.alarms, result.labels) if faults else None,
