@@ -40,7 +40,8 @@ def _order(stage: Products) -> Ints:
         order.append(ready.pop())
         for user in users[order[-1]]:
             waiting[user].remove(order[-1])
-            ready += [] if waiting[user] else [user]
+            if not waiting[user]:
+                ready.append(user)
     return np.array(order)
 
 

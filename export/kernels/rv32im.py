@@ -35,10 +35,14 @@ class RV32IM(Core):
 
     def cycles(self, instruction: str) -> float:
         name, *operands = re.findall(r"\w+", instruction)
-        results = operands[:1] + ["multiplier"] * name.startswith("mul")
-        before, self._now = self._now, max([self._now, *(self._ready[used] for used in operands + results)])
-        for result in results if name in LATENCY else []:
-            self._ready[result] = self._now + LATENCY[name]
+        results = operands[:1]
+        if name.startswith("mul"):
+            results.append("multiplier")
+        before = self._now
+        self._now = max([before, *(self._ready[used] for used in operands + results)])
+        if name in LATENCY:
+            for result in results:
+                self._ready[result] = self._now + LATENCY[name]
         self._now += 1
         return self._now - before
 
@@ -166,8 +170,9 @@ class RV32IM(Core):
 
     def _clip(self, stage: Sums, totals: Sequence[str], low: int, high: int) -> None:
         """Every branch falls through while the sums are in range, which is what a core first predicts."""
-        for total in totals if stage.rectifies else []:  # half of these are negative
-            self.emit(f"slti a3, {total}, 0; addi a3, a3, -1; and {total}, {total}, a3")
+        if stage.rectifies:  # half of these are negative
+            for total in totals:
+                self.emit(f"slti a3, {total}, 0; addi a3, a3, -1; and {total}, {total}, a3")
         self._constant("a4", high)
         if low:
             self.emit("neg a5, a4")

@@ -26,8 +26,10 @@ def simulated(name: str, model: Model | None, plan: Plan, seed: int) -> Recordin
     if (system := SYSTEMS.get(name)) is None:
         raise UserError(f"there is no system called {name!r}. Choose from {', '.join(SYSTEMS)}.")
     if model and len(model.channels) != len(system.channels):
-        takes = f"{len(model.channels)} channel{'s' * (len(model.channels) > 1)}"
-        raise UserError(f"the model takes {takes}, and the signal has {len(system.channels)}.")
+        raise UserError(
+            f"the model takes the channels {', '.join(model.channels)}, and {name} has "
+            f"{', '.join(system.channels)}."
+        )
     samples = plan.require(plan.samples or SYSTEM_SAMPLES, len(system.channels))
     return Recording(system.channels, system.trajectory(samples, seed))
 

@@ -143,9 +143,10 @@ def _costs(result: Result) -> dict[str, str]:
         if value:
             lines[label] = f"{value:,} {unit}"
     if cost.microseconds_per_sample:
+        chip = "emulated chip" if result.emulated else "chip"
         lines["Time"] = (
             f"{cost.microseconds_per_sample:,.1f} µs a sample and its forecast, "
-            f"{cost.worst_microseconds:,} at worst, by the {'emulated ' * result.emulated}chip's timer"
+            f"{cost.worst_microseconds:,} at worst, by the {chip}'s timer"
         )
     return lines
 

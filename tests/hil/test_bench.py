@@ -108,13 +108,13 @@ def test_a_line_that_fails_gives_status_1_and_a_junit_failure(folder, capsys):
         ("", "give one signal"),
         ("--system nope", "no system called 'nope'"),
         ("--system logistic --learner off", "nothing forecasts"),
-        ("DIR --system lorenz", "takes 2 channels, and the signal has 3"),
+        ("DIR --system lorenz", 'takes the channels =cmd(), a,"b, and lorenz has x1, x2, x3'),
         ("DIR --system henon --learner off --lags 3", "--learner is off"),
         ("--data log.csv --save log.csv", "would overwrite the recording"),
         ("--data log.csv --port x --emulator qemu", "for an emulated board"),
         ("--system logistic --samples 200000 --horizon 1000", "the limit is 100,000,000"),
         ("--system logistic --board uno --centers 100", "bytes of RAM"),
-        ("DIR --system lorenz --samples 20000000", "takes 2 channels"),  # without integrating it first
+        ("DIR --system lorenz --samples 20000000", "takes the channels"),  # without integrating it first
         ("--data log.csv --score-from 300", "nothing to score"),
         ("--data log.csv --free-run 300", "nothing to score"),
         ("--data log.csv --labels fault", "no column 'fault'"),

@@ -69,9 +69,8 @@ class _Writer:
     def __init__(self, program: Program, shared: Collection[str]) -> None:
         self.program, self.stream = program, bytearray()
         self.emit = emit = Assembly(shared)
-        self.words: Words = (Short if program.bits == 16 else Truncating if program.truncates else Exact)(
-            emit
-        )
+        kind = Short if program.bits == 16 else Truncating if program.truncates else Exact
+        self.words: Words = kind(emit)
         self._term = program.last.target * self.words.size
         self._places = dict.fromkeys("XY", 0)  # where in the frame each points
 
@@ -163,9 +162,8 @@ class _Writer:
         words, pairs = self.words, inputs // 2
         if words.pair_cycles is None:
             return 0
-        overhead = (
-            3 * len(words.sum) + 4 + 8 * (inputs % 2)
-        )  # for the shared term, and a call for the odd input
+        # For the shared term, and a call for the odd input.
+        overhead = 3 * len(words.sum) + 4 + 8 * (inputs % 2)
         gain = pairs * (2 * words.single_cycles - words.pair_cycles) - overhead
         return pairs if outputs * gain > (pairs + 1) * words.single_cycles else 0
 

@@ -135,9 +135,11 @@ class Assembly:
         moves = [(int(a[1:]), int(b[1:])) for a, b in zip(to, source, strict=True) if a != b]
         while moves:
             a, b = moves.pop(0)
-            paired = a % 2 == b % 2 == 0 and moves[:1] == [(a + 1, b + 1)]
-            self(f"{'movw' if paired else 'mov'} r{a}, r{b}")
-            del moves[:paired]
+            if a % 2 == b % 2 == 0 and moves[:1] == [(a + 1, b + 1)]:
+                self(f"movw r{a}, r{b}")
+                moves.pop(0)
+            else:
+                self(f"mov r{a}, r{b}")
 
     def add(self, number: Registers, addend: Registers) -> None:
         """The carry goes on to the top of `number`."""

@@ -149,7 +149,10 @@ class _Long(Words):
 
     def _correct_signs(self, zeros: int = 0, signed: bool = True) -> None:
         """The lowest `zeros` bytes of `b` count as 0, and it may be known not to be negative."""
-        for negative, other in [(self.a, self.b[zeros:]), (self.b, self.a)][: 1 + signed]:
+        corrections = [(self.a, self.b[zeros:])]
+        if signed:
+            corrections.append((self.b, self.a))
+        for negative, other in corrections:
             self.emit(f"tst {negative[-1]}")
             with self.emit.unless("brpl"):
                 self.emit.subtract(TOP[-len(other) :], other)

@@ -11,6 +11,7 @@ from hil.emulators.chips.registers import Uart
 RCC_CR, RCC_CFGR = 0x4002_3800, 0x4002_3808
 USART_SR, USART_DR, USART_CR1 = 0x4000_4400, 0x4000_4404, 0x4000_440C
 USART_TXE = 0x4200_0000 + 32 * (USART_SR - 0x4000_0000) + 4 * 7  # one bit's word in the bit-band
+RECEIVING = 0x2024  # UE, RXNEIE and RE in USART_CR1
 TIM2_CNT = 0x4000_0024
 ADC_SR, ADC_DR = 0x4001_2000, 0x4001_204C
 SYSTICK_CSR, SYSTICK_RVR = 0xE000_E010, 0xE000_E014
@@ -41,9 +42,8 @@ class Peripherals(Cortex):
         return super().reset()
 
     def listening(self) -> bool:
-        return self.registers[USART_CR1] & 0x2024 == 0x2024 and self.enabled(
-            self.serial_irq
-        )  # UE, RXNEIE, RE
+        receiving = self.registers[USART_CR1] & RECEIVING == RECEIVING
+        return receiving and self.enabled(self.serial_irq)
 
     def _set_systick(self, control: int) -> None:
         period = (self.registers[SYSTICK_RVR] + 1) / self.board.clock_hz
