@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from export.atomic import write_files
 from export.base import archive
-from export.base.atomic import write_files
 from export.base.folder import digest, shelf
 from export.errors import UserError
 from export.model import Dense, Model, Monomials

@@ -8,8 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from export.atomic import write_file
 from export.base import limits
-from export.base.atomic import write_file
 from export.base.command import Arguments, Parser, command, count
 from export.recording import options as reading
 from hil import options, outputs

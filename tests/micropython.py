@@ -9,7 +9,7 @@ import numpy as np
 
 from device.foretick.forecaster import Forecaster
 from export import reference
-from export.base.atomic import as_bytes
+from export.atomic import as_bytes
 from export.learner import choose
 from export.micropython import viper
 from export.micropython.package import modules

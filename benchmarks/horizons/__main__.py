@@ -18,7 +18,7 @@ from benchmarks.horizons import chip, figures, paper, peers
 from benchmarks.horizons.published import PUBLISHED
 from benchmarks.horizons.store import Store
 from benchmarks.markdown import print_table
-from export.base.atomic import write_file
+from export.atomic import write_file
 from export.base.command import Arguments, command, count
 from host.training import Options, one_thread
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from export import modelfile
-from export.base.atomic import write_file
+from export.atomic import write_file
 from export.model import Model
 
 

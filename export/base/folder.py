@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from export.base.atomic import as_bytes, write_files
+from export.atomic import as_bytes, write_files
 from export.errors import UserError
 
 MANIFEST = ".exported.json"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from device.foretick import checkpoint
-from export.base.atomic import as_bytes
+from export.atomic import as_bytes
 from export.cost import predictor_bytes
 from export.learner import Settings, reference, switches
 from export.micropython.flat import flatten

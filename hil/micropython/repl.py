@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
-from export.base.atomic import as_bytes
+from export.atomic import as_bytes
 from export.errors import UserError
 
 _PLATFORM = "__import__('sys').platform"

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from export.base.atomic import as_bytes
+from export.atomic import as_bytes
 from export.errors import UserError
 from hil.emulators.process import Process
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from export.base.atomic import write_file
+from export.atomic import write_file
 from export.model import Floats
 from host.report.run import Run
 

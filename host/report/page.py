@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from export.base.atomic import write_file
+from export.atomic import write_file
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from export.base.atomic import write_file, write_files
+from export.atomic import write_file, write_files
 from export.base.folder import publish
 from export.errors import UserError
 
