@@ -10,7 +10,7 @@ from export.recording import Recording, gather
 from hil.bench.plan import Plan
 
 SYSTEM_SAMPLES = 10_000
-MATCHING_ROWS = 16  # in a row, and equal bit for bit, show that two series are one
+MATCHING_ROWS = 16  # in each stretch that is looked for in both of two series
 
 
 def recorded(data: Any, model: Model | None, **reading: Any) -> Recording:
@@ -35,17 +35,23 @@ def simulated(name: str, model: Model | None, plan: Plan, seed: int) -> Recordin
 
 
 def overlaps(series: Floats, other: Floats) -> bool:
-    """Whether the two have a stretch of varying rows in common."""
-    return bool(np.isin(_stretches(other), _stretches(series)).any())
+    """Whether the two have more stretches in common than chance explains.
+
+    A coarse signal repeats itself. Of the stretches that come just twice, chance puts at most half in both.
+    """
+    ours, theirs = _stretches(series), _stretches(other)
+    stretches, counts = np.unique(np.concatenate([ours, theirs]), return_counts=True)
+    twice = stretches[counts == 2]
+    in_both = np.sum(np.isin(twice, ours) & np.isin(twice, theirs))
+    in_one = len(twice) - in_both
+    return bool(in_both > 3 * in_one + 2 * MATCHING_ROWS)  # chance matches come in runs
 
 
 def _stretches(series: Floats) -> np.ndarray:
-    """A hash of each run of `MATCHING_ROWS` rows, in most of which the signal moves."""
+    """A hash of each run of `MATCHING_ROWS` rows."""
     count = max(len(series) - MATCHING_ROWS + 1, 0)
-    moves = np.cumsum(np.abs(np.diff(series, axis=0, prepend=series[:1])).sum(axis=1) > 0)
-    lively = moves[MATCHING_ROWS - 1 :] - moves[:count] > MATCHING_ROWS // 2
     bits, hashes = np.ascontiguousarray(series).view(np.uint64), np.zeros(count, np.uint64)
     for column in (bits ^ bits >> 32).T:  # a round number's low bits are all 0
         for row in range(MATCHING_ROWS):
             hashes = hashes * np.uint64(0x9E3779B97F4A7C15) + column[row : row + count]
-    return hashes[lively]
+    return hashes

@@ -127,6 +127,12 @@ def test_idle_stretches_are_no_sign_of_a_common_recording():
     assert not overlaps(first, second) and overlaps(first, first[4000:4050])
 
 
+def test_a_coarse_signal_that_repeats_itself_is_no_sign_of_one_either():
+    noise = np.random.default_rng(0).normal(0, 0.2, 6000)
+    ramps = np.rint(np.abs(np.arange(6000) % 70 - 35) + noise)[:, None]
+    assert not overlaps(ramps[4000:], ramps[:4000]) and overlaps(ramps, ramps[:4000])
+
+
 def test_the_bench_runs_the_learner_and_the_board_that_were_exported_and_a_retrain_keeps_them(bench):
     assert (
         export(
