@@ -113,7 +113,8 @@ def test_processes_share_a_cache_whose_path_has_spaces_and_accents(monkeypatch, 
         built = {job.result() for job in [pool.submit(build_uno) for _ in range(3)]}
     monkeypatch.delattr(Toolchain, "compile")
     assert built == {build_uno()}
-    assert list((tmp_path / "mémoire cache").iterdir()) == [built.pop().folder]
+    assert list((tmp_path / "mémoire cache").glob("*/firmware.elf")) == [built.pop().folder / "firmware.elf"]
+    assert not list((tmp_path / "mémoire cache").glob("draft-*"))
 
 
 def test_a_cache_that_cannot_be_made_is_named_with_the_way_out(monkeypatch, tmp_path):
