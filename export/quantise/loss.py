@@ -37,7 +37,7 @@ class Loss:
             lost = max(0.0, np.log(self.fixed_error / self.float_error))
             return f"{moved}, which costs about {lost:.2f} Lyapunov times"
         if self.float_error > self.difference:
-            return f"{moved}, and the RMS error by {self.fixed_error / self.float_error - 1:+.2%}"
+            return f"{moved}, and the RMS error by {self.fixed_error / self.float_error - 1:+z.2%}"
         return moved
 
 
