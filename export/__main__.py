@@ -91,8 +91,10 @@ def main(argv: Arguments) -> int:
         parser.error(
             "a model's inputs are fixed when it is trained: --inputs goes with NET.onnx or a learner"
         )
-    if args.channels if args.source else args.bits or args.precision or args.board:
-        parser.error("--channels goes with a learner alone, and --bits, --precision and --board with a model")
+    if args.source and args.channels:
+        parser.error("--channels goes with a learner alone")
+    if not args.source and (args.bits or args.precision or args.board):
+        parser.error("--bits, --precision and --board go with a model")
 
     from export import bundle, c, modelfile
 

@@ -66,7 +66,10 @@ def dense(stage: Sums, inputs: Ints, bits: int) -> Ints:
     else:
         sums = (_dot(inputs >> 16, stage) << 16) + _dot(inputs & 0xFFFF, stage) + stage.bias
     if stage.table is not None:
-        return (_line if bits == 16 else _quadratic if stage.truncates else _cubic)(stage, stage.table, sums)
+        if bits == 16:
+            return _line(stage, stage.table, sums)
+        curve = _quadratic if stage.truncates else _cubic
+        return curve(stage, stage.table, sums)
     low, high = stage.bounds(bits)
     if stage.truncates:
         return _clip(sums, low >> stage.shift, high >> stage.shift) << stage.shift
@@ -187,7 +190,7 @@ class Predictor:
         else:
             rows = Window(program, self._arithmetic, np.where(missing, 0, row)[:, None], 0)
         self._history = rows.newest(program.depth)
-        self.seen += self.seen < program.context
+        self.seen = min(self.seen + 1, program.context)
         self.rewind()
         outside = ((values < self._low) | (values > self._high)) & ~missing
         warming = self.seen < program.context

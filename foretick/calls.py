@@ -17,7 +17,7 @@ from foretick.forecaster import Forecaster
 from foretick.model import Model
 
 if TYPE_CHECKING:
-    from export.bundle import Exported
+    from export.bundle import Bundle, Exported
     from hil.bench import Result
 
 Names = Sequence[str] | str
@@ -147,10 +147,11 @@ def bench(
     target = Target(board, port, **_take(options, ["baud", "emulator", "compiler", "timeout"]))
     asked = Learner(learner, **_take(options, ["centers", "lags", "delay"]))
     _only(options, [*FLAGS, "seed", "inputs"], "bench")
-    source = model.compiled if isinstance(model, Model) else None if model is None else Path(model)
-    return job.prepare(source, data, plan, system=system, labels=labels, **options).run(
-        target, asked, progress
-    )
+    source: Bundle | Path | None = None
+    if model is not None:
+        source = model.compiled if isinstance(model, Model) else Path(model)
+    prepared = job.prepare(source, data, plan, system=system, labels=labels, **options)
+    return prepared.run(target, asked, progress)
 
 
 def _take(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _OPTIONS = {
     "port": "a flashed board's port or pyserial URL (default: emulate)",
     "baud": "default: 115200",
-    "emulator": "unicorn, qemu or simavr",
+    "emulator": "unicorn, qemu, simavr or rp2040js",
     "compiler": "zig or gcc",
     "timeout": "seconds to wait for a reply (default: 5)",
 }

@@ -1,1 +1,1 @@
-"""What the rest stands on: files written whole, limits, and commands' errors."""
+"""What the rest stands on: stored files, safe folders, limits, and commands' errors."""

@@ -13,6 +13,7 @@ _PACKAGES = {
     "qemu-system-riscv32": "qemu-system-misc",
     "simavr": "simavr libsimavr-dev",
     "cc": "gcc",
+    "node": "nodejs",
 }
 
 

@@ -35,7 +35,7 @@ def kernel(program: Program, core: str, compact: bool = False) -> Kernel | None:
         return avr.generate(program)
     if compact and Products.kind in kinds:
         return None
-    fast = CORES[family][0 if program.bits == 16 else 1 if program.truncates else 2].for_program(program)
+    fast = program.by_sums(*CORES[family]).for_program(program)
     description = PACKED.get(fast, fast) if compact else fast
     return generate(program, description(compact)) if description else None
 

@@ -156,7 +156,9 @@ class Window:
         layout, newest = self.layout, self._rows[:, self._known - 1]
         if layout.inputs:
             held = newest[:, : self._channels]
-            given = held if ahead is None else ahead if missing is None else np.where(missing, held, ahead)
+            given = held if ahead is None else ahead
+            if missing is not None:
+                given = np.where(missing, held, given)
             self._rows[:, self._known, layout.input_columns] = given[:, layout.input_columns]
         rows = self._rows[:, self._known - layout.depth : self._known + 1].reshape(len(newest), -1)
         values = rows[:, layout.places + np.arange(layout.repeats)[:, None]]

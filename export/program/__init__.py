@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from export.base import archive
 from export.model import Floats, Ints
 from export.model.window import Layout
 from export.program.units import Units
+
+T = TypeVar("T")
 
 FILE = "program.ftk"
 KIND = "Foretick program"
@@ -160,6 +162,12 @@ class Program(Layout):
     @property
     def truncates(self) -> bool:
         return self.last.truncates
+
+    def by_sums(self, short: T, high_words: T, whole: T) -> T:
+        """The one that suits its sums: of 16-bit words, of products' high words, or of 64 bits."""
+        if self.bits == 16:
+            return short
+        return high_words if self.truncates else whole
 
     @property
     def sum_bits(self) -> int:

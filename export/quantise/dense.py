@@ -81,7 +81,8 @@ def _clipped(problem: Problem, precision: Precision, bound: float) -> Solution |
     step = np.maximum(ranges, 2.0**-20) / word_limit(bits)
     # The half makes the shift round to nearest.
     rounder = Rounder(problem.words, problem.weight / step[:, None], problem.wanted / step + 0.5)
-    stage = _fit(rounder, range(2 * bits - 32 or 15, bits - 17, -1), precision, bound)
+    shifts = range(15, -1, -1) if bits == 16 else range(32, 15, -1)
+    stage = _fit(rounder, shifts, precision, bound)
     if not stage:
         return None
     shift = 32 - stage.shift if stage.truncates else stage.shift
@@ -92,7 +93,8 @@ def _fit(rounder: Rounder, shifts: range, precision: Precision, bound: float) ->
     """Weights and biases at the first of `shifts` for which no input can take a sum beyond `bound`."""
     bits, truncates = precision.bits, precision.truncates
     # A Cortex-M0 needs the spare bit of a weight to truncate, and is spared the low half of an exact bias.
-    largest, grain = word_limit(bits - truncates), 2 ** (32 if truncates else bits - 16)
+    largest = word_limit(bits - 1 if truncates else bits)
+    grain = 2 ** (32 if truncates else bits - 16)
 
     def fits(weight: Floats, bias: Floats) -> bool:
         reach = np.abs(weight).sum(axis=1) * 2.0 ** (bits - 1) + np.abs(bias)

@@ -93,7 +93,9 @@ def unit_of(heading: str, stated: str = "") -> str | None:
     """The unit that is `stated` under a heading or after each number, or that ends it, as in `U (mV)`."""
     ending = re.search(rf"(?:[(\[]|[,/] |_(?=\w\w|[VAW]))({UNIT})[)\]]?$", heading)
     stated = stated.strip("()[] ")
-    unit = stated if re.fullmatch(UNIT, stated) else ending[1] if ending else None
+    unit = ending[1] if ending else None
+    if re.fullmatch(UNIT, stated):
+        unit = stated
     return unit and _SYMBOLS.get(unit.casefold().removesuffix("s"), re.sub("[µμ]", "u", unit))
 
 

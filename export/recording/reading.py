@@ -43,7 +43,8 @@ def gather(data: Any, options: Options) -> Recording:
     if not items:
         raise UserError("no recording was given.")
     for number, item in enumerate(items, 1):
-        name = str(item) if isinstance(item, Path) else f"recording {number}" if items[1:] else "the data"
+        unnamed = f"recording {number}" if len(items) > 1 else "the data"
+        name = str(item) if isinstance(item, Path) else unnamed
         with _named(name):
             sources.append(_with_roles(name, _load(item, options), options))
             rows += sources[-1].table.rows

@@ -114,10 +114,10 @@ class View:
         levels = (0.5 + 0.98 * (values - (low / 2 + high / 2)) / (high - low or 1)).tolist()
         places = [*(record.number - start for record in past), *range(columns, columns + len(ahead))]
         canvas = plotille.Canvas(columns, height - 1, 0, 0, places[-1] + 1, 1)
+        colours = ["red" if record.status & ANOMALY else None for record in past] + ["cyan"] * len(ahead)
         for at in range(1, len(places)):
             if places[at] - places[at - 1] == 1 and not np.isnan(levels[at - 1] + levels[at]):
-                colour = "cyan" if at >= len(past) else "red" if past[at].status & ANOMALY else None
-                canvas.line(places[at - 1], levels[at - 1], places[at], levels[at], color=colour)
+                canvas.line(places[at - 1], levels[at - 1], places[at], levels[at], color=colours[at])
         labels = [f"{high:.4g}", *[""] * (height - 3), f"{low:.4g}"]
         rows = [
             f"{label:>10} {row}" for label, row in zip(labels, canvas.plot("\n").split("\n"), strict=True)

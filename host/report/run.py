@@ -40,7 +40,10 @@ class Signal:
 
     @property
     def time_label(self) -> str:
-        return "sample" if not self.dt else "seconds" if self.start_time is None else ""
+        """Empty for dates."""
+        if not self.dt:
+            return "sample"
+        return "seconds" if self.start_time is None else ""
 
 
 @dataclass(frozen=True, eq=False)

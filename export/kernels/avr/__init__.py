@@ -69,8 +69,8 @@ class _Writer:
     def __init__(self, program: Program, shared: Collection[str]) -> None:
         self.program, self.stream = program, bytearray()
         self.emit = emit = Assembly(shared)
-        kind = Short if program.bits == 16 else Truncating if program.truncates else Exact
-        self.words: Words = kind(emit)
+        kinds: tuple[type[Words], ...] = Short, Truncating, Exact
+        self.words = program.by_sums(*kinds)(emit)
         self._term = program.last.target * self.words.size
         self._places = dict.fromkeys("XY", 0)  # where in the frame each points
 

@@ -43,7 +43,7 @@ def model_fields(
     layout = {name: described[name] for name in LAYOUT if name in described}
     layout |= {name: tuple(map(renamed.get, own)) for name, own in layout.items() if isinstance(own, list)}
     return layout | {
-        "taps": described.get("taps") and np.array(described["taps"], np.int64),
+        "taps": np.array(described["taps"], np.int64) if described.get("taps") else None,
         "name": str(described["name"]),
         "lags": tuple(map(int, described["lags"])),
         "horizon": int(described["horizon"]),

@@ -180,7 +180,9 @@ def _with_gaps(values: Floats, breaks: Flags, periods: Floats) -> Floats:
 def _resampled(values: Floats, steps: Floats, step: float, period: float) -> Floats:
     """Each stretch between outages starts on the grid. A switch holds its level until the next row."""
     switches = [_is_switch(channel) for channel in values.T]
-    breaks = (steps < 0) | (False if all(switches) else steps > OUTAGE * step)
+    breaks = steps < 0
+    if not all(switches):
+        breaks |= steps > OUTAGE * step
     ticks = np.r_[0, np.cumsum(np.where(breaks, 0, steps))] / period
     if ticks[-1] > limits.ROWS:
         raise UserError(f"that period gives over {limits.ROWS:,} rows. Give a longer --period.")

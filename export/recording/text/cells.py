@@ -55,7 +55,9 @@ def kind(cell: str) -> Kind:
         return Kind.EMPTY
     if _NUMBERS["."].fullmatch(cell) or _NUMBERS[","].fullmatch(cell) or _INFINITE.fullmatch(cell):
         return Kind.NUMBER
-    return Kind.CLOCK if _CLOCK.fullmatch(cell) else Kind.DATE if _DATE.fullmatch(cell) else Kind.TEXT
+    if _CLOCK.fullmatch(cell):
+        return Kind.CLOCK
+    return Kind.DATE if _DATE.fullmatch(cell) else Kind.TEXT
 
 
 def usual_kind(column: Iterable[str]) -> Kind:
