@@ -26,6 +26,13 @@ def smape(forecast: Floats, truth: Floats) -> float:
     return float(200 * np.mean(np.abs(truth - forecast) / (np.abs(truth) + np.abs(forecast))))
 
 
+def published(folder: Path) -> dict[str, float]:
+    """For each system, the least sMAPE of the published models."""
+    with (folder / "_published.csv").open(encoding="utf-8", newline="") as file:
+        _, *rows = csv.reader(file)
+    return {name: min(float(score) for score in scores if score) for name, *scores in rows}
+
+
 def _measure(recording: Recording, emulate: bool) -> tuple[float, str, float]:
     """The sMAPE of the integer forecast, the model, and the seconds that training took."""
     known, truth = recording.values[:TRAINED], recording.values[TRAINED : TRAINED + STEPS]
@@ -48,20 +55,18 @@ def main(argv: Arguments) -> int:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="these systems")
     parser.add_argument("--emulate", action="store_true", help="the emulated chip, not the integer reference")
     args = parser.parse_args(argv)
-    with (args.data / "_published.csv").open(encoding="utf-8", newline="") as file:
-        _, *rows = csv.reader(file)
-    published = {name: min(float(score) for score in scores if score) for name, *scores in rows}
-    if unknown := set(args.only or ()) - published.keys():
+    best = published(args.data)
+    if unknown := set(args.only or ()) - best.keys():
         raise UserError(f"there is no system {min(unknown)}.")
 
     found: list[tuple[float, float, float]] = []
 
     def line(name: str) -> list[str]:
         error, chosen, seconds = _measure(read(args.data / f"{name}.csv"), args.emulate)
-        found.append((error, published[name], seconds))
-        return [name, f"{error:.3g}", f"{published[name]:.3g}", chosen, f"{seconds:.0f}"]
+        found.append((error, best[name], seconds))
+        return [name, f"{error:.3g}", f"{best[name]:.3g}", chosen, f"{seconds:.0f}"]
 
-    print_table(["System", "sMAPE", "Best published", "Chosen", "CPU s"], map(line, args.only or published))
+    print_table(["System", "sMAPE", "Best published", "Chosen", "CPU s"], map(line, args.only or best))
     ours, theirs, seconds = np.transpose(found)
     print(
         f"Median sMAPE {np.median(ours):.3g}, and {np.median(theirs):.3g} for the best published. "

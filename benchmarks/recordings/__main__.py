@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.markdown import print_table
-from benchmarks.recordings import peers, synthetic
+from benchmarks.recordings import peers, problems, synthetic
 from benchmarks.timing import python, stopwatch
 from export import modelfile
 from export.base.command import Arguments, command, count
@@ -23,23 +23,12 @@ from hil import bench
 from host.training import Options, one_thread, train
 from host.training.intervals import coverage
 
-HORIZONS = {
-    "santafe_laser": 25,
-    "sunspots_monthly": 24,
-    "ecg_mitbih_100": 18,
-    "tide_gauge": 24,
-    "santafe_b_respiration": 8,
-}
-
 
 def _problem(values: Floats, horizon: int) -> tuple[Floats, int, Ints]:
     """The series in standard deviations, its first test row, and the rows to forecast from."""
-    cut, rows = len(values) * 7 // 10, origins(values, 64, horizon)
-    return (
-        (values - np.nanmean(values[:cut], axis=0)) / np.nanstd(values[:cut], axis=0),
-        cut,
-        rows[rows >= cut],
-    )
+    cut = problems.training_rows(values)
+    series = (values - np.nanmean(values[:cut], axis=0)) / np.nanstd(values[:cut], axis=0)
+    return series, cut, problems.test_origins(values, cut, horizon)
 
 
 def _foretick(values: Floats, horizon: int, seed: int, folder: Path | None) -> dict[str, str]:
@@ -73,11 +62,6 @@ def _foretick(values: Floats, horizon: int, seed: int, folder: Path | None) -> d
     }
 
 
-def _esn(values: Floats, horizon: int, seed: int) -> dict[str, str]:
-    with one_thread():
-        return {"Tuned ESN": f"{peers.echo_state_network(*_problem(values, horizon), horizon, seed):.3g}"}
-
-
 def _large(rows: int) -> None:
     """The whole command, from the CSV file to the exported model."""
     with tempfile.TemporaryDirectory() as folder:
@@ -87,20 +71,26 @@ def _large(rows: int) -> None:
     print(f"{usage.output}{rows:,} rows: {usage.cpu:.0f} s of CPU, {usage.mib / 1024:.2f} GiB at most")
 
 
-def _measured(folder: Path) -> Iterator[tuple[str, Floats, int]]:
-    return ((name, read(folder / f"{name}.csv").values, horizon) for name, horizon in HORIZONS.items())
+def _series(args: argparse.Namespace) -> Iterator[tuple[str, Floats, int]]:
+    if args.files:
+        return ((path.stem, read(path).values, args.horizon) for path in args.files)
+    return problems.measured(args.data) if args.data else synthetic.series(args.seed)
 
 
 @command
 def main(argv: Arguments) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recordings", description=__doc__)
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--data", type=Path, help=f"the folder with {'.csv, '.join(HORIZONS)}.csv")
+    source.add_argument("--data", type=Path, help=f"the folder with {'.csv, '.join(problems.HORIZONS)}.csv")
+    source.add_argument("--files", type=Path, nargs="+", metavar="FILE", help="any recordings")
     source.add_argument("--synthetic", action="store_true", help="generated series of many kinds")
     source.add_argument(
         "--large", type=count(10**7, 1000), metavar="ROWS", help="time a file of six channels"
     )
-    parser.add_argument("--esn", action="store_true", help="with --data: score reservoirpy instead")
+    parser.add_argument("--horizon", type=count(1000), default=16, help="with --files (default: 16)")
+    peer = parser.add_mutually_exclusive_group()
+    peer.add_argument("--esn", action="store_true", help="score reservoirpy instead")
+    peer.add_argument("--network", action="store_true", help="score a plain network instead")
     parser.add_argument(
         "--only", nargs="+", default=[""], metavar="TEXT", help="series with this in the name"
     )
@@ -110,13 +100,15 @@ def main(argv: Arguments) -> int:
     if args.large:
         _large(args.large)
         return 0
-    all_series = _measured(args.data) if args.data else synthetic.series(args.seed)
-    wanted = (each for each in all_series if any(text in each[0] for text in args.only))
+    wanted = (each for each in _series(args) if any(text in each[0] for text in args.only))
 
     def measure(name: str, values: Floats, horizon: int) -> dict[str, str]:
-        if args.esn:
-            return _esn(values, horizon, args.seed)
-        return _foretick(values, horizon, args.seed, args.out and args.out / name)
+        if not (args.esn or args.network):
+            return _foretick(values, horizon, args.seed, args.out and args.out / name)
+        peer = peers.echo_state_network if args.esn else peers.plain_network
+        with one_thread():
+            error = peer(*_problem(values, horizon), horizon, args.seed)
+        return {"Tuned ESN" if args.esn else "Plain network": f"{error:.3g}"}
 
     rows = ({"Series": name, "H": str(h)} | measure(name, values, h) for name, values, h in wanted)
     if not (first := next(rows, None)):

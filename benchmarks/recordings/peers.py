@@ -1,6 +1,7 @@
 """What Foretick is compared with, in floating point. Each takes a series in standard deviations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from export.model.scoring import futures, origins, relative_error, windows
 
 UNITS, TRIALS, WARM_UP = 500, 16, 100
 RIDGES = (1e-5, 1e-2, 1.0, 100.0)
+NETWORK_UNITS, NETWORK_DEPTHS = 128, (16, 32, 64)
+BATCH, MOST_EPOCHS, PATIENCE = 64, 200, 10  # training ends after so many epochs without a gain
 
 
 def error(forecasts: Floats, series: Floats, rows: Ints) -> float:
@@ -86,6 +89,55 @@ def echo_state_network(series: Floats, cut: int, rows: Ints, horizon: int, seed:
     _, reservoir, ridge, fed_back = min(trials, key=lambda trial: trial[0])
     reservoir.reset()
     return error(forecaster(reservoir, reservoir.run(series), cut, ridge)(rows, fed_back), series, rows)
+
+
+def plain_network(series: Floats, cut: int, rows: Ints, horizon: int, seed: int) -> float:
+    """Two ReLU layers that give all steps at once, trained by torch's Adam.
+
+    The last fifth of the rows before `cut` chooses the window and the number of epochs. The network is then
+    trained again on all of them.
+    """
+    import torch
+
+    torch.set_num_threads(1)
+    values, split = torch.tensor(series, dtype=torch.float32), cut * 4 // 5
+
+    def examples(at: Ints, depth: int) -> tuple[torch.Tensor, torch.Tensor]:
+        return values[at[:, None] - np.arange(depth)].flatten(1), values[at[:, None] + 1 + np.arange(horizon)]
+
+    def epochs(depth: int, end: int) -> Iterator[torch.nn.Module]:
+        torch.manual_seed(seed)
+        inputs, targets = examples(origins(series[:end], depth, horizon), depth)
+        network = torch.nn.Sequential(
+            torch.nn.Linear(inputs.shape[1], NETWORK_UNITS),
+            torch.nn.ReLU(),
+            torch.nn.Linear(NETWORK_UNITS, NETWORK_UNITS),
+            torch.nn.ReLU(),
+            torch.nn.Linear(NETWORK_UNITS, targets[0].numel()),
+            torch.nn.Unflatten(1, targets.shape[1:]),
+        )
+        adam = torch.optim.Adam(network.parameters(), fused=True)
+        for _ in range(MOST_EPOCHS):
+            for batch in torch.randperm(len(inputs)).split(BATCH):
+                adam.zero_grad()
+                torch.nn.functional.mse_loss(network(inputs[batch]), targets[batch]).backward()
+                adam.step()
+            yield network
+
+    def scored(network: torch.nn.Module, at: Ints, depth: int) -> float:
+        return error(network(examples(at, depth)[0]).detach().numpy(), series, at)
+
+    validation, trials = split + origins(series[split:cut], max(NETWORK_DEPTHS), horizon), []
+    for depth in NETWORK_DEPTHS:
+        errors: list[float] = []
+        for network in epochs(depth, split):
+            errors.append(scored(network, validation, depth))
+            if len(errors) - np.argmin(errors) > PATIENCE:
+                break
+        trials.append((min(errors), depth, int(np.argmin(errors)) + 1))
+    _, depth, count = min(trials)
+    *_, network = islice(epochs(depth, cut), count)
+    return scored(network, rows, depth)
 
 
 def roll_out(

@@ -44,9 +44,30 @@ def series(seed: int) -> Iterator[tuple[str, Floats, int]]:
         "Hénon x": (SYSTEMS["henon"].trajectory(3000, seed)[:, 0], 8),
         "Lorenz x": (lorenz, 16),
         "Lorenz x, 5% noise": (lorenz + 0.05 * lorenz.std() * noise(size=5000), 16),
+        "walking": (walking(5500, rng), 16),
     }
     for name, (values, horizon) in kinds.items():
         yield name, values.reshape(len(values), -1), horizon
+
+
+def walking(rows: int, rng: np.random.Generator) -> Floats:
+    """Like six channels of an IMU on a leg: strides of about 55 rows, each with its own pace and vigour.
+
+    A smooth swing fills most of a stride. The heel's strike then rings for a few rows.
+    """
+
+    def wandering(memory: float, columns: int) -> Floats:
+        return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=(rows, columns)), axis=0)
+
+    phase = np.cumsum((1 + 0.08 * wandering(0.98, 1)[:, 0]) / 55)
+    harmonics = np.arange(1, 7)
+    amplitudes = (rng.normal(size=(6, 6)) + 1j * rng.normal(size=(6, 6))) / harmonics[:, None]
+    swing = (np.exp(2j * np.pi * np.outer(phase, harmonics)) @ amplitudes).real
+    swing *= np.sin(np.pi * phase)[:, None] ** 2
+    strikes = np.diff(np.floor(phase + 0.2), prepend=0) * rng.lognormal(0, 0.3, rows)
+    ringing = np.outer(lfilter([1], [1, -0.6, 0.6], strikes), 2 * rng.normal(size=6))
+    vigour = 1 + 0.15 * wandering(0.99, 1)
+    return vigour * (swing + ringing) + 0.1 * wandering(0.9, 6) + 0.03 * rng.normal(size=(rows, 6))
 
 
 def large(rows: int) -> Floats:
