@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from export.model import Model
+import numpy as np
+
+from export.model import Dense, Model
 from host.training.budget import narrower
 from host.training.design import Layered, Window
 from host.training.families.linear import Linear
@@ -21,6 +23,7 @@ UNITS_A_CHANNEL, NARROWEST_ELU, WIDEST_ELU = 10, 40, 100
 WIDEST = {1: 96, 2: 40, 3: 32}  # under a budget, by the number of layers
 # The effort of each stage.
 PILOT_EFFORT, FILLING, FINISHING = 0.06, 0.3, 0.3
+REFIT_SHARE = 0.5  # of the effort, for a fit that goes on from one on fewer rows
 WIDE_EFFORT = 1.8  # times as much for the ELU network, of which a round moves only some weights
 # The last stage divides a pilot's error by up to about this much, with few rows and with ample ones.
 REACH, AMPLE_REACH = 30, 400
@@ -47,19 +50,31 @@ class ConvergedNetwork(Layered):
         return replace(self, hidden=hidden) if self.resizable and min(hidden) else None
 
     def fit(self, history: History) -> Model:
+        """A fit on more rows goes on from the one before, which was validated."""
         bits = self.bits or history.signal.bits
+        earlier = history.earlier.memo.get(self) if history.earlier else None
         layers, skip, curve = converge.fit(
             *history.scaled_pairs(self.window, MOST_ROWS),
             self.hidden,
             self.activation,
             bits or 32,
             self.seed,
-            self.effort,
+            self.effort * REFIT_SHARE if earlier else self.effort,
             JITTER if self.jittered and len(self.window.lags) > 1 else 0,
             self.linear_path,
+            _hidden_layers(earlier, history, self.window) if earlier else (),
         )
-        model = history.model(self.window, layers, skip)
+        model = history.memo[self] = history.model(self.window, layers, skip)
         return replace(model, bits=bits, notes={"learning_curve": {"training": curve}})
+
+
+def _hidden_layers(model: Model, history: History, window: Window) -> list[Dense]:
+    """Those of `model`, for inputs in the range that `history` gives them."""
+    first, *others = [layer for layer in model.layers[:-1] if isinstance(layer, Dense)]
+    scaling, columns = history.scaling(window, precise=True), history.taps(window)[:, 1]
+    gain = scaling.scale / model.scale
+    shift = np.where(history.relative(window), 0, (scaling.offset - model.offset) / model.scale)
+    return [Dense(first.weight * gain[columns], first.bias + first.weight @ shift[columns]), *others]
 
 
 def search(selection: Selection, to_beat: float) -> Candidate | None:

@@ -1,6 +1,8 @@
 """Training a network to convergence, with a second-order method."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import linalg
@@ -19,7 +21,7 @@ SEARCHES, PARTIAL_SEARCHES = 80, 12
 WORK = 4e11  # operations, at an effort of 1
 ROUNDS = (10, 50)  # the fewest and the most, at an effort of 1
 PATIENCE, STALLED = 3, 0.9  # training ends when so many rounds leave this share of the error
-PRIOR = 0.01  # the ridge of a Gaussian prior on the weights, were the residual all noise
+PRIOR = 1.0  # the ridge of a Gaussian prior on the weights, were the residual all noise
 
 
 def fit(
@@ -32,6 +34,7 @@ def fit(
     effort: float = 1.0,
     jitter: float = 0.0,
     linear_path: bool = False,
+    start: Sequence[Dense] = (),
 ) -> tuple[tuple[Dense, ...], Floats | None, Curve]:
     """The layers, the linear path and the learning curve.
 
@@ -39,10 +42,13 @@ def fit(
     and the network's size decide. It never looks at the clock.
 
     A fit that is exact on an attractor can be wild beside it, where fed-back errors take it. With `jitter`,
-    inputs that are moved by that share of their spread are to give the same targets.
+    inputs that are moved by that share of their spread are to give the same targets. The hidden layers
+    `start` where they are given, or else at random.
     """
     rng = np.random.default_rng(seed)
     network = Perceptron(*_jittered(inputs, targets, jitter, rng), hidden, activation, rng, bits, linear_path)
+    if start:
+        network.start_from(start)
     free = min(len(network.weights), MOST_FREE)
     searches = SEARCHES if free == len(network.weights) else PARTIAL_SEARCHES
     work = 3 * free**3 + searches * len(network.inputs) * (6 * len(network.weights) + 500 * sum(hidden))
@@ -52,9 +58,11 @@ def fit(
     for number in range(1, rounds + 1):
         ridge = RIDGE[bits] + PRIOR * errors[-1] / len(inputs)
         errors.append(_descend(network, ridge, searches, rng))
-        if errors[-1] < FLOOR or (number > PATIENCE and errors[-1] > STALLED * errors[-1 - PATIENCE]):
+        stalled = number > PATIENCE and errors[-1] > STALLED * errors[-1 - PATIENCE]
+        if stalled or network.share * errors[-1] < FLOOR:
             break
-    return *network.layers(ridge), [[number, error] for number, error in enumerate(errors[1:], 1)]
+    curve = [[number, network.share * error] for number, error in enumerate(errors[1:], 1)]
+    return *network.layers(ridge), curve
 
 
 def _jittered(
@@ -76,7 +84,7 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     from scipy import optimize  # slow to import, and most training does without it
 
     start, sizes = network.weights, [units * width for units, width in network.shapes]
-    each = max(most for most in range(MOST_FREE + 1) if sum(min(size, most) for size in sizes) <= MOST_FREE)
+    each = bisect_right(range(1, MOST_FREE + 1), MOST_FREE, key=lambda most: np.minimum(sizes, most).sum())
     free = [np.sort(rng.permutation(size)[:each]) for size in sizes]
     places = np.concatenate([picked + sum(sizes[:layer]) for layer, picked in enumerate(free)])
 
@@ -90,7 +98,7 @@ def _descend(network: Perceptron, ridge: float, searches: int, rng: np.random.Ge
     errors: list[float] = []
 
     def stop_at_floor(_: Floats) -> None:
-        if errors[-1] < FLOOR:
+        if network.share * errors[-1] < FLOOR:
             raise StopIteration
 
     def moved(step: Floats) -> Floats:

@@ -1,9 +1,9 @@
 """A multilayer perceptron as a least-squares problem: its loss, gradient and curvature."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from export.errors import UserError
 from export.model import Dense, Floats, Ints
@@ -12,7 +12,8 @@ from export.model import Dense, Floats, Ints
 # activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
 # more digits, as they are by polynomials and not by splines. So far left, an ELU's output varies too little
 # for 16-bit words.
-START = {"elu": {16: (-1.2, 0.6), 32: (-2.3, 0.3)}, "tanh": {16: (0.0, 0.15), 32: (0.0, 0.15)}}
+START = {"elu": {16: (-1.2, 0.6), 32: (-2.3, 0.3)}, "tanh": {16: (0.0, 0.3), 32: (0.0, 0.3)}}
+LEAST_SHARE = 1e-13  # of the variance: a linear fit that leaves less leaves only rounding
 BLOCK = 2048  # rows whose values stay in the cache
 
 
@@ -20,8 +21,10 @@ class Perceptron:
     """Hidden layers, whose weights are one flat vector, and a linear readout.
 
     The readout is no free parameter: it is solved for at every evaluation (variable projection). With a
-    `linear_path` it reads the inputs too. Inputs are whitened and targets reduced to the directions in which
-    they vary; `layers` undoes both.
+    `linear_path` it reads the inputs too, and the targets are what a linear fit leaves of them. A prior on
+    the weights then says that units add about as much as that, so they stay tame where no row has been.
+
+    Inputs are whitened and targets reduced to the directions in which they vary; `layers` undoes all this.
     """
 
     def __init__(
@@ -38,13 +41,26 @@ class Perceptron:
         self._input_mean, self._target_mean = inputs.mean(axis=0), targets.mean(axis=0)
         axes, variances = _principal_axes(inputs)
         self._whitening = axes / np.sqrt(variances + 1e-3 * variances.max())
-        axes, variances = _principal_axes(targets)
-        self._target_axes = axes * np.sqrt(variances.sum())  # so that a loss of 1 is the mean's
         self.inputs = (inputs - self._input_mean) @ self._whitening
-        self.targets = (targets - self._target_mean) @ axes / np.sqrt(variances.sum())
+        axes, variances = _principal_axes(targets)
+        left = (targets - self._target_mean) @ axes
+        self._linear = np.zeros((self.inputs.shape[1], len(variances)))
+        if linear_path:
+            self._linear, left = _regress(self.inputs, left, LEAST_SHARE)
+        self.share = max(float(left.var(axis=0).sum() / variances.sum()), LEAST_SHARE)  # of their variance
+        self._target_axes, self._size = axes, np.sqrt(self.share * variances.sum())
+        self.targets = left / self._size
         self.shapes = [(b, a + 1) for a, b in pairwise((self.inputs.shape[1], *hidden))]  # the bias is last
         self._ends = np.cumsum([0] + [units * width for units, width in self.shapes]).tolist()
         self.weights = self._initial_weights(rng, *START[activation][bits])
+
+    def start_from(self, layers: Sequence[Dense]) -> None:
+        """Take these hidden layers, which read the inputs as they were given."""
+        first, *others = layers
+        whitened = first.weight @ np.linalg.pinv(self._whitening).T
+        matrices = [np.column_stack([whitened, first.bias + first.weight @ self._input_mean])]
+        matrices += [np.column_stack([layer.weight, layer.bias]) for layer in others]
+        self.weights = np.concatenate([matrix.ravel() for matrix in matrices])
 
     def loss(self, weights: Floats, ridge: float) -> tuple[float, float, Floats]:
         """The squared error over the targets' variance; that plus `ridge * |weights|²`; and its gradient."""
@@ -88,10 +104,10 @@ class Perceptron:
         """The network and its linear path, from the inputs to the targets as they were given."""
         first, *others = matrices = self._matrices(self.weights.copy())
         features = self._features(self._forward(matrices, self.inputs))
-        readout = self._target_axes @ _regress(features, self.targets, ridge)[0].T
+        readout = self._size * self._target_axes @ _regress(features, self.targets, ridge)[0].T
         bias, skip = self._target_mean - readout @ features.mean(axis=0), None
         if self._linear_path:
-            skip = readout[:, self._units :] @ self._whitening.T
+            skip = (readout[:, self._units :] + self._target_axes @ self._linear.T) @ self._whitening.T
             bias -= skip @ self._input_mean
         weight = first[:, :-1] @ self._whitening.T
         return (
@@ -123,7 +139,7 @@ class Perceptron:
         for matrix in matrices:
             sums = values[-1] @ matrix[:, :-1].T
             sums += matrix[:, -1]
-            values.append(elu(sums) if self.activation == "elu" else np.tanh(sums, out=sums))
+            values.append(elu(sums) if self.activation == "elu" else tanh(sums))
         return values
 
     def _backward(self, matrices: list[Floats], values: list[Floats], slope: Floats) -> list[Floats]:
@@ -140,12 +156,23 @@ class Perceptron:
         return change
 
 
-def elu(sums: NDArray) -> NDArray:
+def elu(sums: Floats) -> Floats:
     """In place, and in about half the time that `expm1` takes."""
     below = np.minimum(sums, 0)
     np.exp(below, out=below)
     below -= 1
     return np.maximum(sums, below, out=sums)
+
+
+def tanh(sums: Floats) -> Floats:
+    """In place, and in about a third of the time that NumPy's own takes."""
+    sums *= 2
+    with np.errstate(over="ignore"):
+        np.exp(sums, out=sums)
+    sums += 1
+    np.divide(-2, sums, out=sums)
+    sums += 1
+    return sums
 
 
 def _column_sums(rows: Floats) -> Floats:
