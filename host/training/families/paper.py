@@ -6,7 +6,7 @@ from dataclasses import replace
 from host import analysis
 from host.training.design import Window
 from host.training.families.converged import ConvergedNetwork
-from host.training.families.regularised import REGIMES, Network
+from host.training.families.regularised import STRONG, WEAK, Network
 from host.training.selection import CLEAN, Candidate, Selection
 
 RESOLUTION = 10  # the paper's r
@@ -32,7 +32,7 @@ def search(selection: Selection) -> Candidate | None:
     leader = selection.enter(Network(window, hidden, options.seed, **fixed))
     if not leader or leader.design.window != window:
         return None
-    leader = selection.improve(leader, [leader.varied(regime=regime) for regime in range(len(REGIMES) - 1)])
+    leader = selection.improve(leader, [leader.varied(regime=regime) for regime in (STRONG, WEAK)])
     return selection.improve(leader, [converged]) if leader.first_step < CLEAN else leader
 
 

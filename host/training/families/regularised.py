@@ -13,7 +13,8 @@ from host.training.history import History
 from host.training.selection import Candidate, Selection
 
 # Weight decay and iterations. The less a network is held back, the longer it has to train.
-REGIMES = ((0.6, 400), (0.2, 700), (0.06, 2000), (0.02, 5000))
+REGIMES = ((1.5, 400), (0.6, 400), (0.2, 700), (0.06, 2000), (0.02, 5000))
+STRONGEST, STRONG, MODERATE, WEAK, WEAKEST = range(len(REGIMES))
 SHORTEST_REFIT, REFIT_SHARE = 700, 0.4  # the iterations of a fit that starts from one on fewer rows
 AMPLE = 15_000  # rows, from which the longest training can pay
 FADING = 8  # the age, if the horizon is shorter, at which an input counts half
@@ -22,6 +23,7 @@ MOST_VALUES = 30_000_000  # in the examples that are held in memory
 LAGS, MOST_READS, MOST_WRITES = 36, 192, 512
 DEPTHS = (1, 2, 4, 8, 16, 24, 48, 64, 128, 192, 384)
 USUAL, SMALLER, LARGER = (32, 32), ((24, 24), (16, 16), (8,)), ((32, 32, 32), (64, 64))
+WIDE_PATH = 6000  # weights: a larger linear path would take most of the time, so the search starts without it
 HOPEFUL = 1.03  # times the error to beat: from there, the later stages can still get below it
 # The benefit of the doubt that a cheaper network gets, in margins. Feeding back multiplies the cost,
 # while what a network does not read, it can never make up for.
@@ -31,7 +33,7 @@ TRADES = 2  # rounds of giving up one thing for another, under a budget
 
 @dataclass(frozen=True)
 class Network(Layered):
-    regime: int = 1
+    regime: int = MODERATE
 
     @property
     def kind(self) -> str:
@@ -111,11 +113,15 @@ def search(selection: Selection, to_beat: float) -> Candidate | None:
     window = Window(usual, steps, selection.relative, dead_times=selection.dead_times)
 
     first = Network(window, options.hidden or USUAL, options.seed, resizable=not options.hidden)
+    if len(usual) * steps * len(signal.channels) * len(signal.forecast_columns) > WIDE_PATH:
+        first = replace(first, linear_path=False)
     if not (leader := selection.enter(first)):
         return None
     squeezed = leader.design != first
     leader = selection.settle_level(leader)
-    leader = selection.improve(leader, [leader.varied(regime=0)])
+    leader = selection.improve(leader, [leader.varied(regime=STRONG)])
+    if leader.varied().regime == STRONG:
+        leader = selection.improve(leader, [leader.varied(regime=STRONGEST)])
     fewer_steps = sorted({-(-steps // parts) for parts in (3, 5, steps)} - {steps}, reverse=True)
     leader = selection.challenge(leader, [leader.varied(steps=count) for count in fewer_steps[-2:]])
     if squeezed:
@@ -125,14 +131,15 @@ def search(selection: Selection, to_beat: float) -> Candidate | None:
         place = windows.index(usual)
         others = [lags for at, lags in enumerate(windows) if at - place in (-4, -2, 2, 4)]
         leader = selection.challenge(leader, [leader.varied(lags=lags) for lags in others])
+    leader = selection.improve(leader, [leader.varied(linear_path=True)])
     if leader.error < HOPEFUL * to_beat:
-        if leader.varied().regime:
-            leader = selection.improve(leader, [leader.varied(regime=2)])
+        if leader.varied().regime == MODERATE:
+            leader = selection.improve(leader, [leader.varied(regime=WEAK)])
         leader = _economical(
             selection, leader, [*fewer_steps[::-1], steps], resize=first.resizable and not squeezed
         )
-        if leader.varied().regime == 2 and len(history.rows) >= AMPLE:
-            leader = selection.challenge(leader, [leader.varied(regime=3)])
+        if leader.varied().regime == WEAK and len(history.rows) >= AMPLE:
+            leader = selection.challenge(leader, [leader.varied(regime=WEAKEST)])
     return selection.confirmed(leader, Network)
 
 
@@ -147,7 +154,7 @@ def _economical(selection: Selection, leader: Candidate, steps: list[int], resiz
         leader = selection.economise(
             leader, [leader.varied(hidden=hidden) for hidden in SMALLER], UNITS_MARGIN
         )
-        if leader is before and leader.varied().regime > 1:
+        if leader is before and leader.varied().regime >= WEAK:
             leader = selection.challenge(leader, [leader.varied(hidden=hidden) for hidden in LARGER])
     counts = [len(window.lags) * thirds // 3 for thirds in (2, 1)]
     fewer = [spread_lags(max(window.lags) + 1, count) for count in counts if count > 1]
