@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +19,11 @@ from benchmarks.markdown import print_table
 from export import micropython
 from export.learner import METHODS, choose
 from export.micropython import Contents, Files, microbit
-from export.micropython.flat import flatten
-from export.micropython.package import modules
-from export.micropython.tables import tables
 from export.model import Floats, Ints
 from export.program import Program
 from export.program.units import Units
 from export.quantise import quantise
+from hil.emulators.emulator import EmulatorError
 from hil.micropython import qemu
 from hil.micropython.repl import connect
 from hil.micropython.unix import interpreter
@@ -47,6 +44,7 @@ SHAPES: dict[str, dict[str, Any]] = {
 }
 WARMUP, TIMED = 800, 400  # samples. By then a learner that does not help has fallen asleep
 NOISE = 0.05  # of the model's scale
+HEAPS = 220, 150, 100  # KB: about what a Pico, an ESP32 and a pyboard have free
 
 
 @dataclass(frozen=True)
@@ -159,6 +157,34 @@ run({WARMUP}, {WARMUP + TIMED})
 print(time.ticks_diff(time.ticks_us(), began) * 1000 // {TIMED})
 """
 
+# Each call is alone between two readings, so that the program's own integers do not count.
+_ALLOCATED = f"""
+def allocated(row=core.row, channels=core.channels, total=0):
+    for at in range({WARMUP} * channels, len(values), channels):
+        for channel in range(channels):
+            row[channel] = values[at + channel]
+        gc.collect()
+        before = gc.mem_alloc()
+        core.push(row)
+        core.next(row)
+        total += gc.mem_alloc() - before
+    return total / {TIMED}
+print(allocated())
+"""
+
+_LOAD = """
+import gc, time
+gc.collect()
+ballast = bytearray(gc.mem_free() - {heap})
+before, began = gc.mem_alloc(), time.ticks_us()
+import foretick
+forecaster = foretick.load({limit})
+spent = time.ticks_diff(time.ticks_us(), began)
+gc.collect()
+core = forecaster.core
+print(core.engine, ".viper" in type(core).__module__, (gc.mem_alloc() - before) // 1000, spent // 1000)
+"""
+
 _API = """
 gc.collect()
 heap = gc.mem_alloc()
@@ -181,23 +207,17 @@ print(
 """
 
 _MICROBIT = """
-import array, time
-{make}
-def timed(push, next, row):
+import foretick, gc, time
+def timed(call):
     began = time.ticks_us()
-    for _ in range({count}):
-        push(row)
-        next(row)
-    return time.ticks_diff(time.ticks_us(), began) * 1000 // {count}
-print(timed(push, next, array.array("i", range(3))))
+    for _ in range(100):
+        call()
+    return time.ticks_diff(time.ticks_us(), began) * 10
+f = foretick.load({limit})
+print(timed(lambda: f.push({sample})), timed(f.forecast))
+gc.collect()
+print(gc.mem_free())
 """
-_THUMB = """import foretick
-kept = foretick.load()
-push = lambda row, image=kept.image, call=foretick.call: call(image, 0, row)
-next = lambda row, image=kept.image, call=foretick.call: call(image, 1, row)"""
-_PORTABLE = """import ftk_portable, ftk_predictor
-kept = ftk_predictor.load("tables.bin", ftk_portable.LOOPS)
-push, next = kept.push, kept.next"""
 
 
 def earlier_files(release: Path, cases: list[Case], embedded: bool) -> list[Files]:
@@ -219,40 +239,68 @@ def on_unix(files: Files, main: str) -> list[float]:
         return list(map(float, subprocess.check_output([interpreter(), "main.py"], cwd=folder).split()))
 
 
-def on_qemu(machine: str, files: Files, main: str) -> float:
-    """The number that `main` prints, or NaN if it fails, as 0.2.0's RLMS does on RV32."""
+def on_qemu(machine: str, files: Files, main: str) -> list[str]:
+    """The words of the last line that `main` prints, or none if it fails, as 0.2.0's RLMS does on RV32."""
     with tempfile.TemporaryDirectory() as folder:
         try:
-            return float(printed(machine, files, main, Path(folder), counts=True))
-        except (AssertionError, ValueError):
-            return math.nan
+            return printed(machine, files, main, Path(folder), counts=True).splitlines()[-1].split()
+        except (AssertionError, EmulatorError):
+            return []
 
 
-def per_sample(port: str, files: Files, samples: Ints, engine: str) -> float:
-    """Microseconds on the unix port, and elsewhere thousands of instructions."""
-    files, main = (
-        files | {"foretick/samples.bin": samples.astype("<i4").tobytes()},
-        _SAMPLES.format(engine=engine),
-    )
-    return on_unix(files, main + _TIME)[0] if port == "unix" else on_qemu(port, files, main + _COUNT) / 1000
+def per_sample(port: str, files: Files, samples: Ints, engine: str, allocation: bool = False) -> float:
+    """Microseconds on the unix port, and elsewhere thousands of instructions. Or else bytes allocated."""
+    files = files | {"foretick/samples.bin": samples.astype("<i4").tobytes()}
+    main = _SAMPLES.format(engine=engine)
+    if port == "unix":
+        return on_unix(files, main + (_ALLOCATED if allocation else _TIME))[0]
+    words = on_qemu(port, files, main + (_ALLOCATED if allocation else _COUNT))
+    return float(words[0]) / (1 if allocation else 1000) if words else math.nan
 
 
-def engines(port: str, names: list[str], cases: list[Case], release: Path | None) -> None:
+def engines(port: str, names: list[str], cases: list[Case], release: Path | None, allocation: bool) -> None:
     embedded = "thumb" in names
 
     def row(case: Case, earlier: Files | None) -> Iterator[str]:
         yield str(case)
         files = case.files(embedded)
         for engine in names:
-            yield f"{(now := per_sample(port, files, case.samples, engine)):,.1f}"
+            yield f"{(now := per_sample(port, files, case.samples, engine, allocation)):,.1f}"
             if earlier:
-                yield f"{(then := per_sample(port, earlier, case.samples, engine)):,.1f}"
-                yield f"{now / then:.2f}"
+                yield f"{(then := per_sample(port, earlier, case.samples, engine, allocation)):,.1f}"
+                yield f"{now / then:.2f}" if then else ""
 
     beside = ["earlier", "ratio"] if release else []
     headings = ["Forecaster", *(heading for engine in names for heading in (f"`{engine}`", *beside))]
     packages = earlier_files(release, cases, embedded) if release else [None] * len(cases)
     print_table(headings, map(row, cases, packages))
+
+
+def loading(release: Path | None) -> None:
+    """What `load` chooses, keeps and spends, compiling included, when so much heap is free."""
+    cases = [
+        Case("8-8-1"),
+        Case("8-8-1", "adaptive"),
+        Case(None, "adaptive"),
+        Case("3-30-30-30-3", "adaptive"),
+    ]
+
+    def cell(machine: str, files: Files, case: Case, heap: int) -> str:
+        words = on_qemu(machine, files, _LOAD.format(heap=1000 * heap, limit="" if case.shape else "limit=9"))
+        if not words:
+            return "fails"
+        engine, translated, kept, spent = words
+        return f"{'translated' if translated == 'True' else engine}, {kept} KB, {spent} M"
+
+    def row(machine: str, case: Case, earlier: Files | None) -> list[str]:
+        files = case.files(embedded=True)
+        cells = [cell(machine, files, case, heap) for heap in HEAPS]
+        return [machine, str(case), *cells, *([cell(machine, earlier, case, HEAPS[0])] if earlier else [])]
+
+    packages = earlier_files(release, cases, True) if release else [None] * len(cases)
+    rows = (row(machine, *job) for machine in ("arm", "rv32") for job in zip(cases, packages, strict=True))
+    headings = [*(f"{heap} KB free" for heap in HEAPS), *(["earlier"] if release else [])]
+    print_table(["Port", "Forecaster", *headings], rows)
 
 
 def api() -> None:
@@ -269,41 +317,38 @@ def api() -> None:
     print_table(["Network and horizon", "Learner", *calls, "Heap, KiB"], rows)
 
 
-def on_microbit(files: Files, make: str, count: int) -> int:
-    """Instructions for one push and one step, or 0 if the heap is too small."""
-    with qemu.microbit() as port, connect(port) as board:
-        board.put(files)
-        printed = qemu.boot(board, _MICROBIT.format(make=make, count=count))
-    return 0 if "MemoryError" in printed else int(printed) // qemu.NANOSECONDS
-
-
 def first_microbit() -> None:
-    def row(name: str, bits: int) -> list[object]:
-        program = quantise(random_model(**SHAPES[name]), bits)
-        sources = flatten({name: modules()[name] for name in ("predictor.py", "portable.py")})
-        portable = on_microbit({**sources, "tables.bin": tables(program)}, _PORTABLE, 20)
-        thumb = on_microbit(microbit.first_files(Contents(program, None, 3)), _THUMB, 500)
-        ratio = round(portable / thumb) if portable and thumb else ""
-        return [f"{name}, {bits} bits", portable or "no room", thumb or "no room", ratio]
+    def row(case: Case) -> list[object]:
+        channels = case.signal.shape[1]
+        learner = None if case.shape else choose(case.learner, channels)
+        sample = (1,) * channels if channels > 1 else 1
+        with qemu.microbit() as port, connect(port) as board:
+            board.put(microbit.first_files(Contents(case.program, learner, channels)))
+            said = qemu.boot(board, _MICROBIT.format(limit="" if case.shape else "limit=9", sample=sample))
+        push, forecast, free = map(int, said.split())
+        return [str(case), push // qemu.NANOSECONDS, forecast // qemu.NANOSECONDS, free]
 
-    cases = (("3-12-12-3", 16), ("3-8-3", 32), ("3-8-3", 16), ("degree 6 in 3 channels", 16))
-    print_table(["Network", "Portable, instructions", "Thumb, instructions", "Ratio"], starmap(row, cases))
+    cases = Case("8-8-1"), Case("3-12-12-3"), Case("3-8-3", bits=32)
+    print_table(["Forecaster", "`push`", "`forecast`", "Bytes free"], map(row, cases))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("unix", "rv32", "arm", "api", "microbit"))
+    parser.add_argument("part", choices=("unix", "rv32", "arm", "load", "api", "microbit"))
     parser.add_argument("release", nargs="?", type=Path, help="a checkout of the release to compare with")
     parser.add_argument("--engines", nargs="+", default=["viper", "portable"], help="on Arm, also thumb")
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="the rows that start with it")
+    parser.add_argument("--allocation", action="store_true", help="bytes allocated, in place of time")
     options = parser.parse_args()
-    if options.part == "api":
+    if options.part == "load":
+        loading(options.release)
+    elif options.part == "api":
         api()
     elif options.part == "microbit":
         first_microbit()
     else:
         cases = [case for case in CASES if str(case).startswith(tuple(options.only))]
-        engines(options.part, options.engines, cases, options.release)
+        engines(options.part, options.engines, cases, options.release, options.allocation)
 
 
 if __name__ == "__main__":

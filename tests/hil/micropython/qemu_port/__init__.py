@@ -61,9 +61,7 @@ def running(machine, files, call, folder, counts=False):
 def heard(qemu, enough):
     said, deadline = b"", time.monotonic() + TIMEOUT
     while not enough(said):
-        assert time.monotonic() < deadline and b"Error" not in said, (said + qemu.receive(1)).decode(
-            "latin-1"
-        )
+        assert time.monotonic() < deadline and b"Traceback" not in said, said + qemu.receive(1)
         said += qemu.port.read(max(1, qemu.port.in_waiting))
     return said
 
