@@ -37,6 +37,7 @@ _FROM_TEMPLATES = (
     "examples/pico-sdk/CMakeLists.txt",
     "examples/pico-sdk/main.c",
     "examples/esp-idf/CMakeLists.txt",
+    "examples/esp-idf/sdkconfig.defaults",
     "examples/esp-idf/main/CMakeLists.txt",
     "examples/esp-idf/main/main.c",
     "examples/zephyr/CMakeLists.txt",

@@ -94,7 +94,9 @@ STAND_INS = {
             #define ESP_ERROR_CHECK(call) (void)(call)
             typedef enum { UART_NUM_0 } uart_port_t;
             int uart_driver_install(uart_port_t, int, int, int, void **, int);
-            int uart_set_baudrate(uart_port_t, uint32_t);
+            enum { UART_DATA_8_BITS, UART_STOP_BITS_1, UART_SCLK_DEFAULT };
+            typedef struct { int baud_rate, data_bits, stop_bits, source_clk; } uart_config_t;
+            int uart_param_config(uart_port_t, const uart_config_t *);
             int uart_read_bytes(uart_port_t, void *, uint32_t, uint32_t);
             int uart_write_bytes(uart_port_t, const void *, size_t);""",
         "esp_timer.h": "int64_t esp_timer_get_time(void);",
@@ -113,8 +115,8 @@ STAND_INS = {
             #define K_MSGQ_DEFINE(name, size, count, alignment) static char name[size * count]
             #define K_NO_WAIT 0
             int k_msgq_put(void *, const void *, int), k_msgq_get(void *, void *, int), k_msleep(int32_t);
-            int64_t k_uptime_ticks(void);
-            uint64_t k_ticks_to_us_floor64(uint64_t);""",
+            uint32_t k_cycle_get_32(void);
+            uint64_t k_cyc_to_us_floor64(uint64_t);""",
     },
 }
 
