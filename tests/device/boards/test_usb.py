@@ -33,7 +33,8 @@ def query(request, length, index=0):
     return Transfer(request, 0, index, length), length
 
 
-# Each step is a request, and the length of its answer. The first ones come at address 0.
+# Each step is a request, and the length of its answer. The first ones come at address 0. Linux's follow its
+# hub.c and cdc-acm.c. Of the others, only the start of Windows' is from a published account.
 LINUX = [
     *(RESET, describe(DEVICE, 64, 18), RESET, order(0x0005, 17), describe(DEVICE, 18, 18)),
     *[describe(QUALIFIER, 10, STALL)] * 3,
@@ -41,6 +42,7 @@ LINUX = [
     *(describe(STRING, 255, 4), describe(STRING, 255, 18, 1, ENGLISH)),
     *(order(0x0009, 1), coding(9600), order(0x2122, 3), coding(115_200)),
 ]
+LINUX_OLD_SCHEME = [RESET, order(0x0005, 17), describe(DEVICE, 8, 8), *LINUX[4:]]  # its other way to begin
 WINDOWS = [
     *(RESET, describe(DEVICE, 64, 18), RESET, order(0x0005, 127), describe(DEVICE, 18, 18)),
     *(describe(CONFIGURATION, 255, 75), describe(STRING, 18, STALL, 0xEE)),  # Microsoft's own descriptor
@@ -78,9 +80,22 @@ def follow(board, *steps):
         assert (None if reply is None else len(reply)) == length, transfer
 
 
-@pytest.mark.parametrize("steps", [LINUX, WINDOWS, MACOS], ids=["linux", "windows", "macos"])
+@pytest.mark.parametrize(
+    "steps", [LINUX, LINUX_OLD_SCHEME, WINDOWS, MACOS], ids=["linux", "old-linux", "windows", "macos"]
+)
 def test_each_system_enumerates_it_and_then_data_flows(pico, steps):
     follow(pico, *steps)
+    assert pico.chip.usb.transact(0x81) is None  # an open port's notifications are polled, and get a NAK
+    assert ask(pico.port, "v") == 12346
+
+
+def test_a_reset_may_cut_the_first_descriptor_short(pico):
+    """Windows resets the bus as soon as it has the first packet."""
+    follow(pico, RESET)
+    pico.chip.usb.setup(struct.pack("<BBHHH", 0x80, 6, DEVICE << 8, 0, 64))
+    pico.run_until_idle()
+    assert len(pico.chip.usb.transact(0x80).data) == 18
+    follow(pico, *WINDOWS[2:])
     assert ask(pico.port, "v") == 12346
 
 
