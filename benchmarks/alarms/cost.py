@@ -9,7 +9,6 @@ from benchmarks.alarms.chip import Table
 from device.foretick import detector, intervals
 
 SAMPLES, SETTLED = 1570, 1500  # those between are counted, and take in the end of an epoch
-STEPS = 2, 4, 8, 16  # whose forecasts the intervals are offered
 CALLS = {
     "detector": ("reset", "push", "accept", "confine"),
     "intervals": ("reset", "push", "width", "confine"),
@@ -31,7 +30,7 @@ def table() -> Table:
         "Core",
         "Detector, trained",
         "Self-calibrated",
-        "Intervals",
+        "First step's interval",
         "Flash, bytes",
         "RAM, bytes a channel",
     ]
@@ -41,9 +40,9 @@ def table() -> Table:
         compact = core == "avr"
         entries = [f"ftk_{part}_{call}" for part, calls in CALLS.items() for call in calls]
         flags = ["-Os", "-mcall-prologues", "-mstrict-X"] if compact else []
-        chip = probe.build(runtime, core, entries + ([] if compact else ["ftk_intervals_note"]), flags=flags)
+        chip = probe.build(runtime, core, entries, flags=flags)
         counts = [_detector(chip, noise, TRAINED, compact), _detector(chip, noise, None, compact)]
-        counts.append(_intervals(chip, noise[SETTLED:], () if compact else STEPS))
+        counts.append(_intervals(chip, noise[SETTLED:]))
         words = sum(part.COMPACT_WORDS if compact else part.WORDS for part in (detector, intervals))
         cells = [f"{np.mean(each):,.0f}, {max(each):,}" for each in counts]
         yield [core, *cells, chip.flash, 4 * words]
@@ -59,11 +58,7 @@ def _detector(
     return [chip.call("ftk_detector_push", state, sample, np.int32(0), 8).instructions for sample in samples]
 
 
-def _intervals(chip: probe.Probe, samples: np.ndarray, steps: tuple[int, ...]) -> list[int]:
-    state, counts = np.zeros(intervals.WORDS, np.int32), []
+def _intervals(chip: probe.Probe, samples: np.ndarray) -> list[int]:
+    state = np.zeros(intervals.WORDS, np.int32)
     chip.call("ftk_intervals_reset", state, 0, 0)
-    for sample in samples:
-        calls = [chip.call("ftk_intervals_push", state, sample, np.int32(0), 8)]
-        calls += [chip.call("ftk_intervals_note", state, step, np.int32(0)) for step in steps]
-        counts.append(sum(call.instructions for call in calls))
-    return counts
+    return [chip.call("ftk_intervals_push", state, sample, np.int32(0), 8).instructions for sample in samples]

@@ -14,7 +14,7 @@ VERSION = 2
 DAMAGED, NEWER, MISMATCH = 2, 3, 4  # as in ftk_restoration
 HEADER_BYTES = 16
 AT_FORM = 7  # the byte that gives the words for each output: 0 in version 1, and fewer on an AVR
-FLAGS = "<BBHHBB"  # status, frozen, anomaly score, the samples that the predictor has seen, blame, 0
+FLAGS = "<BBHHBB"  # status, frozen, anomaly score, samples that the predictor has seen, blame, furthest
 FULL_FORM = 64  # forms from this one up have trials
 ARRAYS = 24  # where they start
 
@@ -91,7 +91,8 @@ def size(forecaster: "Forecaster") -> int:
 def save(forecaster: "Forecaster") -> bytes:
     form, seen = _own_form(forecaster), forecaster.predictor.seen if forecaster.predictor else 0
     data = bytearray(_header(forecaster, form))
-    flags = forecaster.status, forecaster.frozen, forecaster.anomaly, seen, forecaster.blame, 0
+    furthest = forecaster.get("furthest")
+    flags = forecaster.status, forecaster.frozen, forecaster.anomaly, seen, forecaster.blame, furthest
     data.extend(struct.pack(FLAGS, *flags))
     for holder, names in _parts(forecaster, form, _window(forecaster)):
         words = [holder.get(name) for name in names] if names else holder
@@ -129,8 +130,9 @@ def restore(forecaster: "Forecaster", data: bytes) -> None:
     """Raises a `CheckpointError`, and changes nothing, unless `data` came from a forecaster like this one."""
     _check(forecaster, data)
     forecaster.reset()
-    status, frozen, anomaly, seen, blame, _ = struct.unpack_from(FLAGS, data, HEADER_BYTES)
+    status, frozen, anomaly, seen, blame, furthest = struct.unpack_from(FLAGS, data, HEADER_BYTES)
     forecaster.status, forecaster.anomaly = status, anomaly
+    forecaster.set("furthest", furthest)
     forecaster.frozen, forecaster.blame = frozen > 0, blame if blame < forecaster.channels else 0
     window, at = _window(forecaster), ARRAYS
     for holder, names in _parts(forecaster, data[AT_FORM], window):

@@ -121,7 +121,7 @@ class Detector(Record):
         size, limit = -mean if mean < 0 else mean, words[at + LIMIT] + LEAST_LIMIT
         if size >= limit:
             self._exceed(at)
-        elif size > words[at + PEAK]:
+        elif size > words[at + PEAK] and epochs != TRAINED:
             words[at + PEAK] = size
         size //= (limit >> 7) + 1
         return size if size > score else score
@@ -210,10 +210,12 @@ class Detector(Record):
             lasting = ALARM_SCORE
         lasting = words[LASTING] = lasting if lasting < MOST_SCORE else MOST_SCORE
         score = within(score, lasting, MOST_SCORE)
+        if words[EPOCHS] == TRAINED:
+            return score
         if full and words[NOVELTY_AGE] >= 0 and novelty.push(words, NOVELTY, LEVEL_1, score >= ALARM_SCORE):
             score = max(score, ALARM_SCORE)
 
-        words[ELAPSED] += words[EPOCHS] != TRAINED
-        if words[ELAPSED] and words[ELAPSED] >> min(words[EPOCHS], LONGEST_EPOCH):
+        words[ELAPSED] += 1
+        if words[ELAPSED] >> min(words[EPOCHS], LONGEST_EPOCH):
             self._end_epoch()
         return score

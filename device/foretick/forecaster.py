@@ -7,7 +7,7 @@ from .fixed import LARGEST, NO_SAMPLE, Record, compiled, copy, inlined, zeros
 from .intervals import Intervals
 from .learner_state import FROZEN, LEARN, TRACK, WAIT
 from .trial import EVERY_STEP, LONGEST
-from .trust import SMALL_GAIN, gain, idle, trusted
+from .trust import LARGE_GAIN, NO_GAIN, SMALL_GAIN, gain, idle, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ __all__ = ["ANOMALY", "MISSING", "NO_SAMPLE", "SATURATED", "USUAL_ERROR", "WARMI
 
 USUAL_ERROR = 16  # the unit of the anomaly score
 DRIVEN_TOLERANCE = 4
+FURTHEST_TRIED = 255
 
 
 class Output(Record):
@@ -44,7 +45,7 @@ class Forecaster(Record):
     After a push, `anomaly` is the sample's score and `blame` its channel.
     """
 
-    FIELDS = ("_step", "_reach", "_gain", "_plain", "_testing")  # `ftk_forecaster.h` explains them
+    FIELDS = ("furthest", "_step", "_reach", "_gain", "_plain", "_testing")  # as in `ftk_forecaster.h`
 
     def __init__(self, predictor: "Any", learner: "Any", inputs: int = 0, compact: bool = False) -> None:
         self.predictor, self.learner = predictor, learner
@@ -64,12 +65,13 @@ class Forecaster(Record):
             self.trial = Trial(predictor, self.state, self.outputs)
         self._context = predictor.context if predictor else self.state.depth
         self._row, self._expected, self._forecast = zeros(channels), zeros(channels), zeros(channels)
-        self._output_count = len(self.outputs)
+        self._output_count, self._full = len(self.outputs), not compact
         super().__init__()
         self.reset()
 
     def reset(self) -> None:
         self.anomaly, self.blame, self.status, self.frozen = 0, 0, WARMING, False
+        self.furthest = 0
         for output in self.outputs:
             output.fallback.reset()
             output.detector.reset()
@@ -108,11 +110,11 @@ class Forecaster(Record):
     def prepare(self) -> None:
         """Decide from the evidence which steps are whose."""
         state, trial = self.state, self.trial
-        self._step, self._gain = 0, SMALL_GAIN
+        self._step, self._gain = 0, NO_GAIN
         if not self.predictor:
             self._reach, self._plain, self._testing = EVERY_STEP, False, False
             return
-        gap, falling_back, correcting = EVERY_STEP, False, False
+        gap, falling_back = EVERY_STEP, False
         for index in range(self._output_count):
             fallback = self.outputs[index].fallback
             falling_back |= fallback.held > 0 or fallback.failed > 0
@@ -120,16 +122,15 @@ class Forecaster(Record):
         if state and not state.progress.asleep:
             for c in range(state.count):
                 if trusted(state, c):
-                    correcting = True
                     self._gain = max(self._gain, gain(state, c)) if trial else SMALL_GAIN
-        self._testing = self._gain != SMALL_GAIN or falling_back
-        self._plain = not correcting and not falling_back
+        self._testing = self._gain >= LARGE_GAIN or falling_back
+        self._plain = self._gain == NO_GAIN and not falling_back
         if trial and not self._testing and trial.bands:
             trial.step = 0
             if not state or state.progress.asleep:
                 trial.stop()
-        reach = trial.reach if self._gain != SMALL_GAIN and trial.reach else 1
-        self._reach = max(reach - gap, 0) if correcting else 0
+        reach = trial.reach if self._gain >= LARGE_GAIN and trial.reach else 1
+        self._reach = max(reach - gap, 0) if self._gain != NO_GAIN else 0
 
     @compiled
     def _fall_back(self, index: int, step: int, forecast: int) -> int:
@@ -159,6 +160,16 @@ class Forecaster(Record):
                 row[c] = newest[c] if value == NO_SAMPLE else value
                 index += 1
 
+    @inlined
+    def _score_steps(self) -> None:
+        """Score the forecasts that the intervals kept for this sample. The first output counts for all."""
+        k = 0
+        while 1 << k < self.furthest:
+            if self.outputs[0].intervals.due(k):
+                for c in range(self._output_count):
+                    self.outputs[c].intervals.score(k, min(2 << k, self.furthest), self._row[c])
+            k += 1
+
     @compiled
     def _watch(self, forecast: "Words", warming: bool, status: int) -> int:
         """Score the sample against the model's own forecast, and against one that had the learner's help.
@@ -167,6 +178,8 @@ class Forecaster(Record):
         """
         sample, highest, blame = self._row, -1, 0
         excused = warming and not status & SATURATED  # no window mends a signal that is out of range
+        if self._full:
+            self._score_steps()
         for index in range(self._output_count):
             output = self.outputs[index]
             c = output.channel
@@ -264,19 +277,26 @@ class Forecaster(Record):
             result[c] = row[c]
 
     @compiled
-    def _note(self, row: "Sequence[int]") -> None:
-        """Let the intervals score this step when its sample comes."""
-        for c in range(self.channels):
-            self.outputs[c].intervals.note(self._step, row[c])
+    def _offer(self, row: "Sequence[int]") -> None:
+        """Let the intervals keep this step, which ends an octave or is the furthest so far."""
+        step, k = self._step, 0
+        if step > self.furthest:
+            self.furthest = min(step, FURTHEST_TRIED)
+        else:
+            while step > 2 << k:
+                k += 1
+            if self.outputs[0].intervals.is_free(k):
+                for c in range(self.channels):
+                    self.outputs[c].intervals.keep(k, step, row[c])
 
     def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
         """Write the next step. `inputs` has one sample for each input channel; None holds the last."""
-        before = self._step
-        if before < EVERY_STEP:
-            self._step = before + 1
+        step = self._step
+        if step < EVERY_STEP:
+            step = self._step = step + 1
         if self._plain:
             self.predictor.next(row, inputs)
         else:
             self._revised(row, inputs)
-        if before and not before & self._step and not self.inputs:  # a power of two
-            self._note(row)
+        if step > 1 and (not step & step - 1 or step >= self.furthest) and self._full and not self.inputs:
+            self._offer(row)

@@ -21,7 +21,7 @@ GAIN = 6
 HASTE = 4
 MISS_STREAK = 8
 HIT_STREAK = 64
-OCTAVE_GAIN = 3 * GAIN
+OCTAVE_GAIN = 2 * GAIN
 GAP_DECAY = DOUBLE // 4
 LONGEST = WIDEST
 
@@ -87,13 +87,15 @@ class Intervals(Record):
 
     def confine(self) -> None:
         words = self.words
-        confine(words, FIRST, LAST, -HIT_STREAK, WIDEST)
+        confine(words, FIRST, WIDENING, -HIT_STREAK, WIDEST)
+        confine(words, WIDENING, LAST, 0, WIDEST)
         if self._full:
             words[LAST] = within(words[LAST], 0, OCTAVES - 1)
             for at in range(GROWTH, WORDS, 3):
                 words[at] = within(words[at], -MOST_GROWTH, MOST_GROWTH)
                 words[at + WAIT] = within(words[at + WAIT], 0, (1 << OCTAVES) + 1)
 
+    @compiled
     def _growth_to(self, step: int) -> int:
         if not self._full:
             return logarithm(within(step, 1, LONGEST)) >> 1
@@ -105,17 +107,37 @@ class Intervals(Record):
         return within(total + (words[at] * (step - (1 << k)) >> k), -WIDEST, WIDEST)
 
     @inlined
-    def _score_later_steps(self, sample: int) -> None:
-        words, power = self.words, self.words[FIRST]
-        for k in range(words[LAST] + 1):
-            at = GROWTH + 3 * k
-            power += words[at]
-            if words[at + WAIT]:
-                words[at + WAIT] -= 1
-            if words[at + WAIT] == 1 and sample != NO_SAMPLE:
-                missed = logarithm(distance(sample, words[at + FORECAST])) > power
-                change = OCTAVE_GAIN * (MISS_WEIGHT if missed else -1)
-                words[at] = within(words[at] + change, -MOST_GROWTH, MOST_GROWTH)
+    def is_free(self, k: int) -> bool:
+        """Whether octave `k` may keep another forecast."""
+        return self.words[GROWTH + 3 * k + WAIT] == 0
+
+    @inlined
+    def keep(self, k: int, step: int, forecast: int) -> None:
+        words, at = self.words, GROWTH + 3 * k
+        while words[LAST] < k:
+            words[GROWTH + 3 * words[LAST] + 3] = words[GROWTH + 3 * words[LAST]]
+            words[LAST] += 1
+        words[at + FORECAST] = NO_SAMPLE if words[MISSING] or words[WIDENING] else forecast
+        words[at + WAIT] = step + 1
+
+    @inlined
+    def due(self, k: int) -> bool:
+        """Count a sample in octave `k`. Returns whether the kept forecast was for this one."""
+        words, at = self.words, GROWTH + 3 * k
+        if words[at + WAIT]:
+            words[at + WAIT] -= 1
+        return words[at + WAIT] == 1
+
+    @compiled
+    def score(self, k: int, step: int, sample: int) -> None:
+        words, at = self.words, GROWTH + 3 * k
+        if sample == NO_SAMPLE or words[at + FORECAST] == NO_SAMPLE:
+            return
+        missed = logarithm(distance(sample, words[at + FORECAST])) > words[FIRST] + self._growth_to(step)
+        change = OCTAVE_GAIN * (MISS_WEIGHT if missed else -1)
+        words[at] = within(words[at] + change, -MOST_GROWTH, MOST_GROWTH)
+        if k < words[LAST]:
+            words[at + 3] = within(words[at + 3] - change, -MOST_GROWTH, MOST_GROWTH)
 
     @inlined
     def _score_first_step(self, first: int, error: int) -> int:
@@ -133,8 +155,6 @@ class Intervals(Record):
     @inlined
     def push(self, sample: int, forecast: int, context: int) -> None:
         words = self.words
-        if self._full:
-            self._score_later_steps(sample)
         if forecast == NO_SAMPLE:
             return
         if sample == NO_SAMPLE:
@@ -150,19 +170,6 @@ class Intervals(Record):
         words[SPOILED] -= words[SPOILED] > 0
         words[WIDENING] = within(widening, 0, WIDEST) if words[SPOILED] else 0
         words[MISSING] = 0
-
-    @compiled
-    def note(self, step: int, forecast: int) -> None:
-        words, k = self.words, 0
-        while k < OCTAVES and step != 2 << k:
-            k += 1
-        at = GROWTH + 3 * k
-        if not self._full or k == OCTAVES or words[at + WAIT] or words[MISSING] or words[WIDENING]:
-            return
-        while words[LAST] < k:
-            words[GROWTH + 3 * words[LAST] + 3] = words[GROWTH + 3 * words[LAST]]
-            words[LAST] += 1
-        words[at + FORECAST], words[at + WAIT] = forecast, step + 1
 
     def width(self, step: int) -> int:
         words = self.words

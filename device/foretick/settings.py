@@ -30,4 +30,4 @@ LEARNERS = ('adaptive', 'rlms')
 SIZES = {'adaptive': (8, 1, 37), 'rlms': (4, 1, 9)}
 IDENTITIES = {'adaptive': b'\x02\x00\xc0\x01\xe0\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01\x02\x08\x01%micropython', 'rlms': b'\x02\x00\xc0\x01\xe0\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01\x01\x04\x01\tmicropython'}
 RANGES = ((0, 1000),)
-CHECKSUMS = {'adaptive': ((24, 2894904082), (256, 1758339216)), 'rlms': ((24, 2605908375), (256, 1774577876))}
+CHECKSUMS = {'adaptive': ((24, 77019701), (256, 2971086056)), 'rlms': ((24, 454856840), (256, 1576096596))}

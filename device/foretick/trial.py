@@ -2,7 +2,7 @@
 
 from . import squares
 from .fixed import NO_SAMPLE, Record, confine, distance, fill_all, inlined, within, zeros
-from .trust import OVERWHELMING_GAIN, SMALL_GAIN, trusted
+from .trust import LARGE_GAIN, OVERWHELMING_GAIN, trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,8 +15,7 @@ BANDS = 5
 LONGEST = 64
 MOST_ROWS = 32
 FORGETTING = 5
-PAUSE_RATIO = 4
-EARLY_TRIALS = 3
+MOST_PAUSE_RATIO = 8
 EVERY_STEP = 0x7FFF
 MARGIN, PRIOR_MARGIN, FEW_TRIALS = 2, 32, 4
 VOTED_STEPS, MOST_VOTES, VETO = 32, 7, -2
@@ -223,7 +222,7 @@ class Trial(Record):
             return False
         if not self.step:
             self._begin()
-        tried = 0 if gain == SMALL_GAIN else 4 << self.proven
+        tried = 4 << self.proven if gain >= LARGE_GAIN else 0
         corrects = self.step < tried
         self._take_step(sample, False)
         if corrects:
@@ -232,7 +231,7 @@ class Trial(Record):
             self._score(sample, corrects)
         self.step += 1
         if self.step == self._length(self.bands):
-            ratio = 1 if self.counts[self.bands - 1] < EARLY_TRIALS else PAUSE_RATIO
+            ratio = min((self.counts[self.bands - 1] + 1) // 2, MOST_PAUSE_RATIO)
             self.pause = 1 + ratio * min(tried, self.step)
             self.step = 0
             self._decide(gain)

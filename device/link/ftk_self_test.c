@@ -39,7 +39,7 @@ static uint32_t add(uint32_t crc, uint32_t value)
 
 FTK_SHARED uint32_t ftk_replay(ftk_forecaster *forecaster, const int32_t *ranges, uint16_t samples, int32_t *rows)
 {
-    const uint8_t channels = forecaster->channels;
+    const uint8_t channels = FTK_CHANNELS(forecaster);
     int32_t *inputs = rows + channels;
     uint32_t crc = 0;
     uint8_t state[4];

@@ -9,14 +9,7 @@ enum { DONE, NOT_GREETED, MALFORMED, NOT_NOW };  /* what became of a request */
 enum { HAS_MODEL = 1, SAMPLING = 2, COMPACT = 4 }; /* the flags of an identity */
 enum { TOTAL_LOW, TOTAL_HIGH, COUNT, WORST };    /* the words of `times` */
 
-/* An AVR's compiler makes more code of these when it inlines them, and every other core's is quicker if it does. */
-#ifdef __AVR__
-#define PART static __attribute__((noinline))
-#else
-#define PART static
-#endif
-
-PART uint32_t take32(ftk_server *server)
+FTK_OUTLINE uint32_t take32(ftk_server *server)
 {
     const uint8_t *bytes = server->in;
 
@@ -25,17 +18,17 @@ PART uint32_t take32(ftk_server *server)
     return ftk_unpack32(bytes);
 }
 
-PART void give32(ftk_server *server, uint32_t value)
+static void give32(ftk_server *server, uint32_t value)
 {
     server->out = ftk_pack32(server->out, value);
 }
 
-PART void give8(ftk_server *server, uint8_t value)
+FTK_OUTLINE void give8(ftk_server *server, uint8_t value)
 {
     *server->out++ = value;
 }
 
-PART uint32_t now(const ftk_server *server)
+FTK_OUTLINE uint32_t now(const ftk_server *server)
 {
     return server->port->micros();
 }
@@ -47,27 +40,28 @@ FTK_SHARED uint8_t *ftk_server_report(const ftk_server *server, uint8_t *bytes)
 
     *bytes++ = (uint8_t)(score << 4 | forecaster->status);
     *bytes++ = (uint8_t)(score >> 4);
-    if (server->channels > 1)
+    if (FTK_CHANNELS(server) > 1)
         *bytes++ = forecaster->blame;
     return bytes;
 }
 
-PART void identify(ftk_server *server)
+static void identify(ftk_server *server)
 {
     const ftk_forecaster *forecaster = server->forecaster;
     const ftk_learner *learner = forecaster->learner;
+    const int flags = ftk_has_model(forecaster) * HAS_MODEL | server->sampling * SAMPLING | FTK_COMPACT * COMPACT;
 
     give8(server, FTK_PROTOCOL_VERSION);
-    give8(server, (uint8_t)(ftk_has_model(forecaster) * HAS_MODEL | server->sampling * SAMPLING | FTK_COMPACT * COMPACT));
+    give8(server, (uint8_t)flags);
     give32(server, (uint32_t)server->capacity | (uint32_t)server->window << 16);
     give32(server, ftk_has_model(forecaster) ? forecaster->predictor->model->id : 0);
     give32(server, forecaster->inputs);
-    give8(server, server->channels);
+    give8(server, FTK_CHANNELS(server));
     if (ftk_learns(forecaster)) {
         give8(server, ftk_learner_code(learner));
-        give8(server, learner->lags);
-        give8(server, learner->delay);
-        give8(server, learner->centers);
+        give8(server, FTK_LAGS(learner));
+        give8(server, FTK_DELAY(learner));
+        give8(server, FTK_CENTERS(learner));
     } else {
         give32(server, 0);
     }
@@ -75,7 +69,7 @@ PART void identify(ftk_server *server)
         give8(server, (uint8_t)*name);
 }
 
-PART void schedule(ftk_server *server)
+static void schedule(ftk_server *server)
 {
     server->wait = take32(server);
     server->every = take32(server);
@@ -85,7 +79,7 @@ PART void schedule(ftk_server *server)
 }
 
 /* Add the time since `started` to the newest forecast's. */
-PART void count_time(ftk_server *server)
+FTK_OUTLINE void count_time(ftk_server *server)
 {
     const uint32_t elapsed = now(server) - server->started;
 
@@ -97,7 +91,7 @@ PART void count_time(ftk_server *server)
         server->times[WORST] = server->latest;
 }
 
-PART void push(ftk_server *server)
+static void push(ftk_server *server)
 {
     if (server->wait-- == 0) {
         server->wait = server->every - 1;
@@ -110,13 +104,13 @@ PART void push(ftk_server *server)
     server->out = ftk_server_report(server, server->out);
 }
 
-PART void step(ftk_server *server)
+static void step(ftk_server *server)
 {
     ftk_forecaster_step(server->forecaster, server->values, server->row);
     server->steps_left--;
-    for (uint8_t c = 0; c < server->channels; c++)
+    for (uint8_t c = 0; c < FTK_CHANNELS(server); c++)
         give32(server, (uint32_t)server->row[c]);
-    for (uint8_t c = 0; server->intervals && c < server->channels; c++) {
+    for (uint8_t c = 0; server->intervals && c < FTK_CHANNELS(server); c++) {
         const uint16_t number = (uint16_t)(server->horizon - server->steps_left);
 
         give32(server, (uint32_t)ftk_forecaster_interval(server->forecaster, number, c));
@@ -126,9 +120,9 @@ PART void step(ftk_server *server)
 }
 
 /* Read the next operation's values, unless the request lacks them or the reply has no room for its result. */
-PART int prepare(ftk_server *server, const uint8_t *limit)
+static int prepare(ftk_server *server, const uint8_t *limit)
 {
-    uint8_t count = server->channels;
+    uint8_t count = FTK_CHANNELS(server);
     size_t gives = FTK_REPORT_BYTES(count);
 
     if (server->steps_left) {
@@ -144,7 +138,7 @@ PART int prepare(ftk_server *server, const uint8_t *limit)
 
 /* The payload is a count of operations, and the values that they take. While a forecast has steps left, the
  * next operation is a step, and otherwise a push. */
-PART uint8_t run(ftk_server *server)
+static uint8_t run(ftk_server *server)
 {
     const uint8_t *limit = server->out + server->capacity;
     uint8_t count = *server->in++;
@@ -162,7 +156,7 @@ PART uint8_t run(ftk_server *server)
     return count || server->unread ? MALFORMED : DONE;
 }
 
-PART void give_times(ftk_server *server)
+static void give_times(ftk_server *server)
 {
     for (uint32_t *word = server->times; word <= &server->times[WORST]; word++) {
         give32(server, *word);
@@ -171,7 +165,7 @@ PART void give_times(ftk_server *server)
 }
 
 /* Both SAVE and RESTORE begin with an offset into the checkpoint, and only RESTORE has more. */
-PART uint8_t transfer(ftk_server *server)
+static uint8_t transfer(ftk_server *server)
 {
     const size_t whole = ftk_checkpoint_size(server->forecaster);
     const uint32_t asked = take32(server);
@@ -197,7 +191,7 @@ PART uint8_t transfer(ftk_server *server)
     return DONE;
 }
 
-PART uint8_t execute(ftk_server *server, uint8_t kind)
+FTK_OUTLINE uint8_t execute(ftk_server *server, uint8_t kind)
 {
     ftk_forecaster *forecaster = server->forecaster;
     const size_t size = server->unread;
@@ -229,7 +223,7 @@ PART uint8_t execute(ftk_server *server, uint8_t kind)
 }
 
 /* `size` is that of the frame in the decoder, without its checksum. */
-PART void serve(ftk_server *server, size_t size)
+FTK_OUTLINE void serve(ftk_server *server, size_t size)
 {
     const uint8_t *frame = server->decoder.bytes;
     const uint8_t kind = frame[0], sequence = frame[1];

@@ -42,7 +42,7 @@ FTK_SHARED void ftk_stream_skip(ftk_stream *stream, uint32_t periods)
 
     stream->index += periods;
     stream->overruns += periods;
-    for (uint8_t c = 0; c < server->channels; c++)
+    for (uint8_t c = 0; c < FTK_CHANNELS(server); c++)
         server->row[c] = FTK_NO_SAMPLE;
     ftk_forecaster_push(server->forecaster, server->row);
 }
@@ -98,12 +98,12 @@ FTK_SHARED void ftk_stream_send(ftk_stream *stream, const int32_t *readings, con
     put32(&encoder, stream->index++);
     put32(&encoder, stream->overruns);
     ftk_frame_put(&encoder, report, (size_t)(ftk_server_report(server, report) - report));
-    put_row(&encoder, readings, server->channels);
+    put_row(&encoder, readings, FTK_CHANNELS(server));
     ftk_forecaster_rewind(server->forecaster);
     for (uint16_t step = 1; step <= stream->horizon; step++) {
         ftk_forecaster_step(server->forecaster, plan, server->row);
-        put_row(&encoder, server->row, server->channels);
-        for (uint8_t c = 0; intervals && c < server->channels; c++)
+        put_row(&encoder, server->row, FTK_CHANNELS(server));
+        for (uint8_t c = 0; intervals && c < FTK_CHANNELS(server); c++)
             put32(&encoder, (uint32_t)ftk_forecaster_interval(server->forecaster, step, c));
         if (plan)
             plan += server->inputs;

@@ -47,6 +47,22 @@ typedef uint8_t ftk_status;
 #define ftk_rom32(address) (*(address))
 #endif
 
+/* Selects the forms of the detector and of the intervals that suit the smallest chips. */
+#ifndef FTK_COMPACT
+#ifdef __AVR__
+#define FTK_COMPACT 1
+#else
+#define FTK_COMPACT 0
+#endif
+#endif
+
+/* Declares a field that takes a word, and holds 0 to 32,767. An AVR then works on its lower half alone. */
+#ifdef __AVR__
+#define FTK_SHORT(name) __extension__ int32_t name : 16, name##_upper : 16
+#else
+#define FTK_SHORT(name) int32_t name
+#endif
+
 /* C99 leaves it to the compiler whether >> keeps the sign. The arithmetic needs that it does. */
 typedef char ftk_shifts_keep_the_sign[(-3 >> 1) == -2 ? 1 : -1];
 

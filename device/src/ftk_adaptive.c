@@ -22,26 +22,29 @@ typedef struct {
     int centers, axes;
 } network;
 
+#define CENTERS(net) FTK_SIZE((net)->centers, FTK_ONLY_CENTERS)
+#define AXES(net) FTK_SIZE((net)->axes, FTK_AXES(FTK_ONLY_CHANNELS * FTK_ONLY_LAGS))
+
 static network unpack(const ftk_learner *learner, int32_t *state)
 {
     network net;
-    int inputs = learner->channels * learner->lags;
-    net.centers = learner->centers;
+    int inputs = FTK_CHANNELS(learner) * FTK_LAGS(learner);
+    net.centers = FTK_CENTERS(learner);
     net.axes = FTK_AXES(inputs);
     net.counters = state;
     net.positions = net.counters + 1 + net.centers;
     net.inverse_width = net.positions + net.centers * net.axes;
     net.rates = net.inverse_width + net.centers * net.axes;
-    ftk_rls_view(&net.rls, net.rates + net.centers, 1 + inputs + net.centers, 1 + inputs, learner->channels);
-    net.radii2 = net.rls.gaps + learner->channels;
+    ftk_rls_view(&net.rls, net.rates + net.centers, 1 + inputs + net.centers, 1 + inputs, FTK_CHANNELS(learner));
+    net.radii2 = net.rls.gaps + FTK_CHANNELS(learner);
     return net;
 }
 
 static size_t lasting(const ftk_learner *learner)
 {
-    size_t inputs = (size_t)learner->channels * learner->lags, centers = learner->centers;
+    size_t inputs = (size_t)FTK_CHANNELS(learner) * FTK_LAGS(learner), centers = FTK_CENTERS(learner);
     return 1 + centers * (2 * FTK_AXES(inputs) + 2) +
-           ftk_rls_lasting(1 + inputs + centers, 1 + inputs, learner->channels);
+           ftk_rls_lasting(1 + inputs + centers, 1 + inputs, FTK_CHANNELS(learner));
 }
 
 static void start_centers(const network *net)
@@ -69,17 +72,18 @@ static void confine(const ftk_learner *learner, int32_t *state)
     ftk_rls_confine(&net.rls);
 }
 
-static inline int32_t squared_radius(const int32_t *input, const int32_t *end, const int32_t *position,
-                                     const int32_t *inverse_width)
+/* It stops soon after it has left the support. */
+FTK_INLINE int32_t squared_radius(const int32_t *input, int axes, const int32_t *position,
+                                  const int32_t *inverse_width)
 {
     int32_t radius2 = 0;
-    do {
-        radius2 = ftk_farther(radius2,
-                              ftk_knots(ftk_offset(*input++, *position++), ftk_coarse_inverse(*inverse_width++)));
-        FTK_OPAQUE(input);
-        FTK_OPAQUE(position);
-        FTK_OPAQUE(inverse_width);
-    } while (radius2 < FTK_SUPPORT && input != end);
+    FTK_UNROLL(8)
+    for (int k = 0; k < FTK_MOST_AXES; k++) {
+        int offset = ftk_offset(input[k], position[k]);
+        radius2 = ftk_farther(radius2, ftk_knots(offset, ftk_coarse_inverse(inverse_width[k])));
+        if (k + 1 == axes || ((!FTK_FOR_SPEED || k % 2) && radius2 >= FTK_SUPPORT))
+            break;
+    }
     return radius2;
 }
 
@@ -88,22 +92,32 @@ static inline int32_t *write_linear_features(const network *net, const int32_t *
 {
     int32_t *feature = net->rls.features;
     *feature++ = FTK_BIT(22);
-    for (int k = 0; k < net->rls.linear - 1; k++)
+    for (int k = 0; k < FTK_LINEAR(&net->rls) - 1; k++)
         *feature++ = ftk_shift(inputs[k], 6);
     return feature;
+}
+
+/* Write each centre's squared radius, and its basis to the features. */
+FTK_INLINE void write_bases(const network *net, const int32_t *inputs, int axes, int32_t *feature)
+{
+    const int32_t *position = net->positions, *inverse_width = net->inverse_width, *end = net->rls.steps;
+    int32_t *radii2 = net->radii2;
+    do {
+        int32_t radius2 = *radii2++ = squared_radius(inputs, axes, position, inverse_width);
+        *feature++ = radius2 < FTK_SUPPORT ? (int32_t)ftk_basis(radius2) * 128 : 0;
+        position += axes;
+        inverse_width += axes;
+    } while (feature != end);
 }
 
 static void predict(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
     network net = unpack(learner, buffers->state);
-    const int32_t *inputs = buffers->inputs, *position = net.positions, *inverse_width = net.inverse_width;
-    int32_t *feature = write_linear_features(&net, inputs), *radii2 = net.radii2;
-    do {
-        int32_t radius2 = *radii2++ = squared_radius(inputs, inputs + net.axes, position, inverse_width);
-        *feature++ = radius2 < FTK_SUPPORT ? (int32_t)ftk_basis(radius2) * 128 : 0;
-        position += net.axes;
-        inverse_width += net.axes;
-    } while (feature != net.rls.steps);
+    int32_t *bases = write_linear_features(&net, buffers->inputs);
+    if (FTK_FOR_SPEED && AXES(&net) == FTK_MOST_AXES) /* the usual number, as a constant */
+        write_bases(&net, buffers->inputs, FTK_MOST_AXES, bases);
+    else
+        write_bases(&net, buffers->inputs, AXES(&net), bases);
     ftk_rls_predict(&net.rls, buffers->outputs);
 }
 
@@ -136,45 +150,46 @@ FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *positi
 /* Only a weight's sign counts: overlapping bases take large weights that cancel, so size says little. */
 static void move(const network *net, int center, const ftk_step_buffers *buffers)
 {
-    const int32_t *weight = net->rls.weights + net->rls.linear + center, *inputs = buffers->inputs;
+    const int32_t *weight = net->rls.weights + FTK_LINEAR(&net->rls) + center, *inputs = buffers->inputs;
     int32_t rate = net->rates[center], gradient = 0;
-    int stride = net->rls.count + net->rls.linear, coarse = (int)(rate >> 8), at = center * net->axes, c = 0;
+    int stride = FTK_FEATURES(&net->rls) + FTK_LINEAR(&net->rls);
+    int coarse = (int)(rate >> 8), at = center * AXES(net), c = 0;
     do
         gradient += weight[c * stride] < 0 ? -buffers->normalised[c] : buffers->normalised[c];
-    while (++c < net->rls.outputs);
+    while (++c < FTK_RLS_OUTPUTS(&net->rls));
     if (!gradient) /* nothing to learn, so the centre stays as ready to move as it was */
         return;
     rate -= ftk_shift((int32_t)coarse * coarse, 4 + SETTLING);
     net->rates[center] = rate < SLOWEST ? SLOWEST : rate;
     gradient = ftk_round(ftk_saturate(gradient, 7) * ftk_slope(net->radii2[center]) * coarse, 15);
     if (gradient <= -LEAST_GRADIENT || gradient >= LEAST_GRADIENT)
-        reshape(inputs, inputs + net->axes, net->positions + at, net->inverse_width + at, (int)gradient);
+        reshape(inputs, inputs + AXES(net), net->positions + at, net->inverse_width + at, (int)gradient);
 }
 
 static void relocate(const network *net, int chosen, const int32_t *inputs)
 {
-    int32_t *inverse_width = net->inverse_width + chosen * net->axes;
-    int32_t inverse = ftk_relocate(net->positions, net->centers, net->axes, chosen, inputs);
+    int32_t *inverse_width = net->inverse_width + chosen * AXES(net);
+    int32_t inverse = ftk_relocate(net->positions, CENTERS(net), AXES(net), chosen, inputs);
     /* How many lags matter is unknown, so centres differ in how many of the newest they start narrow on. */
-    for (int k = 0; k < net->axes; k++)
-        inverse_width[k] = k < 3 + (chosen & 7) ? inverse : inverse >> 2;
+    for (int k = 0; k < AXES(net); k++)
+        inverse_width[k] = k < 3 + (chosen & 7) ? inverse : ftk_shift(inverse, 2);
     net->rates[chosen] = FASTEST;
-    ftk_rls_forget(&net->rls, net->rls.linear + chosen);
+    ftk_rls_forget(&net->rls, FTK_LINEAR(&net->rls) + chosen);
 }
 
 static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
     network net = unpack(learner, buffers->state);
     int32_t nearest2 = FTK_BIT(25);
-    for (int i = 0; i < net.centers; i++) {
+    for (int i = 0; i < CENTERS(&net); i++) {
         if (net.radii2[i] < FTK_SUPPORT) {
-            nearest2 = net.radii2[i] < nearest2 ? net.radii2[i] : nearest2;
+            ftk_lower(&nearest2, net.radii2[i]);
             move(&net, i, buffers);
         }
     }
     ftk_rls_learn(&net.rls, buffers->outputs);
     /* An idle centre would rather go where the others are far away. */
-    int chosen = ftk_choose_idle(net.counters, net.radii2, net.centers, MU, NU, (int)ftk_shift(nearest2, 17));
+    int chosen = ftk_choose_idle(net.counters, net.radii2, CENTERS(&net), MU, NU, (int)ftk_shift(nearest2, 17));
     if (chosen >= 0)
         relocate(&net, chosen, buffers->inputs);
 }

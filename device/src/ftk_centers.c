@@ -14,50 +14,65 @@ FTK_SHARED_TABLE const int16_t ftk_spline[129] FTK_ROM = {
 };
 
 #define RECEPTIVE_FIELD (9 * FTK_BIT(22)) /* 1.5 knot lengths, where a basis has fallen to 1/32 */
+/* A relocated centre's knot length, Q8. Narrower ones learn more slowly, and the first has no neighbour. */
+#define SHORTEST_KNOT 96
+#define LONGEST_KNOT 256
+
+/* Raise the counters of the centres that the sample missed, and clear the others. Returns the first of the
+ * highest. */
+FTK_INLINE int32_t *count_misses(int32_t *counter, const int32_t *radius2, const int32_t *end, int mu)
+{
+    int32_t *highest = counter;
+    do {
+        int32_t count = *radius2++ < RECEPTIVE_FIELD ? 0 : *counter + mu;
+        *counter = count = count < FTK_CERTAIN ? count : FTK_CERTAIN;
+        if (count > *highest)
+            highest = counter;
+        counter++;
+    } while (radius2 != end);
+    return highest;
+}
 
 FTK_SHARED int ftk_choose_idle(int32_t *counters, const int32_t *radii2, int centers, int mu, int nu,
                                int eagerness)
 {
-    int32_t highest = 0, random = (int32_t)(((unsigned)*counters * 20077u + 12345u) & 0x7FFFu);
-    const int32_t *radius2 = radii2, *end = radii2 + centers;
-    int chosen = 0;
+    int random = (int)(((unsigned)*counters * 20077u + 12345u) & 0x7FFFu);
     *counters++ = random;
-    int32_t *counter = counters;
-    do {
-        *counter = *radius2++ < RECEPTIVE_FIELD ? 0 : *counter + mu;
-        highest = *counter > highest ? *counter : highest;
-        counter++;
-    } while (radius2 != end);
-    if (highest > FTK_CERTAIN) {
-        ftk_confine(counters, counters + centers, 0, FTK_CERTAIN);
-        highest = FTK_CERTAIN;
-    }
+    int32_t *highest = count_misses(counters, radii2, radii2 + centers, mu);
     /* The threshold is uniform on 1/2 ... 1. From 0, it would keep evicting centres that are in use. */
-    if ((highest - FTK_CERTAIN / 2) * eagerness >> 8 <= random)
+    if ((*highest - FTK_CERTAIN / 2) * eagerness >> 8 <= random)
         return -1;
-    while (counters[chosen] != highest)
-        chosen++;
-    for (int i = 0; i < centers; i++)
-        counters[i] = i == chosen || counters[i] < nu ? 0 : counters[i] - nu;
-    return chosen;
+    *highest = 0;
+    for (int32_t *counter = counters; centers; centers--, counter++)
+        *counter = *counter < nu ? 0 : *counter - nu;
+    return (int)(highest - counters);
+}
+
+/* From the inputs to a centre: Q16, or anything from `enough` up. */
+FTK_INLINE int32_t squared_distance(const int32_t *input, const int32_t *position, int axes, int32_t enough)
+{
+    int32_t distance2 = 0; /* under 2^22 an axis */
+    for (; axes && distance2 < enough; axes--) {
+        int offset = ftk_offset(*input++, *position++);
+        distance2 += (int32_t)offset * offset >> 8;
+    }
+    return distance2;
 }
 
 FTK_SHARED int32_t ftk_relocate(int32_t *positions, int centers, int axes, int chosen, const int32_t *inputs)
 {
-    int32_t nearest2 = FTK_BIT(16), distance = 0;
-    for (int k = 0; k < axes; k++)
-        positions[chosen * axes + k] = inputs[k] >> 8;
+    int32_t nearest2 = (int32_t)LONGEST_KNOT * LONGEST_KNOT;
     for (int i = 0; i < centers; i++, positions += axes) {
-        int32_t distance2 = 0; /* Q16, under 2^22 an axis */
-        for (int k = 0; k < axes && distance2 < nearest2; k++) {
-            int offset = ftk_offset(inputs[k], positions[k]);
-            distance2 += (int32_t)offset * offset >> 8;
+        if (i != chosen) {
+            ftk_lower(&nearest2, squared_distance(inputs, positions, axes, nearest2));
+            continue;
         }
-        if (i != chosen && distance2 < nearest2)
-            nearest2 = distance2;
+        for (int k = 0; k < axes; k++)
+            positions[k] = inputs[k] >> 8;
     }
-    for (int32_t bit = 256; bit; bit >>= 1)
-        if ((distance + bit) * (distance + bit) <= nearest2)
-            distance += bit;
-    return FTK_BIT(28) / ftk_within(distance, 96, 256); /* a knot length of 3/8 to 1 */
+    int length = 0; /* the square root, a bit at a time */
+    for (int bit = LONGEST_KNOT; bit; bit >>= 1)
+        if ((int32_t)(length + bit) * (length + bit) <= nearest2)
+            length += bit;
+    return FTK_BIT(28) / (length < SHORTEST_KNOT ? SHORTEST_KNOT : length);
 }

@@ -26,7 +26,7 @@ static inline int ftk_offset(int32_t input, int32_t position)
 /* An inverse width as Q10, under 2^15. */
 static inline int ftk_coarse_inverse(int32_t inverse_width)
 {
-    return (int)ftk_shift(inverse_width, 10);
+    return (int)ftk_quick_shift(inverse_width, 10);
 }
 
 static inline int32_t ftk_inverse_width_within(int32_t inverse_width)
@@ -38,7 +38,7 @@ static inline int32_t ftk_inverse_width_within(int32_t inverse_width)
 /* An offset in knot lengths: Q12, and under 2^13 inside the support. */
 static inline int32_t ftk_knots(int offset, int inverse)
 {
-    return ftk_shift((int32_t)offset * inverse, 10);
+    return ftk_quick_shift((int32_t)offset * inverse, 10);
 }
 
 /* Add one more axis to a squared radius that is still inside the support. */
@@ -53,18 +53,24 @@ static inline int32_t ftk_farther(int32_t radius2, int32_t knots)
     return radius2 + (int32_t)(int)knots * (int)knots;
 }
 
+/* The entry of the table at or below a squared radius, which is inside the support. */
+static inline const int16_t *ftk_knot_before(int32_t radius2)
+{
+    return ftk_spline + ((int)(radius2 >> 16) >> 3);
+}
+
 /* Minus twice the basis's derivative by the squared radius, which is inside the support: Q9, under 3. */
 static inline int ftk_slope(int32_t radius2)
 {
-    const int16_t *knot = ftk_spline + ftk_shift(radius2, 19);
+    const int16_t *knot = ftk_knot_before(radius2);
     return ftk_rom16(knot) - ftk_rom16(knot + 1);
 }
 
 /* The basis, inside the support: Q15. */
 static inline int ftk_basis(int32_t radius2)
 {
-    int fall = (int)ftk_shift(ftk_slope(radius2) * (radius2 & 0x7FFFF), 19);
-    return ftk_rom16(ftk_spline + ftk_shift(radius2, 19)) - fall;
+    int fall = (int)(ftk_slope(radius2) * (radius2 & 0x7FFFF) >> 16) >> 3;
+    return ftk_rom16(ftk_knot_before(radius2)) - fall;
 }
 
 /* Count one sample: `counters[0]` is the random generator, and one probability counter a centre follows it.

@@ -13,6 +13,7 @@
 
 enum { AT_VERSION = 4, AT_METHOD, AT_MODEL, AT_FORM, AT_SIZES, AT_ID = 12 }; /* bytes of the header */
 enum { AT_STATUS = HEADER_BYTES, AT_FROZEN, AT_ANOMALY, AT_SEEN = AT_ANOMALY + 2, AT_BLAME = AT_SEEN + 2 };
+enum { AT_FURTHEST = AT_BLAME + 1 };
 enum { WINDOW, LEARNER, TRIAL, OUTPUTS, ARRAYS };
 
 /* A checkpoint's `form` is its number of words for each output: 0 in version 1, and fewer on an AVR. */
@@ -47,6 +48,7 @@ static void lay_out(layout *parts, const ftk_forecaster *forecaster, uint8_t for
     head[AT_FROZEN] = forecaster->frozen;
     put(head + AT_ANOMALY, forecaster->anomaly, 2);
     head[AT_BLAME] = forecaster->blame;
+    head[AT_FURTHEST] = forecaster->furthest;
 
     parts->words[WINDOW] = parts->words[LEARNER] = parts->words[TRIAL] = 0;
     if (ftk_has_model(forecaster)) {
@@ -64,15 +66,15 @@ static void lay_out(layout *parts, const ftk_forecaster *forecaster, uint8_t for
         const ftk_learner_state *state = &forecaster->state;
         int32_t *start = form ? (int32_t *)state->surges : (int32_t *)state->progress + ADDED_FIELDS;
         head[AT_METHOD] = learner->method->code;
-        head[AT_SIZES] = learner->channels;
-        head[AT_SIZES + 1] = learner->lags;
-        head[AT_SIZES + 2] = learner->delay;
-        head[AT_SIZES + 3] = learner->centers;
+        head[AT_SIZES] = FTK_CHANNELS(learner);
+        head[AT_SIZES + 1] = FTK_LAGS(learner);
+        head[AT_SIZES + 2] = FTK_DELAY(learner);
+        head[AT_SIZES + 3] = FTK_CENTERS(learner);
         parts->starts[LEARNER] = start;
         parts->words[LEARNER] = (size_t)(state->buffers.state - start) + learner->method->lasting(learner);
     }
     parts->starts[OUTPUTS] = form == OWN_FORM ? (int32_t *)forecaster->outputs : NULL;
-    parts->words[OUTPUTS] = (size_t)form * forecaster->output_count;
+    parts->words[OUTPUTS] = (size_t)form * FTK_OUTPUTS(forecaster);
     parts->size = sizeof parts->head + 4;
     for (int array = 0; array < ARRAYS; array++)
         parts->size += 4 * parts->words[array];
@@ -133,13 +135,13 @@ static void resume(ftk_forecaster *forecaster)
         if (!forecaster->received_form)
             migrate(forecaster->state.progress);
     }
-    for (int index = 0; index < forecaster->output_count; index++) {
+    for (int index = 0; index < FTK_OUTPUTS(forecaster); index++) {
         ftk_output *output = forecaster->outputs + index;
         ftk_fallback_confine(&output->fallback);
         ftk_detector_confine(&output->detector);
         ftk_intervals_confine(&output->intervals);
     }
-    if (forecaster->blame >= forecaster->channels)
+    if (forecaster->blame >= FTK_CHANNELS(forecaster))
         forecaster->blame = 0;
     forecaster->received = 0;
     ftk_forecaster_prepare(forecaster);
@@ -217,6 +219,7 @@ FTK_SHARED ftk_restoration ftk_checkpoint_receive(ftk_forecaster *forecaster, si
             forecaster->frozen = parts.head[AT_FROZEN] != 0;
             forecaster->anomaly = get16(parts.head + AT_ANOMALY);
             forecaster->blame = parts.head[AT_BLAME];
+            forecaster->furthest = parts.head[AT_FURTHEST];
             if (ftk_has_model(forecaster))
                 forecaster->predictor->seen = get16(parts.head + AT_SEEN);
             if (offset < parts.size)

@@ -30,20 +30,20 @@ extern "C" {
 typedef struct {
     int32_t mean;
     int32_t limit; /* on the mean's magnitude */
-    int32_t peak;  /* the largest magnitude in this epoch */
+    int32_t peak;  /* the largest magnitude in this epoch of self-calibration */
 } ftk_average;
 
 /* It holds only int32_t, so that it can lie in a forecaster's memory. */
 typedef struct {
-    int32_t clip;      /* the most that one error counts for in an average */
-    int32_t usual;     /* the healthy error's mean size, from which sizes are measured */
-    int32_t shift;     /* an error's word = the error / 2^shift */
-    int32_t gap_shift; /* after one missing sample, errors are divided by 2^gap_shift */
-    int32_t epochs;    /* of self-calibration, counted only while they matter */
-    int32_t damping;   /* while forecasts read a gap, errors are divided by 2^damping */
-    int32_t lasting;   /* the last score, without the single samples' part */
-    int32_t elapsed;   /* samples in this epoch */
-    int32_t spoiled;   /* samples until forecasts read no more of the last gap */
+    int32_t clip;         /* the most that one error counts for in an average */
+    int32_t usual;        /* the healthy error's mean size, from which sizes are measured */
+    int32_t shift;        /* an error's word = the error / 2^shift */
+    FTK_SHORT(gap_shift); /* after one missing sample, errors are divided by 2^gap_shift */
+    FTK_SHORT(epochs);    /* of self-calibration, counted only while they matter */
+    FTK_SHORT(damping);   /* while forecasts read a gap, errors are divided by 2^damping */
+    FTK_SHORT(lasting);   /* the last score, without the single samples' part */
+    FTK_SHORT(elapsed);   /* samples in this epoch */
+    FTK_SHORT(spoiled);   /* samples until forecasts read no more of the last gap */
     ftk_average averages[FTK_AVERAGES];
 #if !FTK_COMPACT
     ftk_novelty novelty;

@@ -45,6 +45,7 @@ typedef struct {
     uint8_t gain;       /* of the learner's first step, on its best channel: see ftk_trust.h */
     uint8_t testing;    /* trials are running */
     uint8_t plain;      /* every step is the model's own */
+    uint8_t furthest;   /* of the later steps handed out, up to 255: the intervals try that one too */
     uint16_t step;      /* rows handed out since the last rewind */
     uint16_t reach;     /* steps that the learner forecasts or corrects */
     int32_t *row;       /* the memory: rows of scratch, and then the parts below */

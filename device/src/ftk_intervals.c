@@ -1,6 +1,7 @@
 #include "ftk_intervals.h"
 
 #include "ftk_fixed.h"
+#include "ftk_learner.h"
 
 #define DOUBLE 512                /* the logarithm of 2. Two logarithms add up to 16 bits, an AVR's `int`. */
 #define WIDEST (31 * DOUBLE - 1)  /* of the widest interval that 32 bits hold */
@@ -11,11 +12,11 @@
 #define HASTE 4                   /* multiplies the gain where a width is known to be far off */
 #define MISS_STREAK 8             /* a streak this long is no chance: the width jumps to half the error */
 #define HIT_STREAK 64             /* nor is this, at one in 850: the width shrinks in haste */
-#define OCTAVE_GAIN (3 * GAIN)    /* the gain of a later step, which is tried less often */
+#define OCTAVE_GAIN (2 * GAIN)    /* the gain of a later step, which is tried less often */
 #define GAP_DECAY (DOUBLE / 4)    /* what a hit takes off the widening after a gap */
 #define LONGEST WIDEST            /* counts of samples stop here, so that one bound confines all */
 
-static int between(int value, int low, int high)
+FTK_OUTLINE int between(int value, int low, int high)
 {
     return value < low ? low : value > high ? high : value;
 }
@@ -40,12 +41,12 @@ static int logarithm(uint32_t value)
 
 static int32_t exponential(int32_t power)
 {
-    unsigned bounded = (unsigned)ftk_within(power, 0, WIDEST);
-    uint32_t mantissa = (uint32_t)((DOUBLE + bounded % DOUBLE) << 6) << 16;
-    return (int32_t)(mantissa >> (31 - bounded / DOUBLE));
+    unsigned bounded = power < 0 ? 0 : power > WIDEST ? WIDEST : (unsigned)power;
+    int32_t mantissa = (int32_t)((DOUBLE + bounded % DOUBLE) << 5) << 16;
+    return ftk_shift(mantissa, (uint8_t)(30 - bounded / DOUBLE));
 }
 
-static int log_error(int32_t sample, int32_t forecast)
+FTK_INLINE int log_error(int32_t sample, int32_t forecast)
 {
     return logarithm((uint32_t)ftk_distance(sample, forecast));
 }
@@ -53,7 +54,7 @@ static int log_error(int32_t sample, int32_t forecast)
 /* The logarithm of the model's width, or -1 where it has none. */
 static int trained(const ftk_model *model, unsigned step, uint8_t channel)
 {
-    int32_t width = model ? ftk_interval(model, (uint16_t)step, channel) : FTK_NO_SAMPLE;
+    int32_t width = FTK_WITH_MODEL && model ? ftk_interval(model, (uint16_t)step, channel) : FTK_NO_SAMPLE;
     return width < 0 ? -1 : logarithm((uint32_t)width);
 }
 
@@ -68,7 +69,7 @@ static int growth_to(const ftk_intervals *intervals, int step)
 #else
 
 /* The logarithm of the ratio of a step's width to the first step's. */
-static int growth_to(const ftk_intervals *intervals, int step)
+FTK_INLINE int growth_to(const ftk_intervals *intervals, int step)
 {
     const ftk_octave *octave = intervals->octaves;
     int32_t sum = 0;
@@ -77,7 +78,7 @@ static int growth_to(const ftk_intervals *intervals, int step)
         sum += octave->growth;
         octave += k < intervals->last;
     }
-    return (int)ftk_within(sum + (octave->growth * (step - (1 << k)) >> k), -WIDEST, WIDEST);
+    return (int)ftk_limit(sum + (octave->growth * (step - (1 << k)) >> k), WIDEST);
 }
 
 static void copy_growth(ftk_intervals *intervals, const ftk_model *model, uint8_t channel)
@@ -86,40 +87,29 @@ static void copy_growth(ftk_intervals *intervals, const ftk_model *model, uint8_
         unsigned end = model->horizon < 2 * start ? model->horizon : 2 * start;
         int32_t rise = trained(model, end, channel) - trained(model, start, channel);
         rise = rise * (int32_t)start / (int32_t)(end - start);
-        intervals->octaves[k].growth = ftk_within(rise, -MOST_GROWTH, MOST_GROWTH);
+        intervals->octaves[k].growth = ftk_limit(rise, MOST_GROWTH);
         intervals->last = (int32_t)k;
     }
 }
 
-/* Score the kept forecasts that were for this sample. Each octave then rests for a sample, so that a season of
- * 2^k samples is not always tried at the same point. */
-static void score_later_steps(ftk_intervals *intervals, int32_t sample)
+FTK_SHARED void ftk_intervals_keep(ftk_intervals *intervals, int k, unsigned step, int32_t forecast)
 {
-    int32_t power = intervals->first;
-    for (int k = 0, last = (int)intervals->last; k <= last; k++) {
-        ftk_octave *octave = intervals->octaves + k;
-        power += octave->growth;
-        if (!octave->wait || --octave->wait != 1 || sample == FTK_NO_SAMPLE)
-            continue;
-        int missed = log_error(sample, octave->forecast) > power;
-        int change = missed ? MISS_WEIGHT * OCTAVE_GAIN : -OCTAVE_GAIN;
-        octave->growth = ftk_within(octave->growth + change, -MOST_GROWTH, MOST_GROWTH);
-    }
-}
-
-FTK_SHARED void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast)
-{
-    if (step < 2 || step > 1 << FTK_OCTAVES || step & (step - 1))
-        return;
-    int k = 0;
-    for (unsigned rest = step >> 2; rest; rest >>= 1)
-        k++;
-    if (intervals->octaves[k].wait || intervals->missing || intervals->widening)
-        return;
     for (; intervals->last < k; intervals->last++)
         intervals->octaves[intervals->last + 1].growth = intervals->octaves[intervals->last].growth;
-    intervals->octaves[k].forecast = forecast;
-    intervals->octaves[k].wait = step + 1;
+    intervals->octaves[k].forecast = intervals->missing | intervals->widening ? FTK_NO_SAMPLE : forecast;
+    intervals->octaves[k].wait = (int32_t)step + 1;
+}
+
+FTK_SHARED void ftk_intervals_score(ftk_intervals *intervals, int k, unsigned step, int32_t sample)
+{
+    ftk_octave *octave = intervals->octaves + k;
+    if (sample == FTK_NO_SAMPLE || octave->forecast == FTK_NO_SAMPLE)
+        return;
+    int missed = log_error(sample, octave->forecast) > intervals->first + growth_to(intervals, (int)step);
+    int change = missed ? MISS_WEIGHT * OCTAVE_GAIN : -OCTAVE_GAIN;
+    octave->growth = ftk_limit(octave->growth + change, MOST_GROWTH);
+    if (k < intervals->last) /* later steps keep their widths, which have trials of their own */
+        octave[1].growth = ftk_limit(octave[1].growth - change, MOST_GROWTH);
 }
 
 #endif
@@ -137,18 +127,19 @@ FTK_SHARED void ftk_intervals_reset(ftk_intervals *intervals, const ftk_model *m
 
 FTK_SHARED void ftk_intervals_confine(ftk_intervals *intervals)
 {
-    ftk_confine(&intervals->first, &intervals->spoiled + 1, -HIT_STREAK, WIDEST);
+    static const ftk_bounds fields[] FTK_ROM = {{-HIT_STREAK, WIDEST, 2}, {0, WIDEST, 3}, {0, 0, 0}};
+    ftk_confine_all(&intervals->first, fields);
 #if !FTK_COMPACT
     intervals->last = ftk_within(intervals->last, 0, FTK_OCTAVES - 1);
     for (ftk_octave *octave = intervals->octaves; octave < intervals->octaves + FTK_OCTAVES; octave++) {
-        octave->growth = ftk_within(octave->growth, -MOST_GROWTH, MOST_GROWTH);
+        octave->growth = ftk_limit(octave->growth, MOST_GROWTH);
         octave->wait = ftk_within(octave->wait, 0, FTK_BIT(FTK_OCTAVES) + 1);
     }
 #endif
 }
 
-/* Returns the first step's new width, given the logarithm of its error. */
-static int score_first_step(ftk_intervals *intervals, int first, int error)
+/* `first` is the first step's width, and `error` the logarithm of its error. */
+FTK_INLINE void score_first_step(ftk_intervals *intervals, int first, int error)
 {
     int streak = (int)intervals->streak;
     if (error > first) {
@@ -156,45 +147,54 @@ static int score_first_step(ftk_intervals *intervals, int first, int error)
         first += MISS_WEIGHT * GAIN;
         if (streak == MISS_STREAK && first < error - DOUBLE)
             first = error - DOUBLE;
+        first = first < WIDEST ? first : WIDEST;
     } else {
         streak = between(streak - 1, -HIT_STREAK, -1);
         first -= streak == -HIT_STREAK ? HASTE * GAIN : GAIN;
+        first = first < 0 ? 0 : first;
     }
     intervals->streak = streak;
-    return between(first, 0, WIDEST);
+    intervals->first = first;
+}
+
+/* While forecasts read a gap, a miss widens the interval at once to twice the error. Returns the widening that
+ * this sample had. */
+static int follow_gap(ftk_intervals *intervals, int first, int error)
+{
+    int widening = (int)intervals->widening;
+    if (intervals->missing)
+        widening = between(growth_to(intervals, 1 + (int)intervals->missing), widening, WIDEST);
+    int next = error > first + widening ? error + DOUBLE - first : widening - GAP_DECAY;
+    if (intervals->spoiled)
+        intervals->spoiled--;
+    intervals->widening = intervals->spoiled ? between(next, 0, WIDEST) : 0;
+    intervals->missing = 0;
+    intervals->first = first;
+    return widening;
 }
 
 FTK_SHARED void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int32_t forecast, uint16_t context)
 {
-    int missing = (int)intervals->missing, spoiled = (int)intervals->spoiled;
-#if !FTK_COMPACT
-    score_later_steps(intervals, sample);
-#endif
     if (forecast == FTK_NO_SAMPLE)
         return;
     if (sample == FTK_NO_SAMPLE) {
-        missing += missing < LONGEST;
-        spoiled = context < LONGEST ? (int)context : LONGEST;
-    } else {
-        int error = log_error(sample, forecast);
-        int first = intervals->first < 0 ? error : (int)intervals->first, widening = (int)intervals->widening;
-        if (missing)
-            widening = between(growth_to(intervals, 1 + missing), widening, WIDEST);
-        intervals->first = widening ? first : score_first_step(intervals, first, error);
-        /* While forecasts read the gap, a miss widens the interval at once to twice the error. */
-        widening = error > first + widening ? error + DOUBLE - first : widening - GAP_DECAY;
-        spoiled -= spoiled > 0;
-        intervals->widening = spoiled ? between(widening, 0, WIDEST) : 0;
-        missing = 0;
+        if (intervals->missing < LONGEST)
+            intervals->missing++;
+        intervals->spoiled = context < LONGEST ? (int)context : LONGEST;
+        return;
     }
-    intervals->missing = missing;
-    intervals->spoiled = spoiled;
+    int error = log_error(sample, forecast), first = (int)intervals->first;
+    if (first < 0)
+        first = error;
+    int after_gap = (int)(intervals->widening | intervals->missing | intervals->spoiled);
+    if (!after_gap || !follow_gap(intervals, first, error))
+        score_first_step(intervals, first, error);
 }
 
 FTK_SHARED int32_t ftk_intervals_width(const ftk_intervals *intervals, const ftk_model *model, uint8_t channel,
                                        uint16_t step)
 {
-    if (intervals->first < 0 || !step)
+    if ((int)intervals->first < 0 || !step)
         return FTK_NO_SAMPLE;
     int ahead = between((step < LONGEST ? (int)step : LONGEST) + (int)intervals->missing, 1, LONGEST);
     int growth = growth_to(intervals, ahead), first = FTK_COMPACT ? trained(model, 1, channel) : -1;
@@ -203,5 +203,5 @@ FTK_SHARED int32_t ftk_intervals_width(const ftk_intervals *intervals, const ftk
         int known = (unsigned)ahead < model->horizon ? ahead : (int)model->horizon;
         growth += trained(model, (unsigned)known, channel) - first - growth_to(intervals, known);
     }
-    return exponential(intervals->first + intervals->widening + growth);
+    return exponential((int32_t)((int)intervals->first + (int)intervals->widening) + growth);
 }

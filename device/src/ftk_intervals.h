@@ -5,7 +5,6 @@
 #ifndef FTK_INTERVALS_H
 #define FTK_INTERVALS_H
 
-#include "ftk_novelty.h" /* for FTK_COMPACT */
 #include "ftk_predictor.h"
 
 #ifdef __cplusplus
@@ -17,17 +16,17 @@ extern "C" {
 
 typedef struct {
     int32_t growth;
-    int32_t forecast; /* for the octave's last step, which awaits its sample */
-    int32_t wait;     /* samples until another may be kept */
+    int32_t forecast; /* for the step at which the octave is tried, or FTK_NO_SAMPLE */
+    int32_t wait;     /* samples until another may be kept. A forecaster counts its first channel's, for all */
 } ftk_octave;
 
 /* It holds only int32_t, so that it can lie in a forecaster's memory. */
 typedef struct {
-    int32_t first;    /* the first step's half-width, or -1 while there is none */
-    int32_t streak;   /* misses in a row, or minus the hits in a row */
-    int32_t widening; /* added to every step's after a gap */
-    int32_t missing;  /* samples in the present gap */
-    int32_t spoiled;  /* samples until forecasts read no more of the last gap */
+    int32_t first;       /* the first step's half-width, or -1 while there is none */
+    int32_t streak;      /* misses in a row, or minus the hits in a row */
+    FTK_SHORT(widening); /* added to every step's after a gap */
+    FTK_SHORT(missing);  /* samples in the present gap */
+    FTK_SHORT(spoiled);  /* samples until forecasts read no more of the last gap */
 #if !FTK_COMPACT
     int32_t last; /* the last octave that the model or a forecast has reached. Later ones grow as it does. */
     ftk_octave octaves[FTK_OCTAVES];
@@ -41,11 +40,19 @@ void ftk_intervals_reset(ftk_intervals *intervals, const ftk_model *model, uint8
  * is the number of samples that a forecast reads. */
 void ftk_intervals_push(ftk_intervals *intervals, int32_t sample, int32_t forecast, uint16_t context);
 
-/* Offer the forecast for a step that is a power of two. A few are kept, and scored when their samples come. */
-#if FTK_COMPACT
-#define ftk_intervals_note(intervals, step, forecast) ((void)(intervals), (void)(step), (void)(forecast))
-#else
-void ftk_intervals_note(ftk_intervals *intervals, uint16_t step, int32_t forecast);
+#if !FTK_COMPACT
+/* Keep the forecast for a `step` of octave k, whose `wait` is 0, to be scored when its sample comes. */
+void ftk_intervals_keep(ftk_intervals *intervals, int k, unsigned step, int32_t forecast);
+
+/* Count a sample in octave k. Returns whether the kept forecast was for this one. The octave then rests for a
+ * sample, so that a season of 2^k samples is not always tried at the same point. */
+static inline int ftk_intervals_due(ftk_intervals *intervals, int k)
+{
+    return intervals->octaves[k].wait && --intervals->octaves[k].wait == 1;
+}
+
+/* Score the forecast that octave k kept for `step`. This comes before ftk_intervals_push. */
+void ftk_intervals_score(ftk_intervals *intervals, int k, unsigned step, int32_t sample);
 #endif
 
 /* Half the width of the interval for `step`, from 1. FTK_NO_SAMPLE until there is one. */

@@ -104,8 +104,10 @@ FTK_SHARED void ftk_sums32(const ftk_dense32 *layer, const int32_t *in, int32_t 
         if (table) {
             high = ftk_within(high, 0, bound - 1);
             out[i] = cubic(table + 4 * (high >> shift), bits_from(high, (uint32_t)sum, shift));
+        } else if (high >= bound || high < -bound) {
+            out[i] = high < 0 ? -LIMIT32 : LIMIT32;
         } else {
-            out[i] = high >= bound ? LIMIT32 : high < -bound ? -LIMIT32 : (int32_t)bits_from(high, (uint32_t)sum, shift);
+            out[i] = (int32_t)bits_from(high, (uint32_t)sum, shift);
         }
     }
 }

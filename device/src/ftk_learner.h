@@ -63,7 +63,8 @@ typedef struct {
 #define FTK_WINDOW_WORDS(channels, lags, delay) (10 + (channels) * (17 + (lags) + 2 * ((lags) - 1) * (delay)))
 #define FTK_RLS_WORDS(count, linear, channels) \
     (1 + (count) * ((count) + 7) / 2 + ((count) + (linear) + 2) * (channels))
-#define FTK_AXES(inputs) ((inputs) < 8 ? (inputs) : 8) /* the inputs that adaptive's centres span */
+#define FTK_MOST_AXES 8 /* the inputs that adaptive's centres span */
+#define FTK_AXES(inputs) ((inputs) < FTK_MOST_AXES ? (inputs) : FTK_MOST_AXES)
 
 /* To save flash, define as 0 each of these that no forecaster in the program has. */
 #ifndef FTK_WITH_MODEL
@@ -78,6 +79,19 @@ typedef struct {
 #ifndef FTK_WITH_INPUTS
 #define FTK_WITH_INPUTS 1
 #endif
+
+/* Internal. Foretick's own firmware has only one forecaster. On an AVR it defines FTK_ONLY_CHANNELS, _OUTPUTS,
+ * _LAGS, _DELAY and _CENTERS, and these constants take the place of the sizes that are stored. */
+#ifdef FTK_ONLY_CHANNELS
+#define FTK_SIZE(stored, only) ((void)(stored), (only))
+#else
+#define FTK_SIZE(stored, only) (stored)
+#endif
+#define FTK_CHANNELS(owner) ((uint8_t)FTK_SIZE((owner)->channels, FTK_ONLY_CHANNELS))
+#define FTK_OUTPUTS(forecaster) ((uint8_t)FTK_SIZE((forecaster)->output_count, FTK_ONLY_OUTPUTS))
+#define FTK_LAGS(learner) ((uint8_t)FTK_SIZE((learner)->lags, FTK_ONLY_LAGS))
+#define FTK_DELAY(learner) ((uint8_t)FTK_SIZE((learner)->delay, FTK_ONLY_DELAY))
+#define FTK_CENTERS(learner) ((uint8_t)FTK_SIZE((learner)->centers, FTK_ONLY_CENTERS))
 
 #ifdef __cplusplus
 }

@@ -29,6 +29,9 @@ typedef struct {
     uint8_t current;  /* `forecast` is that of `window` and `base`, and the method's scratch still shows it */
 } ftk_learner_state;
 
+#define FTK_COUNT(state) FTK_SIZE((state)->count, FTK_ONLY_CHANNELS)
+#define FTK_DEPTH(state) FTK_SIZE((state)->depth, 1 + (FTK_ONLY_LAGS - 1) * FTK_ONLY_DELAY)
+
 static inline int ftk_corrects(const ftk_learner_state *state)
 {
     return FTK_WITH_MODEL && (!FTK_WITH_LEARNER_ALONE || state->corrects);

@@ -40,10 +40,8 @@ static int visit(ftk_novelty *novelty, const int *cell)
 
 static void cover_recent(ftk_extremes *extremes, int32_t value)
 {
-    if (value < extremes->recent_low)
-        extremes->recent_low = value;
-    if (value > extremes->recent_high)
-        extremes->recent_high = value;
+    ftk_lower(&extremes->recent_low, value);
+    ftk_raise(&extremes->recent_high, value);
 }
 
 /* Widen the extremes to hold `mean`. Returns whether it passed them by the margin. */
@@ -61,10 +59,13 @@ static int cover(ftk_extremes *extremes, int32_t mean, int32_t age)
     return excess && excess > (range >> RECORD_SHIFT) + range / age * YOUNG_MARGIN;
 }
 
-/* Which eighth of the range holds `mean`. Three comparisons are quicker than a division on most chips. */
+/* Which eighth of the range holds `mean`. Without a divider, three comparisons are quicker. */
 static int bin(const ftk_extremes *extremes, int32_t mean)
 {
     int32_t width = ((extremes->high - extremes->low) >> 3) + 1, rest = mean - extremes->low;
+#if defined(__ARM_FEATURE_IDIV) || defined(__riscv_div)
+    return (int)(rest / width);
+#else
     int index = 0;
     for (int bit = 4; bit; bit >>= 1) {
         if (rest >= bit * width) {
@@ -73,6 +74,7 @@ static int bin(const ftk_extremes *extremes, int32_t mean)
         }
     }
     return index;
+#endif
 }
 
 static void forget(ftk_extremes *extremes, int32_t mean)
@@ -109,7 +111,8 @@ FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int 
     int cell[3], novel = 0;
     for (int i = 0; i < 3; i++) {
         ftk_extremes *extremes = novelty->extremes + i;
-        novel |= cover(extremes, means[i], age);
+        if (means[i] < extremes->recent_low || means[i] > extremes->recent_high) /* those lie within the others */
+            novel |= cover(extremes, means[i], age);
         cell[i] = bin(extremes, means[i]);
         if (age % EPOCH == 0)
             forget(extremes, means[i]);
@@ -127,7 +130,7 @@ FTK_SHARED int ftk_novelty_push(ftk_novelty *novelty, const int32_t *means, int 
 FTK_SHARED void ftk_novelty_confine(ftk_novelty *novelty, int32_t most)
 {
     for (ftk_extremes *extremes = novelty->extremes; extremes < novelty->extremes + 3; extremes++) {
-        extremes->low = ftk_within(extremes->low, -most, most);
+        extremes->low = ftk_limit(extremes->low, most);
         extremes->high = ftk_within(extremes->high, extremes->low, most);
         extremes->recent_low = ftk_within(extremes->recent_low, extremes->low, extremes->high);
         extremes->recent_high = ftk_within(extremes->recent_high, extremes->low, extremes->high);

@@ -9,15 +9,6 @@
 extern "C" {
 #endif
 
-/* Selects the forms of the detector and of the intervals that suit the smallest chips. */
-#ifndef FTK_COMPACT
-#ifdef __AVR__
-#define FTK_COMPACT 1
-#else
-#define FTK_COMPACT 0
-#endif
-#endif
-
 #define FTK_CELL_WORDS 32 /* 8 x 8 x 8 bits, at 16 to a word so that MicroPython needs no long integer */
 #define FTK_NOVELTY_WORDS (19 + FTK_CELL_WORDS)
 

@@ -2,26 +2,26 @@
 
 enum { INSIDE_RANGE = 1, OUTSIDE_RANGE = 2 }; /* the flags of `pending_outlier` */
 
-FTK_SHARED void ftk_outlier_mark(const ftk_learner_state *state, int c, int32_t reading, int32_t forecast)
+FTK_SHARED void ftk_outlier_mark(const ftk_learner_state *state, int c)
 {
-    const ftk_channel *channel = state->channels + c;
-    int32_t *glitch_view = state->progress->expects_glitch ? state->ahead : state->other_view;
-    int inside = channel->low <= reading && reading <= channel->high;
-    glitch_view[c] = forecast;
+    const ftk_range *range = &state->channels[c].whole;
+    int32_t *glitch_view = (state->progress->expects_glitch ? state->ahead : state->other_view) + c;
+    int inside = range->low <= *glitch_view && *glitch_view <= range->high;
     state->progress->pending_outlier |= inside ? INSIDE_RANGE : OUTSIDE_RANGE;
+    *glitch_view = state->forecast[c];
 }
 
 static uint32_t total_error(const ftk_learner_state *state, const int32_t *sample)
 {
     uint32_t sum = 0;
-    for (int c = 0; c < state->count; c++)
+    for (int c = 0; c < FTK_COUNT(state); c++)
         sum += (uint32_t)ftk_magnitude(ftk_learner_error(state, c, sample[c]));
     return sum;
 }
 
 static void change_view(ftk_learner_state *state)
 {
-    for (int c = 0; c < state->count; c++) {
+    for (int c = 0; c < FTK_COUNT(state); c++) {
         int32_t newest = state->window[c];
         state->window[c] = state->other_view[c];
         state->other_view[c] = newest;

@@ -11,8 +11,8 @@
 /* An error of this many times the mean is an outlier, and counts as no more in the mean. */
 #define FTK_OUTLIER 8
 
-/* Mark a `reading` of the row that is being taken, whose two views are `ahead` and `other_view`. */
-void ftk_outlier_mark(const ftk_learner_state *state, int c, int32_t reading, int32_t forecast);
+/* Mark channel c of the row that is being taken. Its two views, `ahead` and `other_view`, hold the reading. */
+void ftk_outlier_mark(const ftk_learner_state *state, int c);
 
 /* Keep the view that better foretold `sample`, and leave its forecast in the state. */
 void ftk_outlier_settle(ftk_learner_state *state, const int32_t *sample);

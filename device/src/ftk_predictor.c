@@ -18,7 +18,7 @@ FTK_SHARED void ftk_predictor_confine_rows(const ftk_model *model, int32_t *word
         uint32_t relative = model->relative;
         for (size_t column = 0; column < model->width; column++, words++, relative >>= 1) {
             int32_t limit = relative & 1 ? INT32_MAX : FTK_WORD_BOUND(model->bits);
-            *words = ftk_within(*words, -limit, limit);
+            *words = ftk_limit(*words, limit);
         }
     }
 }

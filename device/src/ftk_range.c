@@ -8,98 +8,123 @@
 #define CLIPPED (FTK_WORD_LIMIT - FTK_BIT(18))
 #define STRAYS 8 /* that many close together are no glitch */
 
+#define LEAST_ERROR_BITS 8 /* below this, an error may be the learner's own rounding */
 #define LEARNED_ERROR FTK_BIT(17) /* noise that fills the range leaves a larger mean error */
 /* Longer would bridge longer silences, but forecast a quiet signal coarsely. */
 #define TIMEOUT_EPOCHS 16
 
-static uint32_t span(int32_t low, int32_t high)
+FTK_OUTLINE uint32_t span(const ftk_range *range)
 {
-    return low < high ? (uint32_t)high - (uint32_t)low : 0;
+    return range->low < range->high ? (uint32_t)range->high - (uint32_t)range->low : 0;
 }
 
-static int shift_for(uint32_t span)
+FTK_OUTLINE int shift_for(const ftk_range *range)
 {
     int shift = FINEST_SHIFT;
-    for (span >>= 23 + FINEST_SHIFT; span; span >>= 1)
+    for (uint32_t rest = span(range); rest >= FTK_BIT(23 + FINEST_SHIFT); rest >>= 1)
         shift++;
     return shift;
 }
 
-/* base + change * 2^shift, saturated, for a shift of at least 1. */
-static int32_t add_shifted(int32_t base, int32_t change, int shift)
+FTK_OUTLINE void begin_epoch(ftk_channel *channel)
 {
-    uint32_t low = (uint32_t)base + ((uint32_t)change << shift);
-    int32_t high = (base >> 31) + (change >> (32 - shift)) + (low < (uint32_t)base);
-    return high == (int32_t)low >> 31 ? (int32_t)low : (high >> 31) ^ INT32_MAX;
-}
-
-static void begin_epoch(ftk_channel *channel)
-{
-    channel->recent_low = INT32_MAX;
-    channel->recent_high = INT32_MIN;
-}
-
-FTK_INLINE int32_t to_word(int32_t sample, int32_t middle, int shift)
-{
-    if (shift > 0)
-        return ftk_saturate((sample >> shift) - (middle >> shift), 24);
-    uint32_t limit = (uint32_t)FTK_WORD_LIMIT >> -shift, above = (uint32_t)sample - (uint32_t)middle;
-    if (sample < middle)
-        return 0 - above < limit ? (int32_t)(above << -shift) : -FTK_WORD_LIMIT;
-    return (int32_t)((above < limit ? above : limit - 1) << -shift);
+    channel->recent.low = INT32_MAX;
+    channel->recent.high = INT32_MIN;
 }
 
 FTK_SHARED int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample)
 {
-    return to_word(sample, channel->middle, (int)channel->shift);
+    int8_t shift = (int8_t)channel->shift;
+    if (shift > 0)
+        return ftk_saturate(ftk_shift(sample, (uint8_t)shift) - ftk_shift(channel->middle, (uint8_t)shift), 24);
+    int32_t high = ftk_shift(FTK_WORD_LIMIT - 1, (uint8_t)-shift);
+    return ftk_saturate_at(ftk_subtract(sample, channel->middle), high) * FTK_BIT(-shift);
 }
 
-FTK_SHARED void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride,
-                                  int32_t *word, int spacing, int count)
+/* base + change * 2^shift, rounded and saturated. */
+FTK_INLINE int32_t add_shifted(int32_t base, int32_t change, int8_t shift)
 {
-    int32_t middle = channel->middle;
-    for (int shift = (int)channel->shift; count; count--, sample += stride, word += spacing)
-        *word = to_word(*sample, middle, shift) * 64;
+    if (shift <= 0) /* with one more bit, which rounds it */
+        return ftk_add(base, (ftk_shift(2 * change, (uint8_t)-shift) + 1) >> 1);
+    uint32_t low = (uint32_t)base + ((uint32_t)change << shift);
+    int high = (int)ftk_shift(change, (uint8_t)(32 - shift)) - (base < 0) + (low < (uint32_t)base);
+    if (high + ((int32_t)low < 0) == 0)
+        return (int32_t)low;
+    return high < 0 ? INT32_MIN : INT32_MAX;
+}
+
+/* `moved`, but no further from `base` than half the range beyond its end. */
+static int32_t near_range(const ftk_range *range, int32_t base, int32_t moved)
+{
+    int32_t margin = (int32_t)(span(range) >> 1);
+    if (moved < base) {
+        int32_t edge = ftk_subtract(range->low, margin);
+        return moved >= edge ? moved : base < edge ? base : edge;
+    }
+    int32_t edge = ftk_add(range->high, margin);
+    return moved <= edge ? moved : base > edge ? base : edge;
 }
 
 FTK_SHARED int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change)
 {
-    int shift = (int)channel->shift;
-    int32_t moved = shift > 0 ? add_shifted(base, change, shift)
-                              : ftk_add(base, (change + (FTK_BIT(-shift) >> 1)) >> -shift);
-    if (moved < channel->low || moved > channel->high) {
-        int32_t margin = (int32_t)(span(channel->low, channel->high) >> 1);
-        int32_t low = ftk_add(channel->low, -margin), high = ftk_add(channel->high, margin);
-        moved = ftk_within(moved, base < low ? base : low, base > high ? base : high);
-    }
+    int32_t moved = add_shifted(base, change, (int8_t)channel->shift);
+    if (moved < channel->whole.low || moved > channel->whole.high)
+        moved = near_range(&channel->whole, base, moved);
     return moved == FTK_NO_SAMPLE ? moved + 1 : moved;
 }
 
 FTK_SHARED int ftk_channel_fit(ftk_channel *channel)
 {
-    uint32_t range = span(channel->low, channel->high);
+    const ftk_range *range = &channel->whole;
     int before = (int)channel->shift, shift = shift_for(range);
-    channel->middle = channel->low > channel->high ? 0 : channel->low + (int32_t)(range >> 1);
     channel->shift = shift;
+    channel->middle = range->low > range->high ? 0 : range->low + (int32_t)(span(range) >> 1);
     begin_epoch(channel);
     return shift - before;
 }
 
+FTK_SHARED int32_t ftk_channel_resolution(const ftk_channel *channel)
+{
+    int bits = -1 - (int)channel->shift;
+    return FTK_BIT(bits > LEAST_ERROR_BITS ? bits : LEAST_ERROR_BITS);
+}
+
 FTK_SHARED void ftk_channel_confine(ftk_channel *channel)
 {
-    channel->shift = ftk_within(channel->shift, FINEST_SHIFT, COARSEST_SHIFT);
-    channel->error = ftk_within(channel->error, FTK_LEAST_ERROR, 2 * FTK_WORD_LIMIT);
-    channel->model_error = ftk_within(channel->model_error, FTK_LEAST_ERROR, 2 * FTK_WORD_LIMIT);
+    static const ftk_bounds fields[] FTK_ROM = {{FINEST_SHIFT, COARSEST_SHIFT, 1},
+                                                {INT32_MIN, INT32_MAX, 4},
+                                                {FTK_BIT(LEAST_ERROR_BITS), 2 * FTK_WORD_LIMIT, 2},
+                                                {0, 0, 0}};
+    ftk_confine_all(&channel->shift, fields);
 }
 
 /* Whether this epoch has so far taken under an eighth of the range. */
 static int is_quiet(const ftk_channel *channel)
 {
-    return span(channel->recent_low, channel->recent_high) < span(channel->low, channel->high) >> 3;
+    return span(&channel->recent) < span(&channel->whole) >> 3;
 }
 
-static void set_mode(ftk_progress *progress, int mode, int timeout)
+/* Whether the signal has shrunk. A flat line has not: it is a pause, and what was learned may serve again
+ * after it. */
+FTK_INLINE int has_shrunk(const ftk_channel *channel)
 {
+    return span(&channel->recent) && is_quiet(channel) && shift_for(&channel->recent) < (int)channel->shift - 1;
+}
+
+/* `quiet` says that a channel has shrunk, and `learned` that one is well forecast. */
+FTK_INLINE void choose_mode(ftk_progress *progress, uint8_t quiet, uint8_t learned)
+{
+    int mode = (int)progress->mode, timeout = (int)progress->timeout - 1;
+    if (quiet && mode >= FTK_BURST) {
+        mode = FTK_SILENCE;
+    } else if (quiet || mode == FTK_SILENCE) {
+        mode = quiet ? FTK_QUIET : FTK_BURST;
+        timeout = TIMEOUT_EPOCHS;
+    } else if (mode == FTK_BURST) { /* four loud epochs in a row are no burst */
+        timeout -= TIMEOUT_EPOCHS / 4 - 1;
+    } else if (learned) {
+        timeout = 0;
+    }
     progress->mode = timeout > 0 ? mode : FTK_STEADY;
     progress->timeout = timeout > 0 ? timeout : 0;
 }
@@ -107,31 +132,18 @@ static void set_mode(ftk_progress *progress, int mode, int timeout)
 /* Returns whether a range has shrunk. */
 static int end_epoch(ftk_progress *progress, ftk_channel *channel, int count)
 {
-    int mode = (int)progress->mode, timeout = (int)progress->timeout;
-    int bursty = mode >= FTK_BURST, quiet = 0, learned = 0;
+    uint8_t bursty = progress->mode >= FTK_BURST, quiet = 0, learned = 0;
     for (; count; count--, channel++) {
-        uint32_t recent = span(channel->recent_low, channel->recent_high);
-        /* A flat line is a pause, and what was learned may serve again after it. */
-        if (recent && is_quiet(channel) && shift_for(recent) < channel->shift - 1) {
+        if (has_shrunk(channel)) {
             quiet = 1;
-            if (!bursty) {
-                channel->low = channel->recent_low;
-                channel->high = channel->recent_high;
-            }
+            if (!bursty)
+                channel->whole = channel->recent;
         }
-        learned |= channel->error < LEARNED_ERROR;
+        if (channel->error < LEARNED_ERROR)
+            learned = 1;
         begin_epoch(channel);
     }
-    if (quiet && bursty)
-        set_mode(progress, FTK_SILENCE, timeout - 1);
-    else if (quiet)
-        set_mode(progress, FTK_QUIET, TIMEOUT_EPOCHS);
-    else if (mode == FTK_SILENCE)
-        set_mode(progress, FTK_BURST, TIMEOUT_EPOCHS);
-    else if (mode == FTK_BURST) /* four loud epochs in a row are no burst */
-        set_mode(progress, FTK_BURST, timeout - TIMEOUT_EPOCHS / 4);
-    else
-        set_mode(progress, mode, learned ? 0 : timeout - 1);
+    choose_mode(progress, quiet, learned);
     progress->age = FTK_EPOCH;
     return quiet && !bursty;
 }
@@ -144,8 +156,10 @@ FTK_SHARED ftk_range_change ftk_range_advance(ftk_progress *progress, ftk_channe
         strays += FTK_STRAY_WEIGHT;
         if (warming || strays >= STRAYS * FTK_STRAY_WEIGHT) {
             int leapt = warming || largest >= CLIPPED;
-            if (leapt && (progress->mode == FTK_QUIET || progress->mode == FTK_SILENCE))
-                set_mode(progress, FTK_BURST, TIMEOUT_EPOCHS);
+            if (leapt && (progress->mode == FTK_QUIET || progress->mode == FTK_SILENCE)) {
+                progress->mode = FTK_BURST;
+                progress->timeout = TIMEOUT_EPOCHS;
+            }
             return leapt ? FTK_RESTART : FTK_RESCALE;
         }
     } else if (strays) {

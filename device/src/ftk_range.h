@@ -10,12 +10,16 @@
 #define FTK_STRAY_LIMIT (3 * FTK_BIT(22))
 #define FTK_STRAY_WEIGHT 16    /* what a sample out of range adds to `strays`, which each other lowers by 1 */
 
-/* These two lie in the learner's memory, so they hold only int32_t. A range with low > high is empty. */
+/* These three lie in the learner's memory, so they hold only int32_t. A range with low > high is empty. */
 typedef struct {
-    int32_t middle, shift;           /* word = (sample - middle) / 2^shift */
-    int32_t low, high;               /* of the samples since the signal last shrank */
-    int32_t recent_low, recent_high; /* of the samples in this epoch */
-    int32_t error, model_error;      /* mean absolute errors, in words, with the learner and without */
+    int32_t low, high;
+} ftk_range;
+
+typedef struct {
+    int32_t middle, shift;      /* word = (sample - middle) / 2^shift */
+    ftk_range whole;            /* of the samples since the signal last shrank */
+    ftk_range recent;           /* of the samples in this epoch */
+    int32_t error, model_error; /* mean absolute errors, in words, with the learner and without */
 } ftk_channel;
 
 /* Whether the signal comes in bursts. If so, its range is kept through the silences. */
@@ -42,39 +46,26 @@ typedef struct {
 /* Saturates at FTK_WORD_LIMIT, which is 4 to 8 times the half-range. */
 int32_t ftk_channel_word(const ftk_channel *channel, int32_t sample);
 
-/* Write `count` words, times 64, from every `stride`th sample to every `spacing`th place. */
-void ftk_channel_words(const ftk_channel *channel, const int32_t *sample, int stride, int32_t *word,
-                       int spacing, int count);
-
 /* The sample that is `change` words from `base`. It goes no further than `base`, or than half the range
  * beyond either end of the range, which bounds forecasts however long they are fed back. */
 int32_t ftk_channel_moved(const ftk_channel *channel, int32_t base, int32_t change);
 
 /* Widen the ranges to hold `sample`. */
-static inline void ftk_channel_cover(ftk_channel *channel, int32_t sample)
+FTK_OUTLINE void ftk_channel_cover(ftk_channel *channel, int32_t sample)
 {
-    if (channel->recent_low <= sample && sample <= channel->recent_high)
+    if (channel->recent.low <= sample && sample <= channel->recent.high)
         return;
-    if (sample < channel->low)
-        channel->low = sample;
-    if (sample > channel->high)
-        channel->high = sample;
-    if (sample < channel->recent_low)
-        channel->recent_low = sample;
-    if (sample > channel->recent_high)
-        channel->recent_high = sample;
+    ftk_lower(&channel->whole.low, sample);
+    ftk_raise(&channel->whole.high, sample);
+    ftk_lower(&channel->recent.low, sample);
+    ftk_raise(&channel->recent.high, sample);
 }
 
 /* Fit `middle` and `shift` to the range, and begin an epoch. Returns by how much `shift` grew. */
 int ftk_channel_fit(ftk_channel *channel);
 
-#define FTK_LEAST_ERROR FTK_BIT(8) /* below this, an error may be the learner's own rounding */
-
 /* Smaller errors than this count as equal. It is at least half a count of the signal. */
-static inline int32_t ftk_channel_resolution(const ftk_channel *channel)
-{
-    return channel->shift < -9 ? FTK_BIT(-1 - (int)channel->shift) : FTK_LEAST_ERROR;
-}
+int32_t ftk_channel_resolution(const ftk_channel *channel);
 
 void ftk_channel_confine(ftk_channel *channel);
 

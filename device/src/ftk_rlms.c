@@ -25,9 +25,9 @@ typedef struct {
 static inline network unpack(const ftk_learner *learner, int32_t *state)
 {
     network net;
-    net.centers = learner->centers;
-    net.channels = learner->channels;
-    net.axes = learner->channels * learner->lags;
+    net.centers = FTK_CENTERS(learner);
+    net.channels = FTK_CHANNELS(learner);
+    net.axes = FTK_CHANNELS(learner) * FTK_LAGS(learner);
     net.counters = state;
     net.positions = net.counters + 1 + net.centers;
     net.inverse_width = net.positions + net.centers * net.axes;
@@ -38,8 +38,8 @@ static inline network unpack(const ftk_learner *learner, int32_t *state)
 
 static size_t lasting(const ftk_learner *learner)
 {
-    size_t channels = learner->channels;
-    return 1 + channels + learner->centers * (channels * (learner->lags + 1u) + 2);
+    size_t channels = FTK_CHANNELS(learner);
+    return 1 + channels + FTK_CENTERS(learner) * (channels * (FTK_LAGS(learner) + 1u) + 2);
 }
 
 /* The start is blind: every centre waits in a corner, narrow and about to be relocated. */
@@ -57,7 +57,7 @@ static void rescale(const ftk_learner *learner, const ftk_step_buffers *buffers)
 {
     int32_t *bias = unpack(learner, buffers->state).weights;
     start(learner, buffers->state);
-    for (int c = 0; c < learner->channels; c++)
+    for (int c = 0; c < FTK_CHANNELS(learner); c++)
         bias[c] = ftk_saturate(buffers->outputs[c] >> 2, WEIGHT_BITS);
 }
 
@@ -134,11 +134,12 @@ static inline void reshape(const int32_t *input, const int32_t *end, int32_t *po
     gradient = (int)ftk_saturate(ftk_round((int32_t)gradient * inverse, 10), 13);
     int widening = (int)ftk_shift((int32_t)gradient * (int)ftk_shift(radius2, 12), 12);
     widening = (int)ftk_saturate(ftk_knots(widening, inverse), 15);
-    *inverse_width = ftk_inverse_width_within(*inverse_width - ftk_shift((int32_t)widening * inverse, 5 + WIDTH_STEP));
+    int32_t fall = ftk_shift((int32_t)widening * inverse, 5 + WIDTH_STEP);
+    *inverse_width = ftk_inverse_width_within(*inverse_width - fall);
     /* ...and over the knot length again, times an offset, it is a coordinate's. */
     gradient = (int)ftk_saturate(ftk_knots(gradient, inverse), 15);
     do {
-        int32_t step = ftk_round((int32_t)gradient * ftk_offset(*input++, *position), 7 + CENTER_STEP);
+        int32_t step = ftk_quick_round((int32_t)gradient * ftk_offset(*input++, *position), 7 + CENTER_STEP);
         *position = ftk_saturate(*position + step, FTK_POSITION_BITS);
         position++;
         FTK_OPAQUE(input);

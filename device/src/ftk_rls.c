@@ -16,29 +16,29 @@
  * out, which spares most of the columns of U and loses next to nothing. */
 #define SLIGHT FTK_BIT(16)
 
-#if (__GNUC__ >= 8 || __clang_major__ >= 12) && !defined(__OPTIMIZE_SIZE__) && !defined(__AVR__)
-#define UNROLLED _Pragma("GCC unroll 4")
-#else
-#define UNROLLED
-#endif
-
 /* value + change * 2^shift, modulo 2^32. Saturating would take longer, and `regularise` mends what wraps. */
 static inline int32_t plus(int32_t value, int32_t change, int shift)
 {
     return (int32_t)((uint32_t)value + ((uint32_t)change << shift));
 }
 
-static int32_t *row_of(const ftk_rls *rls, int i)
+/* From one output's weights to the next's. */
+static inline int stride_of(const ftk_rls *rls)
 {
-    return rls->factor + i * (2 * rls->count - 1 - i) / 2;
+    return FTK_FEATURES(rls) + FTK_LINEAR(rls);
+}
+
+FTK_OUTLINE int32_t *row_of(const ftk_rls *rls, int i)
+{
+    return rls->factor + i * (2 * FTK_FEATURES(rls) - 1 - i) / 2;
 }
 
 /* Start again from the weights as they are, with no certainty about any. */
 static void start_covariance(const ftk_rls *rls)
 {
     ftk_fill(rls->leads, rls->features, 0);
-    ftk_fill(rls->deviations, rls->deviations + rls->linear, LINEAR_CEILING);
-    ftk_fill(rls->deviations + rls->linear, rls->factor, OTHER_CEILING);
+    ftk_fill(rls->deviations, rls->deviations + FTK_LINEAR(rls), LINEAR_CEILING);
+    ftk_fill(rls->deviations + FTK_LINEAR(rls), rls->factor, OTHER_CEILING);
 }
 
 FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
@@ -50,7 +50,7 @@ FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
 FTK_SHARED void ftk_rls_confine(const ftk_rls *rls)
 {
     ftk_confine(rls->leads, rls->turn, -FTK_BIT(26), FTK_BIT(26));
-    ftk_confine(rls->turn, rls->deviations, 0, rls->count - 1);
+    ftk_confine(rls->turn, rls->deviations, 0, FTK_FEATURES(rls) - 1);
     ftk_confine(rls->deviations, rls->factor, FLOOR, LINEAR_CEILING);
 }
 
@@ -59,8 +59,8 @@ FTK_SHARED void ftk_rls_forget(const ftk_rls *rls, int feature)
     for (int i = 0; i < feature; i++)
         row_of(rls, i)[feature - 1 - i] = 0;
     ftk_fill(row_of(rls, feature), row_of(rls, feature + 1), 0);
-    for (int c = 0; c < rls->outputs; c++)
-        rls->weights[c * (rls->count + rls->linear) + feature] = 0;
+    for (int c = 0; c < FTK_RLS_OUTPUTS(rls); c++)
+        rls->weights[c * stride_of(rls) + feature] = 0;
     rls->deviations[feature] = OTHER_CEILING;
 }
 
@@ -68,11 +68,11 @@ static int32_t fit(const int32_t *weight, const int32_t *feature, int count)
 {
     const int32_t *end = feature + count;
     int64_t sum = 0; /* at most 128 terms of 2^55 */
+    FTK_UNROLL(4)
     do {
         int32_t value = *feature++, factor = *weight++;
         if (FTK_LONG_MULTIPLY || value)
             sum += ftk_product(factor, value);
-        FTK_OPAQUE(feature);
     } while (feature != end);
     return ftk_saturate(ftk_saturate(ftk_high(sum), 18) * 256 + (int32_t)((uint32_t)sum >> 24), 25);
 }
@@ -80,9 +80,9 @@ static int32_t fit(const int32_t *weight, const int32_t *feature, int count)
 FTK_SHARED void ftk_rls_predict(const ftk_rls *rls, int32_t *outputs)
 {
     const int32_t *weights = rls->weights;
-    for (int c = 0; c < rls->outputs; c++, weights += rls->count + rls->linear) {
-        int32_t full = fit(weights, rls->features, rls->count);
-        int32_t linear = fit(weights + rls->count, rls->features, rls->linear);
+    for (int c = 0; c < FTK_RLS_OUTPUTS(rls); c++, weights += stride_of(rls)) {
+        int32_t full = fit(weights, rls->features, FTK_FEATURES(rls));
+        int32_t linear = fit(weights + FTK_FEATURES(rls), rls->features, FTK_LINEAR(rls));
         rls->gaps[c] = full - linear;
         outputs[c] = rls->leads[c] > 0 ? full : linear;
     }
@@ -91,15 +91,15 @@ FTK_SHARED void ftk_rls_predict(const ftk_rls *rls, int32_t *outputs)
 FTK_SHARED void ftk_rls_rescale(const ftk_rls *rls, const int32_t *shifts, const int32_t *outputs)
 {
     int32_t *full = rls->weights;
-    for (int c = 0; c < rls->outputs; c++, full += rls->count + rls->linear) {
-        int32_t *linear = ftk_fill(full, full + rls->count, 0);
+    for (int c = 0; c < FTK_RLS_OUTPUTS(rls); c++, full += stride_of(rls)) {
+        int32_t *linear = ftk_fill(full, full + FTK_FEATURES(rls), 0);
         linear[0] = 0;
-        for (int j = 1, source = 0; j < rls->linear; j++) {
+        for (int j = 1, source = 0; j < FTK_LINEAR(rls); j++) {
             linear[j] = ftk_times_power(linear[j], (int)(shifts[source] - shifts[c]));
-            source = source + 1 < rls->outputs ? source + 1 : 0;
+            source = source + 1 < FTK_RLS_OUTPUTS(rls) ? source + 1 : 0;
         }
-        linear[0] = 4 * (outputs[c] - fit(linear, rls->features, rls->linear));
-        ftk_copy(full, linear, rls->linear);
+        linear[0] = 4 * (outputs[c] - fit(linear, rls->features, FTK_LINEAR(rls)));
+        ftk_copy(full, linear, FTK_LINEAR(rls));
     }
     start_covariance(rls);
 }
@@ -111,9 +111,9 @@ static int regularise(const ftk_rls *rls)
 {
     int i = (int)*rls->turn;
     int32_t sizes = 0;
-    for (const int32_t *entry = row_of(rls, i), *end = entry + (rls->count - 1 - i); entry != end; entry++)
+    for (const int32_t *entry = row_of(rls, i), *end = entry + (FTK_FEATURES(rls) - 1 - i); entry != end; entry++)
         sizes |= *entry < 0 ? ~*entry : *entry;
-    *rls->turn = i + 1 < rls->count ? i + 1 : 0;
+    *rls->turn = i + 1 < FTK_FEATURES(rls) ? i + 1 : 0;
     if (sizes < U_SHRINK_LIMIT)
         return 0;
     if (sizes >= U_RESET_LIMIT)
@@ -135,7 +135,7 @@ FTK_APART void decorrelate(const ftk_rls *rls)
         int factor = (int)ftk_shift(*feature++, 9);
         FTK_OPAQUE(sums);
         if (factor) {
-            UNROLLED
+            FTK_UNROLL(4)
             for (int32_t *sum = sums; sum != end; sum++)
                 *sum = plus(*sum, ftk_scaled(*entry++, factor), 0);
         }
@@ -143,7 +143,7 @@ FTK_APART void decorrelate(const ftk_rls *rls)
 }
 
 /* Forget a little. Then cut f to Q13, leave S f in `gains` (Q21), and return the sum of its squares (Q7). */
-static inline int32_t whiten(const ftk_rls *rls, int j, int end, int memory, int32_t ceiling)
+FTK_OUTLINE int32_t whiten(const ftk_rls *rls, int j, int end, uint8_t memory, int32_t ceiling)
 {
     int32_t *deviation = rls->deviations + j, *step = rls->steps + j, *gain = rls->gains + j, leverage = 0;
     for (j = end - j; j; j--) {
@@ -158,7 +158,7 @@ static inline int32_t whiten(const ftk_rls *rls, int j, int end, int memory, int
 }
 
 /* Cut a multiplier to 16 bits, which is ample for the size of a step. Returns the shift that it needs. */
-static inline int shorten(int32_t *value)
+FTK_OUTLINE int shorten(int32_t *value)
 {
     int shift = 0;
     for (; *value != (int16_t)*value; shift += 4)
@@ -168,16 +168,15 @@ static inline int shorten(int32_t *value)
 
 /* Move column j of U by a Q17 `step` times P x over the columns so far, which `gains` holds as Q20. Add the
  * column's own share to that, for a Q16 `gain`. */
-static inline void sweep(const ftk_rls *rls, int j, int step, int step_shift, int gain, int gain_shift)
+FTK_INLINE void sweep(const ftk_rls *rls, int j, int step, int step_shift, int gain, int gain_shift)
 {
     int32_t *sum = rls->gains, *entry = rls->factor + j - 1;
     const int32_t *end = sum + j;
-    for (size_t stride = (size_t)(rls->count - 2) * sizeof *entry; sum != end; stride -= sizeof *entry) {
+    for (size_t stride = (size_t)(FTK_FEATURES(rls) - 2) * sizeof *entry; sum != end; stride -= sizeof *entry) {
         int32_t before = *entry, so_far = *sum;
         *entry = plus(before, plus(1, ftk_scaled(so_far, step), step_shift) >> 1, 0);
         *sum++ = plus(so_far, ftk_scaled(before, gain), gain_shift);
         entry = (int32_t *)((char *)entry + stride);
-        FTK_OPAQUE(sum);
         FTK_OPAQUE(stride);
     }
     *sum = plus(0, (int32_t)gain * 16, gain_shift);
@@ -187,7 +186,7 @@ static inline void sweep(const ftk_rls *rls, int j, int step, int step_shift, in
 typedef struct {
     int32_t variance; /* of the innovation, over the features so far: Q24, and 1 more than their leverage */
     int inverse;      /* Q14 */
-    int weight_shift;
+    uint8_t weight_shift;
 } innovation;
 
 static inline void widen(innovation *so_far, int32_t square)
@@ -204,16 +203,17 @@ static inline void widen(innovation *so_far, int32_t square)
 /* Bierman's step for feature j. */
 FTK_APART void absorb(const ftk_rls *rls, int j, innovation *so_far)
 {
-    int weight_shift = so_far->weight_shift, whitened = (int)ftk_round(rls->gains[j] >> weight_shift, 9); /* Q12 */
+    uint8_t weight_shift = so_far->weight_shift;
+    int whitened = (int)ftk_round(ftk_shift(rls->gains[j], weight_shift), 9); /* Q12 */
     int32_t deviation = rls->deviations[j], square = (int32_t)whitened * whitened;
     int32_t step = ftk_round(-((int32_t)(int)rls->steps[j] * so_far->inverse), 10);
-    int32_t gain = ftk_round(ftk_scaled(deviation, whitened) >> weight_shift, 4);
+    int32_t gain = ftk_round(ftk_shift(ftk_scaled(deviation, whitened), weight_shift), 4);
     widen(so_far, square);
     /* 1 - y / 2 stands in for the square root of 1 - y. It errs towards uncertainty. */
     deviation -= ftk_scaled(deviation, (int)ftk_round(ftk_scaled(square, so_far->inverse), 7));
     rls->deviations[j] = deviation < FLOOR ? FLOOR : deviation;
     int step_shift = shorten(&step), gain_shift = shorten(&gain);
-    if (step_shift | gain_shift)
+    if (!FTK_FOR_SPEED || step_shift | gain_shift)
         sweep(rls, j, (int)step, step_shift, (int)gain, gain_shift);
     else /* as for nearly all the long columns */
         sweep(rls, j, (int)step, 0, (int)gain, 0);
@@ -222,7 +222,7 @@ FTK_APART void absorb(const ftk_rls *rls, int j, innovation *so_far)
 static void absorb_bases(const ftk_rls *rls, innovation *so_far)
 {
     int32_t *gains = rls->gains, slight = SLIGHT << so_far->weight_shift;
-    for (int j = rls->linear, count = rls->count; j != count; j++) {
+    for (int j = FTK_LINEAR(rls), count = FTK_FEATURES(rls); j != count; j++) {
         if ((uint32_t)(gains[j] + slight) < 2 * (uint32_t)slight)
             gains[j] = 0;
         else
@@ -234,40 +234,49 @@ static void absorb_bases(const ftk_rls *rls, innovation *so_far)
 FTK_APART void step_weights(int32_t *weight, const int32_t *gain, const int32_t *end, int32_t error)
 {
     int shift = shorten(&error), factor = (int)error;
-    int32_t most = (INT32_MAX - 2) >> shift;
+    int32_t most = ftk_shift(INT32_MAX - 2, (uint8_t)shift);
     do {
         int32_t change = ftk_scaled(*gain++, factor);
         if ((uint32_t)change + (uint32_t)most > 2 * (uint32_t)most) {
             FTK_OPAQUE(change);
             change = change < 0 ? -most : most;
         }
-        *weight = ftk_add(*weight, ftk_shift(plus(2, change, shift), 2));
+        *weight = ftk_add(*weight, ftk_quick_shift(plus(2, change, shift), 2));
         weight++;
     } while (gain != end);
 }
 
 static void step_fit(const ftk_rls *rls, int32_t *weights, int count, const int32_t *errors, int inverse)
 {
-    for (int c = 0; c < rls->outputs; c++)
-        step_weights(weights + c * (rls->count + rls->linear), rls->gains, rls->gains + count,
+    for (int c = 0; c < FTK_RLS_OUTPUTS(rls); c++)
+        step_weights(weights + c * stride_of(rls), rls->gains, rls->gains + count,
                      ftk_scaled(errors[c] * 4, inverse));
+}
+
+/* Find both fits' errors on output c, from that of the one that was used, and follow which is the better. */
+static void compare_fits(const ftk_rls *rls, int c, int32_t *error)
+{
+    int32_t *lead = rls->leads + c, *linear_error = rls->gaps + c;
+    if (*lead <= 0)
+        *error -= *linear_error;
+    *linear_error += *error;
+    ftk_approach(lead, ftk_magnitude(*linear_error) - ftk_magnitude(*error), LEAD_RATE);
 }
 
 FTK_SHARED void ftk_rls_learn(const ftk_rls *rls, int32_t *errors)
 {
-    int probing = regularise(rls), count = rls->count, linear = rls->linear;
+    int probing = regularise(rls), count = FTK_FEATURES(rls), linear = FTK_LINEAR(rls);
     int32_t *linear_errors = rls->gaps, leverage;
     innovation so_far = {FTK_BIT(24), 1 << 14, 0};
-    for (int c = 0; c < rls->outputs; c++) {
-        int32_t full = rls->leads[c] > 0 ? errors[c] : errors[c] - rls->gaps[c], other = full + rls->gaps[c];
-        rls->leads[c] += (ftk_magnitude(other) - ftk_magnitude(full) - rls->leads[c]) >> LEAD_RATE;
-        errors[c] = probing ? 0 : full;
-        linear_errors[c] = probing ? 0 : other;
+    for (int c = 0; c < FTK_RLS_OUTPUTS(rls); c++) {
+        compare_fits(rls, c, errors + c);
+        if (probing)
+            errors[c] = linear_errors[c] = 0;
     }
     decorrelate(rls);
     leverage = whiten(rls, 0, linear, LINEAR_MEMORY, LINEAR_CEILING);
     leverage += whiten(rls, linear, count, OTHER_MEMORY, OTHER_CEILING);
-    for (; leverage > FTK_BIT(11); leverage >>= 2)
+    for (; leverage > FTK_BIT(11); leverage = ftk_shift(leverage, 2))
         so_far.weight_shift++;
     for (int j = 0; j < linear; j++)
         absorb(rls, j, &so_far);

@@ -27,6 +27,10 @@ typedef struct {
     int count, linear, outputs;
 } ftk_rls;
 
+#define FTK_RLS_OUTPUTS(rls) FTK_SIZE((rls)->outputs, FTK_ONLY_CHANNELS)
+#define FTK_LINEAR(rls) FTK_SIZE((rls)->linear, 1 + FTK_ONLY_CHANNELS * FTK_ONLY_LAGS)
+#define FTK_FEATURES(rls) FTK_SIZE((rls)->count, 1 + FTK_ONLY_CHANNELS * FTK_ONLY_LAGS + FTK_ONLY_CENTERS)
+
 static inline size_t ftk_rls_lasting(size_t count, size_t linear, size_t outputs)
 {
     return (count + linear + 1) * outputs + 1 + count * (count + 1) / 2;

@@ -74,7 +74,8 @@ static inline void ftk_to_sample(const ftk_scaling *scaling, int channels, int b
 static inline void ftk_gather(const ftk_scaling *relative, int bits, int32_t level, const int32_t *window,
                               const int16_t *places, int count, int32_t *FTK_RESTRICT words)
 {
-    int32_t low = relative ? ftk_add(level, relative->low) : 0, high = relative ? ftk_add(level, relative->high) : 0;
+    int32_t low = relative ? ftk_add(level, relative->low) : 0;
+    int32_t high = relative ? ftk_add(level, relative->high) : 0;
     for (const int16_t *end = places + count; places != end; places++) {
         int32_t value = window[ftk_rom16(places)];
         if (relative) {

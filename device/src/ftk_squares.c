@@ -8,10 +8,10 @@
 FTK_SHARED void ftk_squares_add(ftk_squares *squares, int which, int32_t error)
 {
     int32_t *sums = squares->sums;
-    error >>= (int)squares->scale;
+    error = ftk_shift(error, (uint8_t)squares->scale);
     while (error >= LARGEST_ERROR || sums[which] >= LARGEST_SUM) {
         for (int index = 0; index < FTK_SUMS; index++)
-            sums[index] >>= 2;
+            sums[index] = ftk_shift(sums[index], 2);
         error >>= 1;
         if (squares->scale < COARSEST_SCALE)
             squares->scale++;
@@ -19,11 +19,11 @@ FTK_SHARED void ftk_squares_add(ftk_squares *squares, int which, int32_t error)
     sums[which] += (int32_t)(int)error * (int)error;
 }
 
-FTK_SHARED void ftk_squares_fade(ftk_squares *squares, int rate)
+FTK_SHARED void ftk_squares_fade(ftk_squares *squares, uint8_t rate)
 {
     int32_t *sums = squares->sums, all = 0;
     for (int index = 0; index < FTK_SUMS; index++)
-        all |= sums[index] += -sums[index] >> rate;
+        all |= sums[index] += ftk_shift(-sums[index], rate);
     if (all < SMALL_SUM && squares->scale) {
         squares->scale--;
         for (int index = 0; index < FTK_SUMS; index++)
@@ -33,7 +33,7 @@ FTK_SHARED void ftk_squares_fade(ftk_squares *squares, int rate)
 
 FTK_SHARED void ftk_squares_confine(ftk_squares *squares)
 {
-    int32_t most = LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR;
-    int32_t *scale = ftk_confine(squares->sums, squares->sums + FTK_SUMS, 0, most);
-    ftk_confine(scale, scale + 1, 0, COARSEST_SCALE);
+    static const ftk_bounds fields[] FTK_ROM = {
+        {0, LARGEST_SUM + LARGEST_ERROR * LARGEST_ERROR, FTK_SUMS}, {0, COARSEST_SCALE, 1}, {0, 0, 0}};
+    ftk_confine_all(squares->sums, fields);
 }

@@ -16,7 +16,7 @@ typedef struct {
 void ftk_squares_add(ftk_squares *squares, int which, int32_t error);
 
 /* Forget 2^-rate of each sum. */
-void ftk_squares_fade(ftk_squares *squares, int rate);
+void ftk_squares_fade(ftk_squares *squares, uint8_t rate);
 
 void ftk_squares_confine(ftk_squares *squares);
 

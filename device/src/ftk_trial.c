@@ -2,10 +2,10 @@
 
 #include "ftk_trust.h"
 
-#define FORGETTING 5  /* evidence spans 2^n trials. More would be surer, and slower to follow a change */
-#define PAUSE_RATIO 4 /* the learner gets this many samples to learn from for each that a trial takes */
-#define EARLY_TRIALS 3 /* a new band's first trials follow each other sooner, with a ratio of 1 */
-#define EVERY_STEP 0x7FFF
+#define FORGETTING 5 /* evidence spans 2^n trials. More would be surer, and slower to follow a change */
+/* For each sample that a trial takes, the learner gets one to learn from, and one more for every two trials that
+ * the longest band has had, up to this. More would teach it more, and leave the evidence staler. */
+#define MOST_PAUSE_RATIO 8
 
 /* To win a band after n trials, a squared error must be 1 / (MARGIN + PRIOR_MARGIN / n) of the model's. The margin
  * covers the band's worst step, and the prior margin the large errors that few trials have not met. Less would take
@@ -46,18 +46,18 @@ static int length_of(const ftk_model *model, int bands)
 static int window_words(const ftk_forecaster *forecaster)
 {
     const ftk_learner *learner = forecaster->learner;
-    return ftk_learns(forecaster) ? learner->channels * (1 + (learner->lags - 1) * learner->delay) : 0;
+    return ftk_learns(forecaster) ? FTK_CHANNELS(learner) * (1 + (FTK_LAGS(learner) - 1) * FTK_DELAY(learner)) : 0;
 }
 
 static int32_t *window_of(const ftk_forecaster *forecaster)
 {
-    return (int32_t *)(ftk_trial_scores(forecaster->trial) + forecaster->output_count);
+    return (int32_t *)(ftk_trial_scores(forecaster->trial) + FTK_OUTPUTS(forecaster));
 }
 
 FTK_SHARED size_t ftk_trial_size(const ftk_forecaster *forecaster)
 {
     const ftk_model *model = model_of(forecaster);
-    return FTK_TRIAL_WORDS((size_t)forecaster->output_count, (size_t)model->width, (size_t)model->depth,
+    return FTK_TRIAL_WORDS((size_t)FTK_OUTPUTS(forecaster), (size_t)model->width, (size_t)model->depth,
                             (size_t)model->steps, (size_t)window_words(forecaster));
 }
 
@@ -74,11 +74,11 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
     ftk_trial_score *score = ftk_trial_scores(trial);
     int32_t *rows = window_of(forecaster) + window_words(forecaster);
     int32_t *words = (int32_t *)trial;
-    ftk_confine(words, (int32_t *)score, 0, EVERY_STEP);
+    ftk_confine(words, (int32_t *)score, 0, FTK_EVERY_STEP);
     trial->bands = ftk_within(trial->bands, 0, FTK_BANDS);
     trial->proven = ftk_within(trial->proven, 0, FTK_BANDS);
     trial->step = ftk_within(trial->step, 0, trial->bands ? length_of(model, (int)trial->bands) - 1 : 0);
-    for (int count = forecaster->output_count; count; count--, score++) {
+    for (int count = FTK_OUTPUTS(forecaster); count; count--, score++) {
         score->held &= (2 << FTK_BANDS) - 1;
         for (int band = 0; band < FTK_BANDS; band++)
             ftk_squares_confine(score->errors + band);
@@ -90,7 +90,7 @@ FTK_SHARED void ftk_trial_confine(const ftk_forecaster *forecaster)
 
 FTK_SHARED int ftk_trial_holds(const ftk_trial_score *score, uint32_t step)
 {
-    return score->held && score->held >> band_of(step) & 1;
+    return score->held >> band_of(step) & 1;
 }
 
 FTK_SHARED int ftk_trial_vetoes(const ftk_trial_score *score, uint32_t step)
@@ -138,7 +138,7 @@ static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, 
 {
     ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
     uint32_t step = (uint32_t)forecaster->trial->step + 1, inputs = forecaster->inputs;
-    for (int c = 0; c < forecaster->channels; c++, inputs >>= 1) {
+    for (int c = 0; c < FTK_CHANNELS(forecaster); c++, inputs >>= 1) {
         if (inputs & 1)
             continue;
         if (sample[c] != FTK_NO_SAMPLE && score->start != FTK_NO_SAMPLE) {
@@ -153,7 +153,7 @@ static void score_step(const ftk_forecaster *forecaster, const int32_t *sample, 
                 if (own != corrected && squares->sums[FTK_BY_LEARNER] < squares->sums[FTK_BY_LAST_VALUE])
                     challenger = FTK_BY_LEARNER;
                 int vote = errors[challenger] <= errors[FTK_BY_MODEL] ? 1 : -1;
-                score->votes[step - 2] = ftk_within(score->votes[step - 2] + vote, -MOST_VOTES, MOST_VOTES);
+                score->votes[step - 2] = ftk_limit(score->votes[step - 2] + vote, MOST_VOTES);
             }
         }
         score++;
@@ -180,7 +180,7 @@ static int correction_wins(const ftk_forecaster *forecaster, int band, int prior
 {
     const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
     int won = 0;
-    for (int count = forecaster->output_count; count; count--, score++) {
+    for (int count = FTK_OUTPUTS(forecaster); count; count--, score++) {
         const int32_t *sums = score->errors[band].sums;
         if (sums[FTK_BY_LEARNER] - (sums[FTK_BY_LEARNER] >> 4) > sums[FTK_BY_MODEL])
             return 0;
@@ -195,7 +195,7 @@ static int before_veto(const ftk_forecaster *forecaster, int last)
     for (int step = 2; step <= last; step++) {
         const ftk_trial_score *score = ftk_trial_scores(forecaster->trial);
         uint32_t inputs = forecaster->inputs;
-        for (int c = 0; c < forecaster->channels; c++, inputs >>= 1)
+        for (int c = 0; c < FTK_CHANNELS(forecaster); c++, inputs >>= 1)
             if (!(inputs & 1) && ftk_trial_vetoes(score++, (uint32_t)step) &&
                 ftk_trusted(&forecaster->state, c))
                 return step - 1;
@@ -210,7 +210,7 @@ static void decide(const ftk_forecaster *forecaster)
     ftk_trial *trial = forecaster->trial;
     ftk_trial_score *scores = ftk_trial_scores(trial);
     const ftk_model *model = model_of(forecaster);
-    int count = forecaster->output_count, bands = (int)trial->bands, corrected = 0, beaten = 0, useless = 1;
+    int count = FTK_OUTPUTS(forecaster), bands = (int)trial->bands, corrected = 0, beaten = 0, useless = 1;
     int at_limit = length_of(model, bands) == length_of(model, FTK_BANDS);
     while (FTK_WITH_LEARNER && corrected < bands && correction_wins(forecaster, corrected, PRIOR_MARGIN))
         corrected++;
@@ -242,7 +242,7 @@ static void decide(const ftk_forecaster *forecaster)
     if (corrected && ftk_learns(forecaster))
         trial->reach = before_veto(forecaster, length_of(model, corrected));
     if (at_limit && useless && trial->reach == length_of(model, bands))
-        trial->reach = EVERY_STEP;
+        trial->reach = FTK_EVERY_STEP;
     for (bands = (int)trial->proven + 1; beaten >> (bands - 1); bands++)
         ;
     trial->bands = bands < FTK_BANDS ? bands : FTK_BANDS;
@@ -256,7 +256,7 @@ static void begin(const ftk_forecaster *forecaster)
         trial->bands = 1;
     for (int band = 0; band < trial->bands; band++) {
         trial->counts[band] += trial->counts[band] < 1 << FORGETTING;
-        for (int index = 0; index < forecaster->output_count; index++) {
+        for (int index = 0; index < FTK_OUTPUTS(forecaster); index++) {
             scores[index].start = forecaster->outputs[index].fallback.last;
             ftk_squares_fade(scores[index].errors + band, FORGETTING);
         }
@@ -270,7 +270,7 @@ FTK_SHARED int ftk_trial_advance(ftk_forecaster *forecaster, const int32_t *samp
     const ftk_model *model = model_of(forecaster);
     ftk_trial *trial = forecaster->trial;
     int32_t *window = window_of(forecaster), *rows = window + window_words(forecaster);
-    int32_t *own = forecaster->row + forecaster->channels, *corrected = own + forecaster->channels;
+    int32_t *own = forecaster->row + FTK_CHANNELS(forecaster), *corrected = own + FTK_CHANNELS(forecaster);
     if (trial->pause) {
         trial->pause--;
         return 0;
@@ -279,7 +279,7 @@ FTK_SHARED int ftk_trial_advance(ftk_forecaster *forecaster, const int32_t *samp
         begin(forecaster);
     /* The correction is tried one band beyond its reach. Further on it scores as the model does. */
     int tried = 0, step = (int)trial->step;
-    if (FTK_WITH_LEARNER && forecaster->gain != FTK_SMALL_GAIN)
+    if (FTK_WITH_LEARNER && forecaster->gain >= FTK_LARGE_GAIN)
         tried = 4 << trial->proven;
     int corrects = step < tried;
     take_step(forecaster, sample, rows, NULL, own);
@@ -292,7 +292,8 @@ FTK_SHARED int ftk_trial_advance(ftk_forecaster *forecaster, const int32_t *samp
     if (++trial->step == length_of(model, (int)trial->bands)) {
         /* The extra sample keeps trials from locking to a period that is a power of two. */
         int taken = tried <= step ? tried : step + 1;
-        trial->pause = 1 + (trial->counts[trial->bands - 1] < EARLY_TRIALS ? taken : PAUSE_RATIO * taken);
+        int ratio = (int)(trial->counts[trial->bands - 1] + 1) / 2;
+        trial->pause = 1 + taken * (ratio < MOST_PAUSE_RATIO ? ratio : MOST_PAUSE_RATIO);
         trial->step = 0;
         decide(forecaster);
     }

@@ -9,6 +9,7 @@
 
 #include "ftk_forecaster.h"
 
+#define FTK_EVERY_STEP 0x7FFF /* steps are counted no further */
 #define FTK_BANDS 5
 #define FTK_LONGEST_TRIAL 64
 #define FTK_VOTED_STEPS 32

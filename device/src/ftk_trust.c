@@ -14,28 +14,28 @@ FTK_SHARED void ftk_trust_wake(ftk_progress *progress)
     progress->countdown = AWAKE_SAMPLES;
 }
 
+/* Whether a channel shows a sleeping learner reason to wake. */
+FTK_INLINE int wakes(const ftk_channel *channel, ftk_surge *surge, int32_t model_error)
+{
+    int32_t level = ftk_channel_resolution(channel) + surge->ceiling, most = FTK_OUTLIER * level;
+    ftk_approach(&surge->recent, model_error < most ? model_error : most, RECENT_RATE);
+    ftk_approach(&surge->ceiling, surge->recent, CEILING_RATE);
+    return surge->recent > 2 * level || channel->error * 4 < channel->model_error * 3;
+}
+
 FTK_SHARED void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t model_error)
 {
-    const ftk_channel *channel = state->channels + c;
-    ftk_progress *progress = state->progress;
     ftk_surge *surge = state->surges + c;
-    int32_t ceiling = surge->ceiling, recent = surge->recent;
-    int32_t level = ceiling + ftk_channel_resolution(channel);
-    if (progress->asleep && model_error > FTK_OUTLIER * level)
-        model_error = FTK_OUTLIER * level;
-    recent += (model_error - recent) >> RECENT_RATE;
-    if (progress->asleep) {
-        ceiling += (recent - ceiling) >> CEILING_RATE;
-        if (recent > 2 * level || channel->error * 4 < channel->model_error * 3)
-            ftk_trust_wake(progress);
-    } else if (ftk_trusted(state, c)) {
-        ceiling = 0;
-        ftk_trust_wake(progress);
-    } else if (recent > ceiling) {
-        ceiling = recent;
+    if (state->progress->asleep) {
+        if (wakes(state->channels + c, surge, model_error))
+            ftk_trust_wake(state->progress);
+        return;
     }
-    surge->recent = recent;
-    surge->ceiling = ceiling;
+    ftk_raise(&surge->ceiling, ftk_approach(&surge->recent, model_error, RECENT_RATE));
+    if (ftk_ready(state) && ftk_helps(state->channels + c)) {
+        surge->ceiling = 0;
+        ftk_trust_wake(state->progress);
+    }
 }
 
 FTK_SHARED void ftk_trust_advance(ftk_progress *progress)

@@ -7,18 +7,25 @@
 
 #include "ftk_learner_state.h"
 
-/* Whether the learner's first step is to be used on channel c: it must remove a fifth of the model's
- * error. */
-static inline int ftk_trusted(const ftk_learner_state *state, int c)
+/* Whether the learner is awake and warmed up, as it must be to correct anything. */
+static inline int ftk_ready(const ftk_learner_state *state)
 {
-    const ftk_channel *channel = state->channels + c;
-    if (!ftk_corrects(state))
-        return 1;
-    return !state->progress->asleep && state->progress->age >= FTK_WARMUP_SAMPLES &&
-           channel->error * 5 < channel->model_error * 4;
+    return !state->progress->asleep && state->progress->age >= FTK_WARMUP_SAMPLES;
 }
 
-enum { FTK_SMALL_GAIN, FTK_LARGE_GAIN, FTK_OVERWHELMING_GAIN };
+/* Whether it removes a fifth of the model's error. */
+FTK_OUTLINE int ftk_helps(const ftk_channel *channel)
+{
+    return channel->error * 5 < channel->model_error * 4;
+}
+
+/* Whether its first step is to be used on channel c. */
+static inline int ftk_trusted(const ftk_learner_state *state, int c)
+{
+    return !ftk_corrects(state) || (ftk_ready(state) && ftk_helps(state->channels + c));
+}
+
+enum { FTK_NO_GAIN, FTK_SMALL_GAIN, FTK_LARGE_GAIN, FTK_OVERWHELMING_GAIN };
 
 /* A large gain halves the model's error, and may be worth feeding back. An overwhelming one leaves a
  * fifth. */

@@ -156,7 +156,7 @@ static inline void complete(ftk_predictor *predictor, const int32_t *sample, int
         if (sample[c] == FTK_NO_SAMPLE)
             words[c] = first[c];
         if (STATES)
-            *error++ = ftk_within(ftk_add(words[c], -first[c]), -limit, limit);
+            *error++ = ftk_limit(ftk_subtract(words[c], first[c]), limit);
     }
 }
 

@@ -20,7 +20,7 @@ FEATURES = 127  # FTK_MOST_FEATURES: channels * lags + centers
 DELAY = 255
 DEFAULT_BYTES = 8192  # of `Settings.learned_bytes`. More buys little accuracy, and time grows with it
 FORECASTER_BYTES = 120  # sizeof(ftk_forecaster) on a 32-bit core
-COMPACT_FORECASTER_BYTES = 71  # and on an AVR
+COMPACT_FORECASTER_BYTES = 72  # and on an AVR
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,8 @@ class Method:
 
     python: type[Adaptive | Rlms]  # in MicroPython. Its `code` names it in checkpoints and handshakes
     words: Callable[[int, int, int], int]  # of its own state, from the channels, lags and centres
-    usual: Callable[
-        [int, bool], tuple[int, int]
-    ]  # lags and centres, from the channels and whether it corrects
+    # Lags and centres, from the channels and whether it corrects.
+    usual: Callable[[int, bool], tuple[int, int]]
 
 
 def _adaptive_words(channels: int, lags: int, centers: int) -> int:

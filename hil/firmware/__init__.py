@@ -21,9 +21,11 @@ from hil.firmware.standalone import Standalone, firmware_file
 MICROPYTHON = "micropython"
 PASS = "model_pass"  # whatever its name, the model is `model` in firmware
 AVR_WINDOW = 96  # bytes of requests on their way. More is a little quicker, and takes RAM from the learner.
-# Bytes of RAM that the default learner leaves to the stack and the server, and to a stream. With less it may
-# be larger, and may then not fit, which costs a second build with a smaller method.
-RESERVE, AVR_RESERVE, STREAM_RESERVE = 1400, 520, 100
+# Bytes of RAM that the default learner leaves to the stack and the server, and then for each channel. With
+# less it may be larger, and may then not fit. Stored checkpoints need the sizes that these give.
+RESERVE, AVR_RESERVE = (1400, 16), (430, 46)
+STREAM_RESERVE = 100, 48  # more for firmware that samples on its own
+SECOND_RESERVE = 100  # and more again, if those were too little
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,22 @@ class Learner:
         return learner if isinstance(learner, Learner) else cls(learner)
 
     def settings(
-        self, board: str, channels: int, program: Program | None, standalone: Standalone | None = None
+        self,
+        board: str,
+        channels: int,
+        program: Program | None,
+        standalone: Standalone | None = None,
+        reserve: int = 0,
     ) -> Settings | None:
+        """Default sizes leave `reserve` more bytes of RAM than usual."""
         sizes: dict[str, Any] = {"centers": self.centers, "lags": self.lags, "delay": self.delay}
         if self.method == "off":
             if any(size is not None for size in sizes.values()):
                 raise UserError("--centers, --lags and --delay set up a learner, and --learner is off.")
             return None
-        ram = None if board == MICROPYTHON else _spare_ram(boards.load(board), channels, program, standalone)
+        ram = None
+        if board != MICROPYTHON:
+            ram = _spare_ram(boards.load(board), channels, program, standalone) - reserve
         method, compact = self.method or METHODS[0], is_compact(board)
         return choose(
             method, channels, ram=ram, program=program, inputs=self.inputs, compact=compact, **sizes
@@ -117,7 +127,10 @@ class Firmware:
         sources |= {name: firmware_file(name) for name in ("setup.h", "setup.c")}
         identity = self.identity
         # The runtime leaves out its code for a part that this image lacks.
-        sources["ftk.h"] = _defines("FTK_WITH", switches(self.program, self.learner)) + sources["ftk.h"]
+        known = _defines("FTK_WITH", switches(self.program, self.learner))
+        if identity.compact:
+            known += _defines("FTK_ONLY", self._sizes())
+        sources["ftk.h"] = known + sources["ftk.h"]
         config: dict[str, object] = {
             "CHANNELS": self.channels,
             "INPUTS": len(identity.input_columns),
@@ -138,6 +151,12 @@ class Firmware:
             sources["bench.c"] = firmware_file("bench.c")
         return sources | {"config.h": _defines("CONFIG", config)}
 
+    def _sizes(self) -> dict[str, int]:
+        """As constants, they save an AVR a kilobyte or two of flash."""
+        outputs = self.channels - len(self.identity.input_columns)
+        sizes = {name.upper(): getattr(self.learner, name, 1) for name in ("lags", "delay", "centers")}
+        return {"CHANNELS": self.channels, "OUTPUTS": outputs, **sizes}
+
     def _build(self, compiler: str | None, compact: bool) -> image.Image:
         board = boards.load(self.board)
         frames = {"kernel": kernels.stack_bytes(self.program, board.core, compact)} if self.program else {}
@@ -154,6 +173,18 @@ def fit(
 ) -> Firmware:
     """Firmware that is known to fit. The default learner gives way to a smaller one, or to none."""
     bare, learner = (board, channels, program), learner or Learner()
+
+    def built(choice: Learner, reserve: int = 0) -> Firmware:
+        firmware = Firmware(*bare, choice.settings(*bare, standalone, reserve), standalone)
+        try:
+            if board != MICROPYTHON:
+                firmware.build(compiler)
+        except image.TooLarge as error:
+            if error.short != "RAM" or reserve or not firmware.learner or (choice.lags and choice.centers):
+                raise
+            return built(choice, SECOND_RESERVE)
+        return firmware
+
     choices = [learner]
     if learner == Learner(inputs=learner.inputs):
         choices.append(Learner("rlms", inputs=learner.inputs))
@@ -161,9 +192,7 @@ def fit(
             choices.append(Learner("off"))
     for choice in choices:
         try:
-            firmware = Firmware(*bare, choice.settings(*bare, standalone), standalone)
-            if board != MICROPYTHON:
-                firmware.build(compiler)
+            firmware = built(choice)
         except BuildError:
             raise
         except UserError:
@@ -195,6 +224,8 @@ def _spare_ram(
 ) -> int:
     """A low estimate of the RAM that the rest of the firmware leaves for a learner."""
     line = board.receive_bytes + 3 * capacity_for(channels, _window(board))
-    stack = (AVR_RESERVE if board.core == "avr" else RESERVE) + 16 * channels
-    output = STREAM_RESERVE + 48 * channels if standalone else 0
-    return board.ram - line - stack - output - (cost.estimate(program, board.core).ram if program else 0)
+    reserves = [AVR_RESERVE if board.core == "avr" else RESERVE]
+    if standalone:
+        reserves.append(STREAM_RESERVE)
+    reserved = sum(fixed + each * channels for fixed, each in reserves)
+    return board.ram - line - reserved - (cost.estimate(program, board.core).ram if program else 0)

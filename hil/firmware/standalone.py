@@ -46,11 +46,9 @@ class Standalone:
         what = "your source" if isinstance(self.source, str) else "a stored signal"
         if description.counts:
             gain, offset = description.counts
-            what = (
-                "the ADC in counts"
-                if (gain, offset) == (1, 0)
-                else f"the ADC as count * {gain:g} + {offset:g}"
-            )
+            what = "the ADC in counts"
+            if (gain, offset) != (1, 0):
+                what = f"the ADC as count * {gain:g} + {offset:g}"
         steps = f"{description.horizon} step{'s' * (description.horizon > 1)}"
         return f"{what} at {description.rate:g} Hz (samples a second), with forecasts of {steps}"
 
@@ -148,9 +146,7 @@ def plan(
     if not program and signal is not None:
         spans = np.ptp(signal, axis=0)
         description = replace(description, units=Units.covering(signal.min(axis=0), signal.max(axis=0)))
-    code = (
-        description.units.encode(signal) if source == "demo" and signal is not None else _code(source, board)
-    )
+    code = _code(source, board) if source != "demo" or signal is None else description.units.encode(signal)
 
     for spacing in INTERVAL_SPACINGS:
         alone = Standalone(description, code, text, spans, spacing)

@@ -7,6 +7,31 @@
 
 enum { PUSH, NOTE, ACCEPT, CORRUPT };
 
+static unsigned tried[FTK_OCTAVES] = {2, 4, 8, 16, 32, 64, 128, 256}; /* the step that each octave last kept */
+
+/* These two do for one channel what a forecaster does for all. */
+static void note(ftk_intervals *intervals, unsigned step, int32_t forecast)
+{
+#if FTK_COMPACT
+    (void)intervals, (void)step, (void)forecast, (void)tried;
+#else
+    for (int k = 0; k < FTK_OCTAVES; k++)
+        if (step > 1u << k && step <= 2u << k && !intervals->octaves[k].wait)
+            ftk_intervals_keep(intervals, k, tried[k] = step, forecast);
+#endif
+}
+
+static void score_later_steps(ftk_intervals *intervals, int32_t sample)
+{
+#if FTK_COMPACT
+    (void)intervals, (void)sample;
+#else
+    for (int k = 0; k < FTK_OCTAVES; k++)
+        if (ftk_intervals_due(intervals, k))
+            ftk_intervals_score(intervals, k, tried[k], sample);
+#endif
+}
+
 int main(void)
 {
     int32_t header[FTK_CALIBRATION_WORDS + 2], command[3];
@@ -24,10 +49,11 @@ int main(void)
         int32_t reply[2] = {0, 0};
         if (command[0] == PUSH) {
             reply[0] = ftk_detector_push(&detector, command[1], command[2], context);
+            score_later_steps(&intervals, command[1]);
             ftk_intervals_push(&intervals, command[1], command[2], context);
         } else if (command[0] == NOTE) {
             step = (uint16_t)command[1];
-            ftk_intervals_note(&intervals, step, command[2]);
+            note(&intervals, step, command[2]);
         } else if (command[0] == ACCEPT) {
             ftk_detector_accept(&detector);
         } else if (command[0] == CORRUPT) {

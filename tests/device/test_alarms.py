@@ -33,7 +33,9 @@ def compact(request):
 def chip(tmp_path_factory, compact):
     """Runs commands, and returns each one's score and width, and the last state."""
     driver, runtime = tmp_path_factory.mktemp("alarms") / "driver", ROOT / "device/src"
-    sources = [runtime / f"ftk_{name}.c" for name in ("detector", "novelty", "intervals", "predictor")]
+    sources = [
+        runtime / f"ftk_{name}.c" for name in ("detector", "novelty", "intervals", "predictor", "fixed")
+    ]
     flags = ["-std=c99", *STRICT, *SANITISED, f"-I{runtime}", f"-DFTK_COMPACT={compact:d}"]
     subprocess.run(
         ["gcc", *flags, Path(__file__).with_name("alarms_driver.c"), *sources, "-o", driver], check=True
@@ -82,14 +84,19 @@ def in_python(commands, calibration, context, compact):
     model = SimpleNamespace(interval=lambda step, _: WIDTHS[step - 1] if step <= len(WIDTHS) else NO_SAMPLE)
     watcher, step = detector.Detector(calibration, 0, compact), 1
     widths = intervals.Intervals(None if calibration is None else model, 0, compact)
-    replies = []
+    replies, tried = [], {k: 2 << k for k in range(0 if compact else intervals.OCTAVES)}
     for command, a, b in commands.tolist():
         score = 0
         if command == PUSH:
             score = watcher.push(a, b, context)
+            for k in filter(widths.due, tried):
+                widths.score(k, tried[k], a)
             widths.push(a, b, context)
         elif command == NOTE:
-            widths.note(step := a, b)
+            step, k = a, (a - 1).bit_length() - 1
+            if k in tried and widths.is_free(k):
+                widths.keep(k, step, b)
+                tried[k] = step
         elif command == ACCEPT:
             watcher.accept()
         else:

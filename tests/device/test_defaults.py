@@ -127,3 +127,11 @@ def test_the_learner_sleeps_while_the_model_is_right_and_wakes_when_it_is_not():
         twin.push(sample)
         awake.append(not twin.state.progress.asleep)
     assert not any(awake[1000:3000]) and all(awake[3040:])
+
+
+def test_the_interval_of_a_horizons_last_step_holds_though_it_is_no_power_of_two():
+    """Errors on a chaotic signal do not grow from step 8 to step 12 as they did up to it."""
+    samples = counts(mackey_glass()[:8000])
+    run = native.Forecaster(None, choose("rlms", 1)).run(samples, 12, intervals=True)
+    errors = np.abs(run.forecasts[2000:-12, 11] - samples[2012:])
+    assert 0.87 < np.mean(errors <= run.widths[2000:-12, 11]) < 0.93

@@ -8,10 +8,11 @@ from intelhex import IntelHex
 from device import boards
 from export.compilers.toolchain import BuildError, Toolchain
 from export.errors import UserError
+from export.learner import Settings
 from export.quantise import quantise
 from hil import image as images
 from hil.emulators import start
-from hil.firmware import Firmware, fit
+from hil.firmware import Firmware, Learner, fit
 from hil.image import TooLarge, build
 from tests.hil.emulators.exerciser import ask, await_boot, image, need_for, sources
 from tests.models import random_model
@@ -55,6 +56,27 @@ def test_a_model_with_too_many_weights_is_refused_without_compiling(monkeypatch)
     monkeypatch.delattr(Toolchain, "compile")
     with pytest.raises(TooLarge, match="weights need 35,360 bytes of flash and the uno has room for 32,256"):
         Firmware("uno", 3, quantise(random_model(hidden=(130, 130)), 16)).build()
+
+
+def test_a_32_bit_network_of_two_hidden_layers_fits_an_uno_with_rlms_and_the_detector():
+    need_for("uno")
+    network = quantise(random_model(3, (12, 12), lags=(0,)), 32)
+    built = fit("uno", 3, network, Learner("rlms")).build()
+    assert {"ftk_rlms", "ftk_detector_push"} <= built.symbols.keys()
+    assert built.flash_bytes < 29_000  # of 32,256, so a runtime that grows is noticed before it stops fitting
+
+
+@pytest.mark.parametrize(("depth", "lags"), [(4, 6), (16, 5), (32, 4)])
+def test_an_unos_learner_beside_a_model_keeps_the_size_that_its_stored_checkpoints_have(depth, lags):
+    settings = Learner().settings("uno", 1, quantise(random_model(1, (), lags=range(depth)), 16))
+    assert (settings.lags, settings.centers) == (lags, 4)
+
+
+def test_a_default_learner_that_overfills_the_ram_shrinks_before_it_gives_way(monkeypatch):
+    need_for("uno")
+    monkeypatch.setattr("hil.firmware.AVR_RESERVE", (350, 46))
+    assert Learner().settings("uno", 1, None).lags == 8
+    assert fit("uno", 1).learner == Settings("adaptive", 1, 7, 1, 4)
 
 
 def test_firmware_that_nearly_fills_the_board_is_built():
