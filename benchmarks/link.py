@@ -18,14 +18,14 @@ from device import boards
 from device.foretick.records import Stream
 from export.compilers.elf import symbols
 from export.compilers.toolchain import Toolchain
-from export.learner import METHODS, choose
+from export.learner import choose
 from export.model import Ints
 from export.protocol.description import Description
 from hil import bench, emulators, image
 from hil.bench import expected
 from hil.device import Device
 from hil.emulators.machine import Machine
-from hil.firmware import Firmware, Learner, fit
+from hil.firmware import Firmware
 from hil.link import LinkError
 from hil.link.ports import BAUD
 from hil.target import Target
@@ -62,16 +62,13 @@ def _traffic(name: str) -> list[object]:
 
 
 def flash() -> None:
-    """Bytes of an Uno's flash, for each file of the link and for whole images."""
+    """Bytes of an Uno's flash, for each file of the link."""
     uno, sources = boards.load("uno"), Firmware("uno", 1, None, choose("rlms", 1)).sources()
     names = ["ftk_crc.c", "ftk_frame.c", "ftk_server.c", "ftk_stream.c", "ftk_self_test.c"]
     wanted = {name: text for name, text in sources.items() if name in names or name.endswith(".h")}
     with tempfile.TemporaryDirectory() as scratch:
         objects = Toolchain(uno.core, None, uno.chip).compile(Path(scratch), wanted, image.flags(uno))
         rows = [[f"`{path.stem}`", sum(each.size for each in symbols(path).values())] for path in objects]
-    for method in METHODS:
-        whole = fit("uno", 1, None, Learner(method)).build().flash_bytes
-        rows.append([f"The whole bench firmware, with `{method}` alone", whole])
     print_table(("Part", "Bytes"), rows)
 
 

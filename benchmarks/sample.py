@@ -18,7 +18,9 @@ from export.program import Program
 from export.quantise import quantise
 from export.recording import read
 from hil import image
+from hil.firmware import Learner, fit
 from host.systems import SYSTEMS
+from tests.models import random_model
 
 BOARDS = {"Cortex-M4": "stm32f4", "Cortex-M0": "microbit", "RV32IM": "hifive1", "AVR, cycles": "mega"}
 WINDOWS = ((3, 1), (1, 8), (1, 64), (1, 256))  # channels and depth
@@ -74,18 +76,19 @@ def counts(
     )
     core, compact = _build(program, settings, board), learner.is_compact(board)
     host = native.Forecaster(program, settings, compact)
-    host.run(samples[:warm], horizon)
+    host.run(samples[: warm - 1], horizon)
     saved = np.frombuffer(host.save(), np.uint8)
     core.call("start")
     for offset in range(0, len(saved), PIECE):
         core.call("resume", piece := saved[offset : offset + PIECE].copy(), offset, len(piece))
     rows, found = np.zeros((horizon, len(program.channels)), np.int32), []
-    for sample, right in zip(samples[warm:], host.run(samples[warm:], horizon).forecasts, strict=True):
+    samples = samples[warm - 1 :]
+    for sample, right in zip(samples, host.run(samples, horizon).forecasts, strict=True):
         call = core.call("whole" if method else "predictor", sample.astype(np.int32), horizon, rows)
         if method and not np.array_equal(rows, right):
             raise RuntimeError("the core differs from the host")
         found.append(call.cycles if compact else call.instructions)
-    return np.array(found)
+    return np.array(found[1:])  # the first also makes the forecast that a checkpoint does not hold
 
 
 def _build(program: Program, settings: Settings | None, name: str | None) -> probe.Probe:
@@ -138,16 +141,8 @@ def series(data: Path, models: Path) -> Iterator[Row]:
         awake = f"{_share_awake(program, samples):.0%}"
         yield [name, len(program.channels), horizon, alone, off, whole, whole - alone, awake]
     if totals:
-        yield [
-            "Geometric mean of the recordings",
-            "",
-            "",
-            "",
-            "",
-            round(np.exp(np.log(totals).mean())),
-            "",
-            "",
-        ]
+        mean = round(np.exp(np.log(totals).mean()))
+        yield ["Geometric mean of the recordings", "", "", "", "", mean, "", ""]
 
 
 def drift(model: Path) -> Iterator[Row]:
@@ -191,22 +186,39 @@ def parts() -> Iterator[Row]:
             yield [channels, depth, label, *(round(each.mean()) for each in found)]
 
 
+def uno() -> Iterator[Row]:
+    """Whole bench firmware, with each learner's default size. The models have random weights."""
+    network = quantise(random_model(3, (12, 12), lags=(0,)), 32)
+    linear = quantise(random_model(1, (), lags=range(16)), 16)
+    yield ["Model", "Learner", "Flash", "RAM, with the stack"]
+    for name, program, methods in (
+        ("None", None, ("rlms", "adaptive")),
+        ("16 lags, linear, 16 bits", linear, ("off", "rlms", "adaptive")),
+        ("3-12-12-3, 32 bits", network, ("off", "rlms")),
+    ):
+        for method in methods:
+            firmware = fit("uno", len(program.channels) if program else 1, program, Learner(method))
+            built, settings = firmware.build(), firmware.learner
+            size = f", {settings.lags} × {settings.centers}" if settings else ""
+            yield [name, f"`{method}`{size}", built.flash_bytes, built.static_bytes + built.stack_bytes]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.sample", description=__doc__)
     tables = parser.add_subparsers(dest="table", required=True)
     tables.add_parser("parts")
+    tables.add_parser("uno")
     tables.add_parser("drift").add_argument("model", type=Path, help="a folder that holds a Lorenz model")
     trained = tables.add_parser("series")
     trained.add_argument("data", type=Path, help="a folder of CSV recordings")
     trained.add_argument("models", type=Path, help="holds a trained folder named after each, and `lorenz`")
     args = parser.parse_args()
-    rows = (
-        parts()
-        if args.table == "parts"
-        else drift(args.model)
-        if args.table == "drift"
-        else series(args.data, args.models)
-    )
+    rows = {
+        "parts": parts,
+        "uno": uno,
+        "drift": lambda: drift(args.model),
+        "series": lambda: series(args.data, args.models),
+    }[args.table]()
     print_table([str(heading) for heading in next(rows)], rows)
 
 

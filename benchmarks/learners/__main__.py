@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.learners import accuracy, cost, drift
+from benchmarks.learners import accuracy, cost, drift, host_speed
 from benchmarks.markdown import print_table
 
 
@@ -12,6 +12,9 @@ def main() -> None:
     parts = parser.add_subparsers(dest="part", required=True)
     parts.add_parser("accuracy").add_argument("data", type=Path, help="a folder of CSV recordings")
     parts.add_parser("drift").add_argument("model", type=Path, help="a folder that holds a Lorenz model")
+    speed = parts.add_parser("host")
+    speed.add_argument("model", type=Path, help="a folder that holds a Lorenz model from release 0.2.0")
+    speed.add_argument("release", type=Path, help="a checkout of that release")
     for name in ("mackey-glass", "bursts", "cost"):
         parts.add_parser(name)
     args = parser.parse_args()
@@ -21,6 +24,7 @@ def main() -> None:
         "bursts": accuracy.bursts,
         "drift": lambda: drift.table(args.model),
         "cost": cost.table,
+        "host": lambda: host_speed.table(args.model, args.release),
     }[args.part]()
     print_table(next(rows), rows)
 
