@@ -54,7 +54,6 @@ class Builder:
         paths = *(files("device") / "thumb").iterdir(), files("device") / "boards/cortex-m/arithmetic.c"
         own = {source.name: source.read_text("utf-8") for source in paths}
         self._sources = c.runtime_sources() | own
-        self._recipe = [self._tools.identity, Path(__file__).read_text("utf-8"), self._sources, defines]
 
     def runtime(self, entry: str = "ftk_entry") -> bytes:
         return _pack(self._link({}, entry), _ENTRY, entry)
@@ -71,25 +70,18 @@ class Builder:
 
     def _link(self, sources: Mapping[str, str], root: str) -> Path:
         """A folder with all that `root` reaches, linked for two places."""
-
-        def compile_runtime(folder: Path) -> None:
-            self._tools.compile(folder, self._sources, self._flags)
+        sources, script = {**self._sources, **sources}, f"EXTERN({root})\n{self._sources[self._script]}"
 
         def link(output: Path) -> None:
-            headers = {name: text for name, text in self._sources.items() if name.endswith(".h")}
-            script = f"EXTERN({root})\n{self._sources[self._script]}"
             with tempfile.TemporaryDirectory(dir=output) as scratch:
                 folder = Path(scratch)
-                objects = self._tools.compile(folder, {**headers, **sources}, self._flags)
-                for path in sorted(cached(self._recipe, compile_runtime).glob("*.o")):
-                    objects.append(folder / path.name)
-                    objects[-1].write_bytes(path.read_bytes())
+                objects = sorted(self._tools.compile(folder, sources, self._flags))
                 for base in (0, _ELSEWHERE):
                     (folder / "image.ld").write_text(f"base = {base};\n{script}", "utf-8")
                     linked = self._tools.link(folder, objects, ["-nostdlib", "-T", "image.ld"])
                     linked.rename(output / f"{base}.elf")
 
-        return cached([self._recipe, self._script, sources, root], link)
+        return cached([self._tools.identity, self._flags, sources, script, _ELSEWHERE], link)
 
 
 def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(12)) -> bytes:
