@@ -323,12 +323,12 @@ def first_microbit() -> None:
         learner = None if case.shape else choose(case.learner, channels)
         sample = (1,) * channels if channels > 1 else 1
         with qemu.microbit() as port, connect(port) as board:
-            board.put(microbit.first_files(Contents(case.program, learner, channels)))
+            board.put(microbit.for_first(Contents(case.program, learner, channels)).files)
             said = qemu.boot(board, _MICROBIT.format(limit="" if case.shape else "limit=9", sample=sample))
         push, forecast, free = map(int, said.split())
         return [str(case), push // qemu.NANOSECONDS, forecast // qemu.NANOSECONDS, free]
 
-    cases = Case("8-8-1"), Case("3-12-12-3"), Case("3-8-3", bits=32)
+    cases = Case("8-8-1"), Case("3-8-3"), Case("3-12-12-3"), Case("3-8-3", bits=32)
     print_table(["Forecaster", "`push`", "`forecast`", "Bytes free"], map(row, cases))
 
 

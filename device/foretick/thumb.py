@@ -4,12 +4,12 @@ The machine code runs from the heap, as every `asm_thumb` function does. It come
 `data()` in this source it would take several times its size to compile.
 """
 
-import gc
 from array import array
 
 import micropython
 
 from . import settings
+from .image import read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,26 +29,6 @@ def call(r0, r1, r2):
     data(2, 0x6804, 0x1824, 0x47A0)  # ldr r4, [r0]; adds r4, r4, r0; blx r4
 
 
-def load(name: str, pieces: "list[bytearray]") -> int:
-    """A file is pieces of code, each after its size. Returns the bytes of state that those so far need."""
-    size = 0
-    with open(settings.FOLDER + name + "-" + settings.CORE + ".bin", "rb") as file:
-        while True:
-            head = file.read(4)
-            if not head:
-                return size
-            gc.collect()
-            piece = bytearray(array("I", head)[0])
-            if file.readinto(piece) != len(piece):
-                raise OSError(name + " is cut short")
-            if settings.CORE == "m4":
-                from .cache import clean
-
-                clean(piece)
-            pieces.append(piece)
-            size = call(pieces[0], ATTACH, piece)
-
-
 class Forecaster:
     """`ftk_forecaster`. C would trust any buffer's size, so all but `row` are copied."""
 
@@ -56,7 +36,8 @@ class Forecaster:
         self.pieces: list[bytearray] = []
         for name in ("runtime", learner, "model" if settings.HORIZON else "off"):
             if name != "off":
-                size = load(name, self.pieces)
+                self.pieces.append(read(name))
+                size = call(self.pieces[0], ATTACH, self.pieces[-1])
         self.image, self.state = self.pieces[0], bytearray(size)
         self.channels, self.inputs = settings.CHANNELS, settings.INPUTS
         self.wide = array("i", range(2 * self.channels))  # a row, and then its inputs

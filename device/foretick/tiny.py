@@ -55,6 +55,7 @@ class load:
                 self.row[at] = round(max(-2.147e9, min(value, 2.147e9)))
         status |= call(self.image, 0, self.row)
         self.anomaly = (status >> 8) / 16
+        self.alarm = status & 8 > 0
         return status & 127
 
     def forecast(self, steps: int = 1) -> "list[Any]":

@@ -1,7 +1,14 @@
 /* For device/foretick/tiny.py: a predictor or a learner, bare. The first micro:bit's heap has no room for the
- * forecaster around them, and so none for its fall-back, detector and intervals. */
+ * forecaster around them, with its fall-back and intervals. WITH_ALARM puts a detector beside a predictor. */
 #include "ftk_outliers.h"
 #include "pieces.h"
+
+#ifndef WITH_ALARM
+#define WITH_ALARM 0
+#endif
+
+/* The words that each channel adds to the memory: its detector, and its place in a row of forecasts. */
+#define ALARM_WORDS (WITH_ALARM ? FTK_DETECTOR_WORDS + 1 : 0)
 
 typedef struct {
 #if FTK_WITH_MODEL
@@ -15,16 +22,49 @@ typedef struct {
 
 #if FTK_WITH_MODEL
 
+static ftk_detector *detectors(const ftk_model *model, state *own)
+{
+    return (ftk_detector *)(own->memory + predictor_words(model));
+}
+
+static void start(const ftk_model *model, state *own)
+{
+    ftk_predictor_init(&own->predictor, model, own->memory);
+    for (int c = 0; WITH_ALARM && c < model->channels; c++) {
+        const int32_t *limits = model->calibration ? model->calibration + c * FTK_CALIBRATION_WORDS : NULL;
+        ftk_detector_reset(detectors(model, own) + c, limits);
+    }
+}
+
+/* It gives the status and the score of a compact ftk_forecaster. */
+static uint32_t watch(const ftk_model *model, state *own, const int32_t *sample)
+{
+    ftk_detector *detector = detectors(model, own);
+    int32_t *expected = (int32_t *)(detector + model->channels);
+    int warming = own->predictor.seen < model->context;
+    uint32_t highest = 0;
+    ftk_predictor_expect(&own->predictor, sample, expected);
+    for (int c = 0; c < model->channels; c++) {
+        if (model->inputs >> c & 1)
+            continue;
+        int32_t forecast = warming ? FTK_NO_SAMPLE : expected[c];
+        uint32_t score = ftk_detector_push(detector + c, sample[c], forecast, model->context);
+        highest = score > highest ? score : highest;
+    }
+    uint32_t status = ftk_predictor_push(&own->predictor, sample);
+    return status | (highest >= FTK_ALARM_SCORE ? FTK_ANOMALY : 0) | highest << 8;
+}
+
 static uint32_t serve(const header *runtime, state *own, uint32_t call, int32_t *row)
 {
     if (call == PUSH)
-        return ftk_predictor_push(&own->predictor, row);
+        return WITH_ALARM ? watch(runtime->model, own, row) : ftk_predictor_push(&own->predictor, row);
     if (call == NEXT)
         ftk_predictor_next(&own->predictor, row);
     else if (call == REWIND)
         ftk_predictor_rewind(&own->predictor);
     else
-        ftk_predictor_init(&own->predictor, runtime->model, own->memory);
+        start(runtime->model, own);
     return 0;
 }
 
@@ -70,7 +110,8 @@ uint32_t ftk_tiny_entry(header *runtime, uint32_t call, void *buffer)
 {
     if (call == ATTACH) {
         attach(runtime, buffer);
-        return (uint32_t)sizeof(state) + 4 * (predictor_words(runtime->model) + runtime->words);
+        uint32_t alarm_words = WITH_ALARM && runtime->model ? runtime->model->channels * ALARM_WORDS : 0;
+        return (uint32_t)sizeof(state) + 4 * (predictor_words(runtime->model) + alarm_words + runtime->words);
     }
     if (call == START)
         runtime->state = buffer;

@@ -26,10 +26,8 @@ def folder(program: Program | None, learner: Settings | None = None) -> Files:
     package = files(program, learner, learner.channels)
     manifest = {"urls": [[name, name] for name in package], "version": "1.0.0"}
     everything = package | {"package.json": json.dumps(manifest, indent=1), "example.py": _example(contents)}
-    everything |= {
-        f"microbit-v2/{name}": content for name, content in microbit.second_files(contents).items()
-    }
-    everything |= {f"microbit-v1/{name}": content for name, content in microbit.first_files(contents).items()}
+    for board, select in ("microbit-v2", microbit.for_second), ("microbit-v1", microbit.for_first):
+        everything |= {f"{board}/{name}": content for name, content in select(contents).files.items()}
     return {f"micropython/{name}": content for name, content in everything.items()}
 
 

@@ -13,13 +13,11 @@ from export import c
 from export.compilers import elf
 from export.compilers.cache import cached
 from export.compilers.toolchain import Toolchain
-from export.learner import Settings, switches
+from export.learner import Settings
 from export.program import Program
 
 CORES = {"m0": "cortex-m0", "m4": "cortex-m4"}
-LONGEST_PIECE = (
-    3000  # bytes: the longest stretch that a micro:bit's heap has free, once its driver is compiled
-)
+SIZE_BYTES = 4  # before each piece
 
 # Without movw and movt, every address is a whole word, which is all that the loader can move. A jump
 # table would be needed before it had been moved.
@@ -119,22 +117,7 @@ def _pack(linked: Path, field: int, root: str, settings: bytes = bytes(12)) -> b
     return packed
 
 
-def smallest(program: Program | None, learner: Settings | None, tiny: bool = False) -> dict[str, bytes]:
-    """The least machine code for an M0 that will do, in pieces, by name.
-
-    Only a small model keeps its tuned kernel. The `tiny` form is for `foretick.tiny`.
-    """
-    defines = [f"FTK_WITH_{name}={value}" for name, value in switches(program, learner).items()]
-    builder = Builder("m0", pieces=True, defines=defines)
-    built = {"runtime": builder.runtime("ftk_tiny_entry" if tiny else "ftk_entry")}
-    built |= {learner.method: builder.learner(learner)} if learner else {}
-    if program:
-        tuned = Builder("m0").model(program)
-        built["model"] = tuned if len(tuned) <= LONGEST_PIECE else builder.model(program, compact=True)
-    return built
-
-
 def piece_sizes(packed: bytes) -> Iterator[int]:
     while packed:
-        yield (size := int.from_bytes(packed[:4], "little"))
-        packed = packed[4 + size :]
+        yield (size := int.from_bytes(packed[:SIZE_BYTES], "little"))
+        packed = packed[SIZE_BYTES + size :]

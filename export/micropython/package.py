@@ -17,7 +17,8 @@ from export.program import Program, Sums
 Files = dict[str, bytes | str]
 
 PACKAGE = "foretick"
-ARM_ONLY = {"thumb.py", "thumb_checkpoint.py", "cache.py", "tiny.py"}  # the modules that call machine code
+MICROBIT_ONLY = {"tiny.py", "packed.py"}
+ARM_ONLY = {"thumb.py", "thumb_checkpoint.py", "image.py", "cache.py", *MICROBIT_ONLY}
 MOST_STACK = 3072  # of the 8 KB that a Pico has
 MOST_WEIGHTS = 100_000  # as machine code, more would not fit the heap of any Arm board
 MOST_FAST_BYTES = 40 * 1024  # in one stretch of a heap that has about 200 KB on a Pico, and 100 on a pyboard
@@ -40,7 +41,7 @@ def files(program: Program | None, learner: Settings | None, channels: int, embe
     """The folder `foretick`, which goes on a board. Unless `embedded`, it has no machine code."""
     contents = Contents(program, learner, channels)
     embedded = embedded and embeddable(program)
-    package: Files = {name: source for name, source in modules().items() if name != "tiny.py"}
+    package: Files = {name: source for name, source in modules().items() if name not in MICROBIT_ONLY}
     package["settings.py"] = settings_module(contents, embedded)
     for folder, bits in viper.FOLDERS.items():
         package |= {f"{folder}/{name}": source for name, source in viper.modules(bits).items()}

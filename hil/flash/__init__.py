@@ -68,8 +68,8 @@ def main(argv: Arguments) -> int:
         return 0
     if not port:
         raise UserError(
-            "the files are installed, but a micro:bit's MicroPython has no room for what --check needs. "
-            "To check the chip, use --board microbit or microbit-v2, which replaces MicroPython."
+            "the files are installed, but this micro:bit has no room for what --check needs. A V2 may with "
+            "--learner off. Or use --board microbit or microbit-v2, which replaces MicroPython."
         )
     from hil.flash.check import check
 

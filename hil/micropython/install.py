@@ -8,6 +8,7 @@ from collections.abc import Callable
 from export.errors import UserError
 from export.learner import METHODS
 from export.micropython import Contents, Files, microbit, viper
+from export.micropython.microbit import Selection
 from hil.device import Device
 from hil.firmware import Firmware
 from hil.link import usb
@@ -20,7 +21,7 @@ FIRST_MICROBIT_HEAP = 16_384
 # MicroPython's own, Raspberry Pi's, Espressif's, a micro:bit, and the serial bridges on ESP32 boards.
 _IDS = "f055:", "2e8a:0005", "303a:", "0d28:0204", "10c4:ea60", "1a86:", "0403:"
 _KIND = usb.Kind("MicroPython board", _IDS)
-_FLAT_FILE = re.compile(rf"ftk_\w+\.py|(code|interval|({'|'.join(METHODS)}|runtime|model)-m0)\.bin")
+_FLAT_FILE = re.compile(rf"ftk_\w+\.(py|bin)|(code|interval|({'|'.join(METHODS)}|runtime|model)-m0)\.bin")
 
 
 def flash(
@@ -41,16 +42,13 @@ def flash(
     if not attached:
         raise UserError("no MicroPython board is attached. Plug one in, or name its port with --port.")
     with connect(attached.port) as board:
-        files, firmware = _suitable(board, firmware, say)
+        selection = _suitable(board, firmware, say)
+        files, serves = selection.files, selection.serves
+        firmware = dataclasses.replace(firmware, learner=selection.learner)
         _copy(board, files)
         say(f"Copied    {len(files)} files, {sum(map(len, files.values())):,} bytes, to {attached.port}")
         if learned := [name for name in board.listdir() if name.startswith("learned-")]:
             say(f"Kept      {', '.join(learned)}: checkpoints. If flash is short, remove other models'.")
-        serves, streams = (any(name.endswith(end) for name in files) for end in ("service.py", "sampling.py"))
-        if firmware.standalone and not streams:
-            raise UserError(
-                "this micro:bit has no room for --source. Write a main.py that calls foretick.load."
-            )
         board.begin()
         say(f"Verified  {_handshake(board, firmware) if serves else _trial(board, firmware)}")
         if serves and _write_main(board, main_program(firmware), replace_main, say) and board.restarts:
@@ -59,25 +57,29 @@ def flash(
     return attached.port if serves else None
 
 
-def _suitable(board: Repl, firmware: Firmware, say: Say) -> tuple[Files, Firmware]:
-    """The files for this board, and what they hold."""
+def _suitable(board: Repl, firmware: Firmware, say: Say) -> Selection:
     if board.platform != "microbit":
         unused = "viper32" if board.eval("__import__('sys').maxsize >> 32") else "viper64"
-        return {name: content for name, content in package(firmware).items() if unused not in name}, firmware
+        files = {name: content for name, content in package(firmware).items() if unused not in name}
+        return Selection(files, firmware.learner, serves=True, streams=True)
     contents = Contents(firmware.program, firmware.learner, firmware.channels)
     if board.eval("__import__('gc').mem_free()") > FIRST_MICROBIT_HEAP:
-        files = microbit.second_files(contents)
-        learner = next((method for method in METHODS if f"{method}-m0.bin" in files), "off")
+        selection = microbit.for_second(contents, main_program(firmware) if firmware.standalone else "")
     else:
-        files, learner = microbit.first_files(contents), "off" if firmware.program else "rlms"
-    if not files:
+        selection = microbit.for_first(contents)
+    if not selection.files:
         raise UserError(
             "this is too large for MicroPython on this micro:bit. "
             "Choose a smaller model or learner, or export with --bits 16 or --precision two-limbs."
         )
-    if learner != next(iter(contents.learners)):
-        say(f"Learner   {learner}, since this micro:bit has no room for more")
-    return files, dataclasses.replace(firmware, learner=contents.learners[learner])
+    if firmware.standalone and not selection.streams:
+        raise UserError("this micro:bit has no room for --source. Write a main.py that calls foretick.load.")
+    if selection.learner != firmware.learner:
+        method = selection.learner.method if selection.learner else "off"
+        say(f"Learner   {method}, since this micro:bit has no room for more")
+    if not selection.detects:
+        say("Detector  none, since this micro:bit has no room for it")
+    return selection
 
 
 def _copy(board: Repl, files: Files) -> None:

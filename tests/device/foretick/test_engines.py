@@ -208,7 +208,6 @@ def test_with_caches_on_every_line_of_code_is_cleaned_before_it_is_fetched(tmp_p
     prepare(tmp_path, None, 16, "rlms")
     writes = Registers()
     on_arm(imported, monkeypatch, "cortex-m4", writes)
-    importlib.import_module("foretick.thumb").load("runtime", pieces := [])
-    size = len(pieces[0])
+    size = len(importlib.import_module("foretick.image").read("runtime"))
     lines = sorted({address // 32 * 32 for address in range(Arm.HEAP, Arm.HEAP + size)})
     assert list(writes) == [(0xE000EF68, line) for line in lines] + [(0xE000EF50, 0)]

@@ -3,17 +3,13 @@ import json
 import subprocess
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from export import micropython
-from export.learner import choose, reference
-from export.micropython import microbit
 from export.micropython.package import embeddable
 from export.quantise import quantise
 from export.quantise.chain import compile_chain
 from export.quantise.precision import HIGH_WORDS
-from tests.hil.micropython.qemu_port import heard, running
 from tests.micropython import program, run, write
 from tests.models import random_model
 from tests.tools import need
@@ -51,40 +47,6 @@ def test_a_microbit_gets_no_folders_and_no_more_than_its_flash_holds(folder):
         assert "foretick.py" in files
         assert not any("/" in name for name in files)
         assert sum(map(len, files.values())) < room
-
-
-CHECK = """
-import foretick, ftk_thumb_checkpoint
-forecaster = foretick.load({limit})
-for value in {values}:
-    forecaster.push(value)
-forecaster.forecast(1)
-print(forecaster.core.anomaly, forecaster.core.row[0], forecaster.core.interval(1, 0))
-print(len(ftk_thumb_checkpoint.save(forecaster.core)))
-"""
-
-
-@pytest.mark.parametrize("shape", [None, "window"])
-def test_the_second_microbits_files_run_on_an_arm_and_leave_room_for_two_checkpoints(tmp_path, shape):
-    compiled = shape and program(shape)
-    files = microbit.second_files(micropython.Contents(compiled, choose("adaptive", 1, program=compiled), 1))
-    values = [n * n % 11 for n in range(200)]
-    check = CHECK.format(limit="" if compiled else "limit=16", values=values)
-    with running(
-        "arm", files | {"check.py": check}, "import os; os.chdir('/rom'); import check", tmp_path
-    ) as qemu:
-        *said, saved = map(int, heard(qemu, lambda said: said.endswith(b">>> ")).split()[:-1])
-
-    forecaster, row = reference(compiled, None if compiled else choose("rlms", 1), compact=True), [0]
-    for value in values:
-        forecaster.push(compiled.units.encode(np.array([value])).tolist() if compiled else [value << 25])
-    forecaster.next(row)
-    assert said == [forecaster.anomaly, row[0], forecaster.interval(1, 0)]
-    # A file takes whole chunks of 126 bytes, of which a V2 has 160, and the first also holds its name.
-    sizes = {name: len(content) for name, content in files.items()} | dict.fromkeys(
-        ["learned.0", "learned.1"], saved + 12
-    )
-    assert sum((2 + len(name) + size) // 126 + 1 for name, size in sizes.items()) < 160
 
 
 def test_names_stay_text(tmp_path):

@@ -20,7 +20,7 @@ from tests.models import random_model
 def test_the_bench_finds_no_mismatch_over_a_uart(machine, engine, learner, bits, tmp_path):
     model = random_model(channels=2, hidden=(6,), lags=(0, 1, 3))
     compiled, chosen = quantise(model, bits), choose(learner, 2, corrects=True)
-    call = f"foretick.serve(engine={engine!r}, uart=UART())"
+    call = f"import foretick; foretick.serve(engine={engine!r}, uart=UART())"
     with running(machine, micropython.files(compiled, chosen, 2), call, tmp_path) as qemu:
         where = {"board": "micropython", "port": qemu.port, "timeout": TIMEOUT}
         qemu.port.write(protocol.encode(protocol.HELLO, 0))
@@ -73,7 +73,7 @@ def test_the_thumb_engines_integer_calls_run_with_the_heap_locked(tmp_path):
 
 @pytest.mark.parametrize(("machine", "engine"), [("arm", "thumb"), ("rv32", "viper")])
 def test_it_picks_the_fastest_engine_and_streams_to_a_uart(machine, engine, tmp_path):
-    call = f"f = foretick.load(limit=9); assert foretick.core().engine == {engine!r}; "
+    call = f"import foretick; f = foretick.load(limit=9); assert foretick.core().engine == {engine!r}; "
     call += "foretick.stream(f, lambda: 7, 20, text=True, uart=UART())"
     with running(machine, micropython.files(None, choose("rlms", 1), 1), call, tmp_path) as qemu:
         lines = heard(qemu, lambda said: said.count(b"\n") > 4).splitlines()

@@ -1,22 +1,25 @@
 """The micro:bit's own MicroPython under QEMU: a 32-bit interpreter with short floats and 9 KB of heap."""
 
+import dataclasses
 import inspect
 import os
 
 import numpy as np
 import pytest
 
-from export.learner import choose
+from export.learner import choose, reference
 from export.micropython.flat import flatten
 from export.micropython.package import modules
+from export.quantise import quantise
 from export.quantise.chain import compile_chain
 from export.reference import Predictor
 from hil import micropython
 from hil.firmware import Firmware
 from hil.micropython import qemu
 from hil.micropython.repl import connect
+from host.alarms import calibrate
 from tests.micropython import PRECISIONS, drive, expected
-from tests.models import random_model
+from tests.models import random_model, waves
 from tests.tools import need
 
 
@@ -81,6 +84,29 @@ def test_a_small_predictor_runs_in_five_lines(port, hidden, bits):
         predictor.next(row)
     wanted = compiled.units.decode(np.array(rows))
     assert said == pytest.approx(1000 * wanted.ravel(), abs=0.6)
+
+
+def test_beside_a_small_model_a_shift_raises_the_compact_detectors_alarm(port):
+    model = random_model(channels=1, lags=tuple(range(8)), hidden=(8,))
+    signal, errors = model.examples[:200].copy(), 0.02 * model.scale * waves(200, 1)
+    for row in range(model.context, len(signal)):  # it follows the model, until the sensor shifts
+        signal[row] = model.forecast(signal[None, row - model.context : row], 1)[0, 0] + errors[row]
+    model = dataclasses.replace(model, calibration=calibrate(model, errors, signal, 1e-4))
+    signal[50:] += 0.5 * model.scale
+    compiled, readings = quantise(model, 16), np.round(1024 * signal[:60, 0]).astype(int)
+    micropython.flash(Firmware("micropython", 1, compiled), port, say=id)
+    main = """
+        import foretick
+        forecaster = foretick.load()
+        for word in open("log").read().split():
+            forecaster.push(int(word) / 1024)
+            print(round(16 * forecaster.anomaly), int(forecaster.alarm))"""
+    with connect(port) as board:
+        scores, alarms = np.reshape(boot(board, main, log=" ".join(map(str, readings))), (60, 2)).T
+    twin = reference(compiled, None, compact=True)
+    wanted = drive(twin, compiled.units.encode(readings[:, None] / 1024).tolist(), 0)[1::2]
+    assert scores == pytest.approx(wanted, abs=1)  # its floats are short
+    assert not alarms[:50].any() and alarms[50]
 
 
 def test_checkpoint_files_take_turns_and_outlast_a_restart(port):

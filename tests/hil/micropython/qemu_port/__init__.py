@@ -23,10 +23,10 @@ MACHINES = {
     "rv32": ("hifive1", "VIRT_RV32", ["-machine", "virt", "-bios", "none"], 0x8400_0000),
 }
 TIMEOUT = 40  # seconds
-START = """import sys, uctypes, vfs
-vfs.mount(vfs.VfsRom(uctypes.bytearray_at({address}, {size})), "/rom"); sys.path.append("/rom")
+START = """import os, sys, uctypes, vfs
+vfs.mount(vfs.VfsRom(uctypes.bytearray_at({address}, {size})), "/rom"); os.chdir("/rom")
 sys.modules["time"] = __import__("qemu_time"); sys.modules["select"] = __import__("qemu_uart")
-import foretick; from qemu_uart import UART; print("REA" + "DY"); {call}
+from qemu_uart import UART; print("REA" + "DY"); {call}
 """
 
 
