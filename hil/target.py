@@ -19,7 +19,8 @@ from hil.options import BOARDS
 
 EMULATED_TIMEOUT = 60.0  # an emulator reports its own faults, and a busy computer can stall it
 PUSH, STEP, WINDOW_PUSH = "ftk_forecaster_push", "ftk_forecaster_step", "ftk_predictor_push"
-WATCHED = (PASS, PUSH, STEP, WINDOW_PUSH)  # the functions whose instructions an emulator counts
+WHOLE_PASS = "pass"  # around PASS, in a model that gathers its window or shares its weights
+WATCHED = (PASS, WHOLE_PASS, PUSH, STEP, WINDOW_PUSH)  # an emulator counts their instructions
 
 
 @dataclass(frozen=True)

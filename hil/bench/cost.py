@@ -7,7 +7,7 @@ from export.learner import state_bytes
 from export.model import Ints
 from hil.device import Times
 from hil.firmware import PASS
-from hil.target import PUSH, STEP, WINDOW_PUSH, Connection
+from hil.target import PUSH, STEP, WHOLE_PASS, WINDOW_PUSH, Connection
 
 # Counting slows an emulator, so it counts the end of a run only. More steady the means, and take longer.
 COUNTED_SAMPLES = 2 * (SLEEP_SAMPLES + 1)  # a sleeping learner learns from two of them
@@ -18,7 +18,7 @@ COUNTED_STEPS = 64  # beyond the first of each forecast
 class Cost:
     """None where a board cannot tell."""
 
-    instructions_per_pass: int | None = None  # of the network
+    instructions_per_pass: int | None = None  # of the model, for every channel
     instructions_per_update: int | None = None  # what learner and detector add to a sample and its first step
     instructions_per_sample: int | None = None  # to take a sample and make its whole forecast
     flash_bytes: int | None = None
@@ -61,7 +61,8 @@ def counted(connection: Connection, samples: Ints, horizon: int) -> Cost:
             times = Times(longer.mean, max(longer.worst, round(times.worst + longer.mean - times.mean)))
     emulator.counting = False
 
-    per_pass, per_update, per_sample = emulator.instructions(PASS), None, None
+    per_pass = emulator.instructions(WHOLE_PASS) or emulator.instructions(PASS)
+    per_update = per_sample = None
     if push and first_step and all_steps:
         per_sample = round(push + all_steps)
         if connection.firmware.learner:

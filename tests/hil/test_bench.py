@@ -8,8 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from device import boards
 from device.foretick.forecaster import MISSING, SATURATED
-from export import modelfile, reference
+from export import cost, modelfile, reference
 from export.bundle import load_program
 from export.errors import UserError
 from export.model import Dense
@@ -180,6 +181,14 @@ def test_a_whole_samples_cost_does_not_depend_on_how_often_it_is_asked_for():
     assert ten.instructions_per_sample > one.instructions_per_sample + 8 * one.instructions_per_pass
     # Unicorn's timer takes a clock an instruction, and also sees the few of the server's own.
     assert 0.98 < one.microseconds_per_sample * 168 / one.instructions_per_sample < 1.1
+
+
+@pytest.mark.parametrize("board", ["stm32f4", "microbit"])
+def test_a_pass_counts_every_channel_and_the_scaling_of_a_relative_window(board):
+    program = quantise(random_model(2, (), range(100), shared=True, relative=("x1", "x2")))
+    counted = bench.run(waves(150, 2), program, "off", board=board).cost
+    estimate = cost.estimate(program, boards.load(board).core)
+    assert counted.instructions_per_pass == pytest.approx(estimate.instructions, rel=0.2)
 
 
 def test_accuracy_is_that_of_the_forecasts_against_the_rows_that_follow():
