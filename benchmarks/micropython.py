@@ -258,12 +258,16 @@ def per_sample(port: str, files: Files, samples: Ints, engine: str, allocation: 
     return float(words[0]) / (1 if allocation else 1000) if words else math.nan
 
 
-def engines(port: str, names: list[str], cases: list[Case], release: Path | None, allocation: bool) -> None:
+def engines(options: argparse.Namespace) -> None:
+    port, names, release, allocation = options.part, options.engines, options.release, options.allocation
+    cases = [case for case in CASES if str(case).startswith(tuple(options.only))]
     embedded = "thumb" in names
 
     def row(case: Case, earlier: Files | None) -> Iterator[str]:
         yield str(case)
         files = case.files(embedded)
+        if options.untranslated:
+            files = {name: content for name, content in files.items() if name.count("/") == 1}
         for engine in names:
             yield f"{(now := per_sample(port, files, case.samples, engine, allocation)):,.1f}"
             if earlier:
@@ -339,6 +343,7 @@ def main() -> None:
     parser.add_argument("--engines", nargs="+", default=["viper", "portable"], help="on Arm, also thumb")
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="the rows that start with it")
     parser.add_argument("--allocation", action="store_true", help="bytes allocated, in place of time")
+    parser.add_argument("--untranslated", action="store_true", help="viper as a short heap gets it")
     options = parser.parse_args()
     if options.part == "load":
         loading(options.release)
@@ -347,8 +352,7 @@ def main() -> None:
     elif options.part == "microbit":
         first_microbit()
     else:
-        cases = [case for case in CASES if str(case).startswith(tuple(options.only))]
-        engines(options.part, options.engines, cases, options.release, options.allocation)
+        engines(options)
 
 
 if __name__ == "__main__":

@@ -52,15 +52,23 @@ def _checked(learner: "str | None", engine: "str | None") -> "Any":
     from .selftest import differs
     from .settings import ENGINE
 
+    chosen = engine or ENGINE
     try:
-        forecaster = _assemble(learner, engine or ENGINE)
+        forecaster = _assemble(learner, chosen)
         if differs(forecaster, False):
-            raise RuntimeError("the " + forecaster.engine + " engine gives wrong results on this MicroPython")
+            raise RuntimeError("the " + chosen + " engine gives wrong results on this MicroPython")
         return forecaster
-    except (RuntimeError, MemoryError) as error:  # an ESP8266 has very little memory for machine code
-        if engine:
-            raise
-        print("foretick: using the portable engine, after", repr(error))
+    except (RuntimeError, MemoryError) as error:
+        forecaster, failure = None, error
+    if chosen == "viper" and isinstance(failure, MemoryError):
+        from .interpreted import SHORT_HEAP, drop_translation
+
+        if drop_translation():
+            print(SHORT_HEAP)
+            return _checked(learner, engine)
+    if engine:
+        raise failure
+    print("foretick: using the portable engine, after", repr(failure))
     return _assemble(learner, "portable")
 
 

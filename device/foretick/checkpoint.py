@@ -6,6 +6,7 @@ from .crc import RESIDUE, crc32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from .forecaster import Forecaster
@@ -17,6 +18,7 @@ AT_FORM = 7  # the byte that gives the words for each output: 0 in version 1, an
 FLAGS = "<BBHHBB"  # status, frozen, anomaly score, samples that the predictor has seen, blame, furthest
 FULL_FORM = 64  # forms from this one up have trials
 ARRAYS = 24  # where they start
+PIECE = 64  # words that are packed at once. More are quicker, and take more heap
 
 
 class CheckpointError(ValueError):
@@ -88,17 +90,35 @@ def size(forecaster: "Forecaster") -> int:
     return _size(forecaster, _own_form(forecaster))
 
 
-def save(forecaster: "Forecaster") -> bytes:
+def _pieces(forecaster: "Forecaster") -> "Iterator[bytes]":
+    """All but the CRC."""
     form, seen = _own_form(forecaster), forecaster.predictor.seen if forecaster.predictor else 0
-    data = bytearray(_header(forecaster, form))
     furthest = forecaster.get("furthest")
     flags = forecaster.status, forecaster.frozen, forecaster.anomaly, seen, forecaster.blame, furthest
-    data.extend(struct.pack(FLAGS, *flags))
+    yield _header(forecaster, form) + struct.pack(FLAGS, *flags)
     for holder, names in _parts(forecaster, form, _window(forecaster)):
         words = [holder.get(name) for name in names] if names else holder
-        data.extend(struct.pack("<" + str(len(words)) + "i", *words))
-    data.extend(struct.pack("<I", crc32(data)))
-    return bytes(data)
+        for start in range(0, len(words), PIECE):
+            piece = words[start : start + PIECE]
+            yield struct.pack("<" + str(len(piece)) + "i", *piece)
+
+
+def _checksum(pieces: "Iterable[bytes]") -> bytes:
+    crc = 0
+    for piece in pieces:
+        crc = crc32(piece, crc)
+    return struct.pack("<I", crc)
+
+
+def checksum(forecaster: "Forecaster") -> bytes:
+    """The last four bytes of what `save` gives, without the heap for the rest."""
+    return _checksum(_pieces(forecaster))
+
+
+def save(forecaster: "Forecaster") -> bytes:
+    pieces = list(_pieces(forecaster))
+    pieces.append(_checksum(pieces))
+    return b"".join(pieces)
 
 
 def _check(forecaster: "Forecaster", data: bytes) -> None:
@@ -136,13 +156,13 @@ def restore(forecaster: "Forecaster", data: bytes) -> None:
     forecaster.frozen, forecaster.blame = frozen > 0, blame if blame < forecaster.channels else 0
     window, at = _window(forecaster), ARRAYS
     for holder, names in _parts(forecaster, data[AT_FORM], window):
-        words = struct.unpack_from("<" + str(len(names or holder)) + "i", data, at)
-        at += 4 * len(words)
-        for index in range(len(words)):
+        for index in range(len(names or holder)):
+            word = struct.unpack_from("<i", data, at)[0]
+            at += 4
             if names:
-                holder.set(names[index], words[index])
+                holder.set(names[index], word)
             else:
-                holder[index] = words[index]
+                holder[index] = word
     if forecaster.predictor:
         forecaster.predictor.load(window)
         forecaster.predictor.seen = seen

@@ -22,7 +22,7 @@ def differs(core: "Any", whole: bool) -> bool:
     from .store import checkpoints
 
     samples, checksum = CHECKSUMS[core.method][whole]
-    found = finish(replay(core, RANGES, range(samples)), checkpoints(core).save(core))
+    found = finish(replay(core, RANGES, range(samples)), checkpoints(core).checksum(core))
     core.reset()
     return found != checksum
 

@@ -23,6 +23,10 @@ def save(forecaster: Forecaster) -> bytes:
     return bytes(data)
 
 
+def checksum(forecaster: Forecaster) -> bytes:
+    return save(forecaster)[-4:]
+
+
 def restore(forecaster: Forecaster, data: bytes) -> None:
     code = forecaster.control(RESTORE, bytearray(data))
     if code:

@@ -141,14 +141,16 @@ def test_the_integer_calls_run_with_the_heap_locked(tmp_path, port):
         assert list(map(int, printed(port, files, script + "print(*result)", tmp_path).split())) == wanted
 
 
-def test_a_short_heap_gets_the_same_bits_from_the_inner_loops_alone(tmp_path):
-    files = micropython.files(None, choose("rlms", 1), 1, embedded=False)
-    script = """import gc
-ballast = bytearray(gc.mem_free() - 110_000)
+@pytest.mark.parametrize(("centers", "heap"), [(9, 110_000), (100, 150_000)], ids=["foreseen", "found out"])
+def test_a_short_heap_gets_the_same_bits_from_the_inner_loops_alone(tmp_path, centers, heap):
+    files = micropython.files(None, choose("adaptive", 1, centers=centers), 1, embedded=False)
+    script = f"""import gc
+ballast = bytearray(gc.mem_free() - {heap})
 import foretick
-print(foretick.self_test(), foretick.core().engine, type(foretick.core()).__module__)"""
+core = foretick.core()
+print(foretick.selftest.differs(core, True), core.engine, type(core).__module__)"""
     said = printed("rv32", files, script, tmp_path)
-    assert "the heap is short" in said and said.split()[-3:] == ["0", "viper", "foretick.forecaster"]
+    assert "the heap is short" in said and said.split()[-3:] == ["False", "viper", "foretick.forecaster"]
 
 
 def test_the_32_bit_forms_of_the_arithmetic_equal_the_plain_ones():

@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import io
 import os
+import re
 import time
 from pathlib import Path
 
@@ -23,6 +24,7 @@ MACHINES = {
     "rv32": ("hifive1", "VIRT_RV32", ["-machine", "virt", "-bios", "none"], 0x8400_0000),
 }
 TIMEOUT = 40  # seconds
+FAILURE = re.compile(rb"^\w*Error", re.M)
 START = """import os, sys, uctypes, vfs
 vfs.mount(vfs.VfsRom(uctypes.bytearray_at({address}, {size})), "/rom"); os.chdir("/rom")
 sys.modules["time"] = __import__("qemu_time"); sys.modules["select"] = __import__("qemu_uart")
@@ -61,8 +63,8 @@ def running(machine, files, call, folder, counts=False):
 def heard(qemu, enough):
     said, deadline = b"", time.monotonic() + TIMEOUT
     while not enough(said):
-        assert time.monotonic() < deadline and b"Traceback" not in said, said + qemu.receive(1)
         said += qemu.port.read(max(1, qemu.port.in_waiting))
+        assert time.monotonic() < deadline and not FAILURE.search(said), said + qemu.receive(1)
     return said
 
 
