@@ -39,7 +39,8 @@ def settle(state: "LearnerState", sample: "Words") -> None:
     progress, before = state.progress, _total_error(state, sample)
     _change_view(state)
     after = _total_error(state, sample)
-    if_glitch, if_real = (after, before) if progress.expects_glitch else (before, after)
+    if_glitch = after if progress.expects_glitch else before
+    if_real = before if progress.expects_glitch else after
     outside = progress.pending_outlier & OUTSIDE_RANGE
     glitch = if_glitch >> 1 < if_real if outside else if_glitch < if_real >> 4
     if glitch != progress.expects_glitch:

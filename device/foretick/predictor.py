@@ -185,11 +185,12 @@ class Predictor(Record):
         if not plan[HAS_FIRST_ROW]:
             self._pass()
 
-    def _place_inputs(self, sample: "Sequence[int]") -> None:
-        """Those that are missing keep their last values."""
+    def _place_inputs(self, sample: "Sequence[int] | None") -> None:
+        """Those that are missing keep their last values, as all do with no `sample`."""
         if not self._plan[NEXT_ROW]:
             self._copy(self._plan[AHEAD], self._plan[WINDOW] - self.width, self.channels)
-        self._take(sample, self._plan[AHEAD])
+        if sample is not None:
+            self._take(sample, self._plan[AHEAD])
 
     @compiled
     def expect(self, sample: "Sequence[int]", row: "MutableSequence[int]") -> None:
@@ -204,9 +205,10 @@ class Predictor(Record):
 
     def next(self, row: "MutableSequence[int]", inputs: "Sequence[int] | None" = None) -> None:
         if self.inputs:
-            for index in range(len(self._input_columns)):
-                self._row[self._input_columns[index]] = NO_SAMPLE if inputs is None else inputs[index]
-            self._place_inputs(self._row)
+            if inputs is not None:
+                for index in range(len(self._input_columns)):
+                    self._row[self._input_columns[index]] = inputs[index]
+            self._place_inputs(None if inputs is None else self._row)
         self._give(row)
 
     def amend(self, row: "Sequence[int]") -> None:

@@ -111,29 +111,43 @@ from array import array
 
 def locked(forecaster, signal, row):
     micropython.heap_lock()
-    for value in signal:
-        row[0] = value
+    for at in range(len(signal) // len(row)):
+        for channel in range(len(row)):
+            row[channel] = signal[at * len(row) + channel]
         forecaster.push(row)
         for _ in range(5):
             forecaster.next(row)
     micropython.heap_unlock()
-    return row[0]
+    return row[-1]
 
-result = [locked(core, array("i", {signal}), core.row) for core in map(foretick.core, {learners})]
+signal = array("i", open(foretick.__path__ + "/data.bin", "rb").read())
+result = [locked(core, signal, core.row) for core in map(foretick.core, {learners})]
 """
 
 
-@pytest.mark.parametrize("port", ["unix", "rv32"])
-def test_the_integer_calls_run_with_the_heap_locked(tmp_path, port):
-    model = laid_out("direct")
+@pytest.mark.parametrize(
+    ("port", "layout"), [("unix", "direct"), ("rv32", "direct"), ("rv32", "plant"), ("rv32", None)]
+)
+def test_the_integer_calls_run_with_the_heap_locked(tmp_path, port, layout):
+    """A plant holds its inputs, and a learner alone meets glitches."""
+    model = laid_out(layout or "direct")
     program, learners = quantise(model, 16), ("off", "rlms", "adaptive")
     signal = program.units.encode(model.examples[:1100])
-    wanted = []
+    if not layout:
+        program, learners = None, learners[1:]
+        signal[300::150] *= -9
+    channels, wanted = signal.shape[1], []
     for method in learners:
-        chip = native.Forecaster(program, None if method == "off" else choose(method, 1, program=program))
-        wanted.append(int(chip.run(signal, 5).forecasts[-1, -1, 0]))
-    files = micropython.files(program, None, 1, embedded=False)
-    script = LOCKED.format(signal=signal.ravel().tolist(), learners=learners)
+        learner = None if method == "off" else choose(method, channels, program=program)
+        chip, row = native.Forecaster(program, learner), [0] * channels
+        for sample in signal.tolist():
+            chip.push(sample)
+            for _ in range(5):
+                chip.next(row)
+        wanted.append(row[-1])
+    files = micropython.files(program, None if layout else learner, channels, embedded=False)
+    files["foretick/data.bin"] = signal.astype("<i4").tobytes()
+    script = LOCKED.format(learners=learners)
     if port == "unix":
         write(tmp_path, files)
         assert run(tmp_path, script) == wanted
