@@ -24,11 +24,11 @@ from export.program import Program
 from export.program.units import Units
 from export.quantise import quantise
 from hil.emulators.emulator import EmulatorError
-from hil.micropython import qemu
 from hil.micropython.repl import connect
 from hil.micropython.unix import interpreter
 from host.alarms import calibrate
 from host.systems import SYSTEMS
+from tests.hil.micropython import qemu_microbit
 from tests.hil.micropython.qemu_port import printed
 from tests.micropython import write
 from tests.models import random_model
@@ -326,14 +326,34 @@ def first_microbit() -> None:
         channels = case.signal.shape[1]
         learner = None if case.shape else choose(case.learner, channels)
         sample = (1,) * channels if channels > 1 else 1
-        with qemu.microbit() as port, connect(port) as board:
+        with qemu_microbit.microbit() as port, connect(port) as board:
             board.put(microbit.for_first(Contents(case.program, learner, channels)).files)
-            said = qemu.boot(board, _MICROBIT.format(limit="" if case.shape else "limit=9", sample=sample))
+            said = qemu_microbit.boot(
+                board, _MICROBIT.format(limit="" if case.shape else "limit=9", sample=sample)
+            )
         push, forecast, free = map(int, said.split())
-        return [str(case), push // qemu.NANOSECONDS, forecast // qemu.NANOSECONDS, free]
+        return [str(case), push // qemu_microbit.NANOSECONDS, forecast // qemu_microbit.NANOSECONDS, free]
 
     cases = Case("8-8-1"), Case("3-8-3"), Case("3-12-12-3"), Case("3-8-3", bits=32)
     print_table(["Forecaster", "`push`", "`forecast`", "Bytes free"], map(row, cases))
+
+
+def second_microbit() -> None:
+    def row(shape: str | None) -> list[str]:
+        case = Case(shape)
+        program, channels = case.program, case.signal.shape[1]
+        learners = [choose(METHODS[0], channels, program=program), *([None] if program else [])]
+        cells = []
+        for selection in (microbit.for_second(Contents(program, learner, channels)) for learner in learners):
+            parts = [selection.learner.method] if selection.learner else []
+            parts += ["`serve`"] if selection.serves else []
+            parts += ["`stream`"] if selection.streams else []
+            size = sum(map(len, selection.files.values()))
+            cells.append(f"{', '.join(parts) or 'forecasts only'}: {size:,} bytes")
+        return [shape or "None", *cells, *([] if program else [""])]
+
+    shapes = None, "8-8-1", "3-12-12-3", "24-32-32-1", "3-30-30-30-3"
+    print_table(["Model", "By default", "With `--learner off`"], map(row, shapes))
 
 
 def main() -> None:
@@ -351,6 +371,7 @@ def main() -> None:
         api()
     elif options.part == "microbit":
         first_microbit()
+        second_microbit()
     else:
         engines(options)
 

@@ -15,9 +15,9 @@ from export.quantise.chain import compile_chain
 from export.reference import Predictor
 from hil import micropython
 from hil.firmware import Firmware
-from hil.micropython import qemu
 from hil.micropython.repl import connect
 from host.alarms import calibrate
+from tests.hil.micropython import qemu_microbit
 from tests.micropython import PRECISIONS, drive, expected
 from tests.models import random_model, waves
 from tests.tools import need
@@ -26,16 +26,16 @@ from tests.tools import need
 @pytest.fixture
 def port():
     need("qemu-system-arm")
-    if not qemu.FIRMWARE.exists():
+    if not qemu_microbit.FIRMWARE.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("not installed: firmware-microbit-micropython")
-    with qemu.microbit() as name:
+    with qemu_microbit.microbit() as name:
         yield name
 
 
 def boot(board, main, **files):
     """What `main` prints, as whole numbers, when it runs from a fresh heap."""
     board.put(files)
-    output = qemu.boot(board, inspect.cleandoc(main))
+    output = qemu_microbit.boot(board, inspect.cleandoc(main))
     assert "Error" not in output, output
     return [int(word) for word in output.split()]
 
