@@ -15,8 +15,8 @@ from host.training.selection import LOW_NOISE, Candidate, Selection, leading
 MOST_ROWS = 16_000
 JITTER = 2e-4  # of the inputs of a network that is fed back, where they are more than a state's worth
 MOST_READS = 12
-PILOT, MEDIUM, LARGE = (12, 12), (20, 20), (32, 32, 32)
-AMPLE = 6000  # rows, from which the large network pays
+PILOT, SMALL, MEDIUM, LARGE = (12, 12), (10, 10, 10), (20, 20), (32, 32, 32)
+ENOUGH, AMPLE = 1500, 6000  # rows, from which the medium and the large network pay
 NONLINEAR = 0.5  # of a linear model's one-step error: a pilot that leaves more has only noise to fit
 # Many channels need many units, and wide layers converge far sooner with ELU than with tanh.
 UNITS_A_CHANNEL, NARROWEST_ELU, WIDEST_ELU = 10, 40, 100
@@ -35,11 +35,12 @@ class ConvergedNetwork(Layered):
     effort: float
     bits: int | None = None  # a word length to train for, where the options name none
     jittered: bool = True
+    prior: float = converge.WEAK_PRIOR
 
     @property
     def kind(self) -> str:
         words = f" for {self.bits} bits" if self.bits else ""
-        return f"{self.activation} {super().kind}, converged{words} (effort {self.effort:g})"
+        return f"{self.activation} {super().kind}, converged{words} (effort {self.effort:g}, prior {self.prior:g})"
 
     def sketch(self, history: History) -> Model:
         sketch = history.sketch(self.window, self.hidden, self.activation, self.linear_path)
@@ -62,6 +63,7 @@ class ConvergedNetwork(Layered):
             self.effort * REFIT_SHARE if earlier else self.effort,
             JITTER if self.jittered and len(self.window.lags) > 1 else 0,
             self.linear_path,
+            self.prior,
             _hidden_layers(earlier, history, self.window) if earlier else (),
         )
         model = history.memo[self] = history.model(self.window, layers, skip)
@@ -90,10 +92,11 @@ def search(selection: Selection, to_beat: float) -> Candidate | None:
             first = (
                 selection.filled(replace(first, bits=word_length, linear_path=False), 1, max(PILOT)) or first
             )
-        pilot = selection.best(replace(first, window=window) for window in windows)
+        pilot = selection.best(replace(first, window=each, prior=converge.STRONG_PRIOR) for each in windows)
         if not pilot or not (is_system or _is_nonlinear(selection, pilot)):
             return None
-        finished = replace(finished, window=pilot.design.window)
+        pilot = selection.improve(pilot, [pilot.varied(prior=converge.WEAK_PRIOR)])
+        finished = replace(finished, window=pilot.design.window, prior=pilot.varied().prior)
     if finished.resizable and not selection.fits(finished):
         return selection.confirmed(leading(pilot, _within_budget(selection, finished)), ConvergedNetwork)
     if pilot and pilot.error > reach * to_beat:
@@ -117,6 +120,8 @@ def _largest(selection: Selection, window: Window) -> tuple[ConvergedNetwork, fl
         design = replace(design, hidden=hidden, activation="elu", effort=WIDE_EFFORT * effort)
     elif ample:
         design = replace(design, hidden=LARGE, effort=effort)
+    elif len(history.rows) < ENOUGH:
+        design = replace(design, hidden=SMALL)
     return design, AMPLE_REACH if ample else REACH
 
 

@@ -21,7 +21,9 @@ SEARCHES, PARTIAL_SEARCHES = 80, 12
 WORK = 4e11  # operations, at an effort of 1
 ROUNDS = (10, 50)  # the fewest and the most, at an effort of 1
 PATIENCE, STALLED = 3, 0.9  # training ends when so many rounds leave this share of the error
-PRIOR = 1.0  # the ridge of a Gaussian prior on the weights, were the residual all noise
+# Ridges of Gaussian priors on the weights, were the residual all noise. A smooth map is fitted best by large
+# weights that cancel, and one that switches by small ones.
+WEAK_PRIOR, STRONG_PRIOR = 0.01, 1.0
 
 
 def fit(
@@ -34,6 +36,7 @@ def fit(
     effort: float = 1.0,
     jitter: float = 0.0,
     linear_path: bool = False,
+    prior: float = WEAK_PRIOR,
     start: Sequence[Dense] = (),
 ) -> tuple[tuple[Dense, ...], Floats | None, Curve]:
     """The layers, the linear path and the learning curve.
@@ -56,7 +59,7 @@ def fit(
 
     errors = [network.loss(network.weights, 1e-6)[0]]
     for number in range(1, rounds + 1):
-        ridge = RIDGE[bits] + PRIOR * errors[-1] / len(inputs)
+        ridge = RIDGE[bits] + prior * errors[-1] / len(inputs)
         errors.append(_descend(network, ridge, searches, rng))
         stalled = number > PATIENCE and errors[-1] > STALLED * errors[-1 - PATIENCE]
         if stalled or network.share * errors[-1] < FLOOR:
