@@ -29,6 +29,7 @@ DEGREE_COST, LAG_COST = 0.05, 0.3  # what each must take off the logarithm of a 
 GAIN_TERMS = 20  # of each entry of the gain: more follow the attractor closer, and fit more noise
 FIRST_GAIN = 0.7
 TERM_SPREAD = 0.5  # the prior of a term's weight falls by this with each degree
+FLOW_GAIN_SPREAD = 0.2  # and that of an equation's gain, which has no errors of a map to make up for
 ERROR_LIMIT = 6.0  # in a plain regression's RMS errors: a lower limit recovers sooner, and distorts more
 # The state goes through the same tanh as the errors, at a gentle slope. A map makes up for what little that
 # bends it, and a gentler slope would cost the chip bits. An equation cannot, but it never runs on the chip.
@@ -51,7 +52,9 @@ class Form:
         """A model keeps its errors only if it has a state of its own."""
         return max(self.size, self.channels + 1)
 
-    def correction(self, slope: float, gain: Floats | None = None) -> list[Sums | Monomials]:
+    def correction(
+        self, slope: float, prior: float = TERM_SPREAD, gain: Floats | None = None
+    ) -> list[Sums | Monomials]:
         """The layers that give the corrected state. `gain` is that of a correction at another slope."""
         count, size, first_error = self.channels, self.size, 1 + self.order
         squashed = np.zeros((size + count, first_error + count))
@@ -63,7 +66,7 @@ class Form:
             gain = (FIRST_GAIN - 1) * np.eye(size, len(degrees)) * (np.arange(len(degrees)) < count)
         weight = np.hstack([np.zeros((size, 1)), np.eye(size) / slope, gain * self.limit / slope**degrees])
         spread = np.zeros_like(weight)
-        spread[:, 1 + size :] = self.limit * TERM_SPREAD * (TERM_SPREAD / slope) ** degrees
+        spread[:, 1 + size :] = self.limit * prior * (prior / slope) ** degrees
         return [Sums.fixed(squashed, "tanh"), products, Sums(weight, spread)]
 
     def gain(self, network: Network, slope: float) -> Floats:
@@ -122,9 +125,7 @@ def filter_for(record: Record, progress: Progress) -> Network | None:
         progress("a differential equation for noisy dynamics", 0.5)
         error = held_out_error(mapped, record, runs)
         for degree in FLOW_DEGREES:
-            layers = form.correction(FLOW_SLOPE, form.gain(mapped, MAP_SLOPE)) + flow.layers(
-                *_steps(record, 1), degree
-            )
+            layers = form.correction(FLOW_SLOPE, FLOW_GAIN_SPREAD) + flow.layers(*_steps(record, 1), degree)
             equation = form.network(layers, np.eye(count, 1 + count, 1), 0)
             equation = fit(equation, record, runs, iterations=15, tolerance=1e-4)
             if held_out_error(equation, record, runs) < error:
@@ -140,7 +141,8 @@ def _as_map(equation: Network, form: Form, record: Record) -> Network:
         after = layer(after)
     terms = Monomials.up_to(max(_degrees(record, 1)), form.size)
     weight = _regression(np.tanh(MAP_SLOPE * before) / MAP_SLOPE, after, max(_degrees(record, 1)))[0]
-    return form.network([*form.correction(MAP_SLOPE, form.gain(equation, FLOW_SLOPE)), terms], weight, 0)
+    correction = form.correction(MAP_SLOPE, gain=form.gain(equation, FLOW_SLOPE))
+    return form.network([*correction, terms], weight, 0)
 
 
 def _degrees(record: Record, lags: int) -> list[int]:
