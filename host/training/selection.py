@@ -124,6 +124,12 @@ class Selection:
     def beats(self, challenger: Candidate, leader: Candidate, margins: float = 1) -> bool:
         return challenger.merit * math.exp(margins * self.margin(challenger, leader)) < leader.merit
 
+    def beats_throughout(self, challenger: Candidate, leader: Candidate) -> bool:
+        """In all blocks but one. Gains that are huge in some blocks widen the `margin`, but are no luck."""
+        wins = challenger.losses * challenger.penalty < leader.losses * leader.penalty
+        is_better = challenger.merit * math.exp(self.score.selection_bias) < leader.merit
+        return is_better and bool(wins.sum() >= self.score.blocks - 1)
+
     def economise(self, leader: Candidate, designs: Iterable[Design], leniency: float) -> Candidate:
         """Take ever cheaper designs, for as long as the saving is worth the loss against the most accurate.
 

@@ -117,7 +117,8 @@ def _replaces(selection: Selection, challenger: Candidate, leader: Candidate) ->
     if driven and isinstance(challenger.design, statespace.StateSpace):
         return not statespace.outdoes(selection, leader, challenger)
     if isinstance(leader.design, linear.Linear) and not isinstance(challenger.design, baselines.Repetition):
-        return selection.beats(challenger, leader, FAMILY_MARGIN)
+        by_a_margin = selection.beats(challenger, leader, FAMILY_MARGIN)
+        return by_a_margin or selection.beats_throughout(challenger, leader)
     if isinstance(challenger.design, baselines.Repetition):  # which is no model to lose to, even by luck
         return challenger.error < leader.error
     return challenger.merit < leader.merit

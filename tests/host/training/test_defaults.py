@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.integrate import odeint
 
 from export import reference
 from export.model import scoring
@@ -107,3 +108,24 @@ def test_a_short_clean_log_of_a_finely_sampled_flow_is_not_left_to_a_linear_mode
     values = replace(SYSTEMS["lorenz"], sampling_time=0.015).trajectory(1200)
     model = train(recording(values[:1000]), Options(horizon=50)).model
     assert mean_square(model, values[1000:], 100) < 1e-6 * values.var()
+
+
+def test_a_short_clean_log_of_a_system_that_switches_is_forecast_closely():
+    """No polynomial follows the steep threshold of this jerk circuit."""
+
+    def slope(state, _):
+        position, speed, acceleration = state
+        return speed, acceleration, np.tanh(10 * position) - position - speed - acceleration / 2
+
+    values = odeint(slope, [0.1, 0.5, 0], 0.05 * np.arange(1200), rtol=1e-10)
+    model = train(recording(values[:1000]), Options(horizon=50)).model
+    assert mean_square(model, values[1000:], 50) < 1e-6 * values.var()
+
+
+def test_spikes_that_no_model_foresees_do_not_hide_that_a_network_ignores_them():
+    wave = np.sin(2 * np.pi * np.arange(2100) / 24)
+    spikes = 30 * (np.random.default_rng(2).random(2100) < 0.005)
+    model = train(recording(wave + 0.1 * noise(2100) + spikes), Options(horizon=8)).model
+    window = wave[480 - model.context : 480].copy()
+    window[-1] += 30
+    assert model.forecast(window[None, :, None], 8).ravel() == pytest.approx(wave[480:488], abs=0.3)
