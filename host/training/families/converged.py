@@ -40,7 +40,8 @@ class ConvergedNetwork(Layered):
     @property
     def kind(self) -> str:
         words = f" for {self.bits} bits" if self.bits else ""
-        return f"{self.activation} {super().kind}, converged{words} (effort {self.effort:g}, prior {self.prior:g})"
+        training = f"effort {self.effort:g}, prior {self.prior:g}"
+        return f"{self.activation} {super().kind}, converged{words} ({training})"
 
     def sketch(self, history: History) -> Model:
         sketch = history.sketch(self.window, self.hidden, self.activation, self.linear_path)
