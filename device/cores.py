@@ -65,7 +65,7 @@ CORES = {
             zig="-target thumb-freestanding-eabihf -mcpu=cortex_m4+vfp4d16sp",
             kernels="cortex-m4",
             portable=_CORTEX_M4,
-            relative_cost=(16, 21),
+            relative_cost=(12, 16),
             unicorn="CORTEX_M4",
             gdb="arm-none-eabi-gdb",
             qemu="qemu-system-arm",
@@ -78,7 +78,7 @@ CORES = {
             zig="-target thumb-freestanding-eabihf -mcpu=cortex_m33+dsp+fp_armv8d16sp",
             kernels="cortex-m4",
             portable=_CORTEX_M4,
-            relative_cost=(16, 21),
+            relative_cost=(12, 16),
             unicorn="CORTEX_M33",
             gdb="arm-none-eabi-gdb",
             qemu="qemu-system-arm",
@@ -91,7 +91,7 @@ CORES = {
             zig="-target thumb-freestanding-eabi -mcpu=cortex_m0",
             kernels="cortex-m0",
             portable=_CORTEX_M0,
-            relative_cost=(45, 58),
+            relative_cost=(41, 54),
             unicorn="CORTEX_M0",
             gdb="arm-none-eabi-gdb",
             qemu="qemu-system-arm",
@@ -106,7 +106,7 @@ CORES = {
             zig="-target riscv32-freestanding-none -mcpu=sifive_e31",
             kernels="rv32im",
             portable=_RV32IM,
-            relative_cost=(20, 26),
+            relative_cost=(16, 25),
             unicorn="SIFIVE_E31",
             gdb="riscv64-unknown-elf-gdb",
             qemu="qemu-system-riscv32",
@@ -118,7 +118,7 @@ CORES = {
             zig=None,
             kernels="avr",
             portable={},  # its kernel has every stage, and is as small
-            relative_cost=(300, 390),
+            relative_cost=(260, 340),
             helper_stack=32,
             rate=5.0,
             high_words=False,  # it multiplies byte by byte
@@ -131,7 +131,7 @@ CORES = {
             kernels=None,
             # An estimate for the ESP32s, which multiply as RV32IM does. That compiler's LX106 cannot.
             portable=_RV32IM,
-            relative_cost=(20, 26),
+            relative_cost=(16, 25),
             qemu="qemu-system-xtensa",
         ),
     )

@@ -11,7 +11,7 @@ from export.program import Products, Program, Sums
 from export.quantise import quantise
 
 PORTABLE_STACK = 96  # besides the values
-GATHERING_CODE = 400  # bytes
+GATHERING_CODE = 560  # bytes
 CALL = 2  # the instructions that hand a kernel its arguments
 COPY = 4  # instructions to move a value into or out of a pass; a cycle and a half each
 

@@ -15,6 +15,15 @@
 #define FTK_APART static
 #endif
 
+/* For a function in a header that not every file calls, and for a condition that seldom holds. */
+#ifdef __GNUC__
+#define FTK_UNUSED __attribute__((unused))
+#define FTK_RARE(condition) __builtin_expect(condition, 0)
+#else
+#define FTK_UNUSED
+#define FTK_RARE(condition) (condition)
+#endif
+
 /* Whether a second copy of some code is worth its flash, if that copy is quicker. */
 #if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__) && !defined(__AVR__)
 #define FTK_FOR_SPEED 1
