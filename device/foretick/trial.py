@@ -103,7 +103,7 @@ class Trial(Record):
     def _read_ahead(self, row: "Words", corrects: bool) -> None:
         """For a model that gives all of a trial's rows in one pass."""
         rows, width = self.rows, self._predictor.width
-        if not self.step:
+        if not self.step and not corrects:
             self._predictor.rewind()
             for step in range(self._kept):
                 self._predictor.next(row)

@@ -108,7 +108,7 @@ static void take_step(ftk_forecaster *forecaster, const int32_t *sample, int32_t
     int step = (int)forecaster->trial->step, kept = rows_kept(model), width = (int)model->width;
     int used = (step < kept ? step : kept) * width;
     if (model->steps > 1) { /* one pass gives all the steps, and `rows` holds them as samples */
-        if (!step)
+        if (!step && !window) /* the model's own step comes first */
             ftk_predictor_forecast(predictor, (uint16_t)kept, rows);
         ftk_copy(row, rows + used, width);
     } else {
