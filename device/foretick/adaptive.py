@@ -62,6 +62,9 @@ class Adaptive(Record):
         self._write_linear_features(inputs)
         self.rls.rescale(shifts, outputs)
 
+    def reset_covariance(self) -> None:
+        self.rls.reset_covariance()
+
     def _start_centers(self) -> None:
         fill_all(self.counters, CERTAIN // 2 - 1)
         fill_all(self.positions, -FARTHEST)

@@ -201,7 +201,9 @@ class LearnerState(Record):
         progress, channel, is_input = self.progress, self.channels[c], self.inputs >> c & 1
         forecast = self.forecast[c] if not self._idle and trust.trusted(self, c) else base
         self.outputs[c] = self.normalised[c] = 0
-        self.row[c] = self.other_view[c] = forecast if reading == NO_SAMPLE else reading
+        self.row[c] = forecast if reading == NO_SAMPLE else reading
+        if not self.corrects:
+            self.other_view[c] = self.row[c]
         if reading == NO_SAMPLE:
             self._status = MISSING
             return
@@ -232,6 +234,16 @@ class LearnerState(Record):
 
     @compiled
     def push(self, sample: "Words", base: "Words", learning: int) -> int:
+        slept = self.progress.asleep
+        status = self._take_or_skip(sample, base, learning)
+        if self.corrects:
+            trust.test_signs(self, sample, base)
+            if slept and not self.progress.asleep and learning != FROZEN:
+                self.method.reset_covariance()
+        return status
+
+    @inlined
+    def _take_or_skip(self, sample: "Words", base: "Words", learning: int) -> int:
         whole = trust.skips(self)
         for c in range(self.count):
             whole &= sample[c] != NO_SAMPLE

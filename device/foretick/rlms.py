@@ -58,6 +58,9 @@ class Rlms(Record):
         for c in range(self.channels):
             self.weights[c] = saturate(outputs[c] >> 2, 23)
 
+    def reset_covariance(self) -> None:
+        pass  # it has none, and always learns at one rate
+
     @compiled
     def predict(self, inputs: "Words", outputs: "Words") -> None:
         channels, weights = self.channels, self.weights

@@ -28,6 +28,7 @@ FLOOR = 1 << 12
 U_SHRINK_LIMIT = 1 << 27
 U_RESET_LIMIT = 1 << 30
 PROBE = 1 << 17
+LARGEST_FIT = (1 << 25) - 1
 LEAD_RATE = 7
 SLIGHT = 1 << 16
 
@@ -81,9 +82,9 @@ class Rls(Record):
 
     def start(self) -> None:
         fill_all(self.weights, 0)
-        self._start_covariance()
+        self.reset_covariance()
 
-    def _start_covariance(self) -> None:
+    def reset_covariance(self) -> None:
         fill_all(self.leads, 0)
         fill_all(self.turn, 0)
         fill_all(self.factor, 0)
@@ -112,8 +113,10 @@ class Rls(Record):
             for j in range(1, self.linear):
                 shift = shifts[(j - 1) % self.outputs] - shifts[c]
                 weights[full + j] = weights[linear + j] = times_power(weights[linear + j], shift)
+            if abs(self._fit(linear, self.linear)) >= LARGEST_FIT:
+                fill(weights, 0, full, linear + self.linear)
             weights[full] = weights[linear] = 4 * (outputs[c] - self._fit(linear, self.linear))
-        self._start_covariance()
+        self.reset_covariance()
 
     @compiled
     def predict(self, outputs: "Words") -> None:

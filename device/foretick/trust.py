@@ -1,11 +1,12 @@
 """Whether a learner's correction is used, and whether it sleeps: `ftk_trust`, which explains it."""
 
-from .fixed import inlined
+from .fixed import NO_SAMPLE, inlined
 from .outliers import OUTLIER
 from .ranges import WARMUP_SAMPLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .fixed import Words
     from .learner_state import LearnerState
     from .ranges import Progress
 
@@ -13,6 +14,8 @@ AWAKE_SAMPLES = 512
 SLEEP_SAMPLES = 46
 RECENT_RATE = 4
 CEILING_RATE = 11
+AGREE, SHIFTED = 8192, 3700
+SIGNS_RATE, USUAL_RATE = 6, 7
 
 NO_GAIN, SMALL_GAIN, LARGE_GAIN, OVERWHELMING_GAIN = range(4)
 
@@ -65,6 +68,22 @@ def observe(state: "LearnerState", c: int, model_error: int) -> None:
         wake(progress)
     else:
         channel.ceiling = max(channel.ceiling, channel.recent)
+
+
+@inlined
+def test_signs(state: "LearnerState", sample: "Words", base: "Words") -> None:
+    progress, words, shifted = state.progress, state.other_view, False
+    for c in range(state.count):
+        if sample[c] != NO_SAMPLE and not state.inputs >> c & 1:
+            word, above = words[c], 1 if sample[c] > base[c] else 0
+            usual, recent = word >> 17, (word & 0x7FFF) - (word & 0x8000) >> 1
+            recent += (AGREE if above == word & 1 else -AGREE) - recent >> SIGNS_RATE
+            if not progress.asleep or not progress.countdown & 7:
+                usual += (recent - usual >> USUAL_RATE - 1) + 1 >> 1
+            shifted |= abs(recent - usual) > SHIFTED
+            words[c] = usual << 17 | 2 * recent + above & 0xFFFF
+    if shifted and progress.asleep:
+        wake(progress)
 
 
 @inlined

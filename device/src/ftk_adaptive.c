@@ -129,6 +129,12 @@ static void rescale(const ftk_learner *learner, const ftk_step_buffers *buffers)
     ftk_rls_rescale(&net.rls, buffers->normalised, buffers->outputs);
 }
 
+static void reset_covariance(const ftk_learner *learner, int32_t *state)
+{
+    network net = unpack(learner, state);
+    ftk_rls_reset_covariance(&net.rls);
+}
+
 /* Step a centre's coordinates and widths. `gradient` is Q10, under 24. */
 FTK_APART void reshape(const int32_t *input, const int32_t *end, int32_t *position, int32_t *inverse_width,
                        int gradient)
@@ -194,4 +200,5 @@ static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
         relocate(&net, chosen, buffers->inputs);
 }
 
-FTK_SHARED_TABLE const ftk_method ftk_adaptive = {start, predict, learn, rescale, lasting, confine, 2, 1};
+FTK_SHARED_TABLE const ftk_method ftk_adaptive = {
+    start, predict, learn, rescale, reset_covariance, lasting, confine, 2, 1};

@@ -256,13 +256,15 @@ static void take_first(const ftk_learner_state *state, int c, int32_t reading)
     start_channel(channel);
 }
 
-/* Put a reading, or what is to replace it, in both views of the newest row. It has no errors so far. */
+/* Put a reading, or what is to replace it, in each view of the newest row. It has no errors so far. */
 FTK_INLINE void place_reading(const sample_notes *notes, int c, int32_t reading)
 {
     const ftk_learner_state *state = notes->state;
     if (reading == FTK_NO_SAMPLE)
         reading = (!notes->idle && ftk_trusted(state, c) ? state->forecast : notes->base)[c];
-    state->ahead[c] = state->other_view[c] = reading;
+    state->ahead[c] = reading;
+    if (!ftk_corrects(state))
+        state->other_view[c] = reading;
     state->buffers.outputs[c] = state->buffers.normalised[c] = 0;
 }
 
@@ -342,8 +344,9 @@ FTK_APART ftk_status take(ftk_learner_state *state, const int32_t *sample, const
     return notes.status;
 }
 
-FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
-                                       ftk_learning learning)
+/* A sleeping learner only adds most samples to its window. */
+FTK_INLINE ftk_status take_or_skip(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
+                                   ftk_learning learning)
 {
     int whole = ftk_skips(state);
     for (int c = 0; whole && c < FTK_COUNT(state); c++)
@@ -354,4 +357,19 @@ FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *
     extend(state, state->window, sample);
     state->current = 0;
     return FTK_OK;
+}
+
+FTK_SHARED ftk_status ftk_learner_push(ftk_learner_state *state, const int32_t *sample, const int32_t *base,
+                                       ftk_learning learning)
+{
+    if (!ftk_corrects(state))
+        return take(state, sample, base, learning);
+    const ftk_learner *learner = state->learner;
+    int slept = (int)state->progress->asleep;
+    ftk_status status = take_or_skip(state, sample, base, learning);
+    ftk_trust_test_signs(state, sample, base);
+    /* Otherwise it would average the new signal with the old, for as long as its memory lasts. */
+    if (slept && !state->progress->asleep && learning != FTK_FROZEN && learner->method->reset_covariance)
+        learner->method->reset_covariance(learner, state->buffers.state);
+    return status;
 }

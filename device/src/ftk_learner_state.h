@@ -20,7 +20,7 @@ typedef struct {
     ftk_surge *surges; /* checkpoints start here, and run on into the method's state */
     ftk_progress *progress;
     ftk_channel *channels;
-    int32_t *other_view; /* of the window's newest row: see ftk_outliers.h */
+    int32_t *other_view; /* of the window's newest row: see ftk_outliers.h. With a model, see ftk_trust.c */
     int32_t *window;
     const ftk_learner *learner;
     uint32_t inputs;

@@ -24,6 +24,8 @@ struct ftk_method {
     /* A word of channel c has come to stand for 2^normalised[c] times as much. Keep what holds at any scale,
      * start the rest again, and set the bias so that `inputs` give `outputs`. */
     void (*rescale)(const ftk_learner *, const ftk_step_buffers *);
+    /* The signal may have changed. Keep the weights, but learn as quickly as at the start. It may be NULL. */
+    void (*reset_covariance)(const ftk_learner *, int32_t *state);
     /* The state's first `lasting` words go into checkpoints, and the rest is scratch. */
     size_t (*lasting)(const ftk_learner *);
     /* Force those words, whatever they hold, into the ranges that the arithmetic relies on. */

@@ -177,4 +177,4 @@ static void learn(const ftk_learner *learner, const ftk_step_buffers *buffers)
     }
 }
 
-FTK_SHARED_TABLE const ftk_method ftk_rlms = {start, predict, learn, rescale, lasting, confine, 1, 0};
+FTK_SHARED_TABLE const ftk_method ftk_rlms = {start, predict, learn, rescale, NULL, lasting, confine, 1, 0};

@@ -10,6 +10,7 @@
 #define U_SHRINK_LIMIT FTK_BIT(27) /* an entry of U at 128 */
 #define U_RESET_LIMIT FTK_BIT(30)  /* and at 1,024, half way to wrapping */
 #define PROBE FTK_BIT(17)   /* the feature that a regularising measurement takes */
+#define LARGEST_FIT (FTK_BIT(25) - 1)
 #define LEAD_RATE 7         /* leads are means over 2^n samples */
 
 /* A basis whose S f is below this, in Q21, holds under 1/1,024 of a unit of leverage. The update leaves it
@@ -20,6 +21,18 @@
 static inline int32_t plus(int32_t value, int32_t change, int shift)
 {
     return (int32_t)((uint32_t)value + ((uint32_t)change << shift));
+}
+
+/* Likewise, for a change of ftk_scaled(value, factor). */
+FTK_INLINE int32_t plus_scaled(int32_t sum, int32_t value, int factor, int shift)
+{
+#if defined(__ARM_FEATURE_DSP) && defined(__GNUC__) && !defined(FTK_PORTABLE)
+    if (__builtin_constant_p(shift) && !shift) {
+        __asm__("smlawb %0, %1, %2, %3" : "=r"(sum) : "r"(value), "r"(factor), "r"(sum));
+        return sum;
+    }
+#endif
+    return plus(sum, ftk_scaled(value, factor), shift);
 }
 
 /* From one output's weights to the next's. */
@@ -33,8 +46,7 @@ FTK_OUTLINE int32_t *row_of(const ftk_rls *rls, int i)
     return rls->factor + i * (2 * FTK_FEATURES(rls) - 1 - i) / 2;
 }
 
-/* Start again from the weights as they are, with no certainty about any. */
-static void start_covariance(const ftk_rls *rls)
+FTK_SHARED void ftk_rls_reset_covariance(const ftk_rls *rls)
 {
     ftk_fill(rls->leads, rls->features, 0);
     ftk_fill(rls->deviations, rls->deviations + FTK_LINEAR(rls), LINEAR_CEILING);
@@ -44,7 +56,7 @@ static void start_covariance(const ftk_rls *rls)
 FTK_SHARED void ftk_rls_start(const ftk_rls *rls)
 {
     ftk_fill(rls->weights, rls->leads, 0);
-    start_covariance(rls);
+    ftk_rls_reset_covariance(rls);
 }
 
 FTK_SHARED void ftk_rls_confine(const ftk_rls *rls)
@@ -98,10 +110,12 @@ FTK_SHARED void ftk_rls_rescale(const ftk_rls *rls, const int32_t *shifts, const
             linear[j] = ftk_times_power(linear[j], (int)(shifts[source] - shifts[c]));
             source = source + 1 < FTK_RLS_OUTPUTS(rls) ? source + 1 : 0;
         }
+        if (ftk_magnitude(fit(linear, rls->features, FTK_LINEAR(rls))) >= LARGEST_FIT)
+            ftk_fill(linear, linear + FTK_LINEAR(rls), 0); /* it has saturated, so no bias would make up for it */
         linear[0] = 4 * (outputs[c] - fit(linear, rls->features, FTK_LINEAR(rls)));
         ftk_copy(full, linear, FTK_LINEAR(rls));
     }
-    start_covariance(rls);
+    ftk_rls_reset_covariance(rls);
 }
 
 /* Along features that are nearly dependent, U would grow without end. Inspect one row. If it has
@@ -137,7 +151,7 @@ FTK_APART void decorrelate(const ftk_rls *rls)
         if (factor) {
             FTK_UNROLL(4)
             for (int32_t *sum = sums; sum != end; sum++)
-                *sum = plus(*sum, ftk_scaled(*entry++, factor), 0);
+                *sum = plus_scaled(*sum, *entry++, factor, 0);
         }
     }
 }
@@ -174,8 +188,8 @@ FTK_INLINE void sweep(const ftk_rls *rls, int j, int step, int step_shift, int g
     const int32_t *end = sum + j;
     for (size_t stride = (size_t)(FTK_FEATURES(rls) - 2) * sizeof *entry; sum != end; stride -= sizeof *entry) {
         int32_t before = *entry, so_far = *sum;
-        *entry = plus(before, plus(1, ftk_scaled(so_far, step), step_shift) >> 1, 0);
-        *sum++ = plus(so_far, ftk_scaled(before, gain), gain_shift);
+        *entry = plus(before, plus_scaled(1, so_far, step, step_shift) >> 1, 0);
+        *sum++ = plus_scaled(so_far, before, gain, gain_shift);
         entry = (int32_t *)((char *)entry + stride);
         FTK_OPAQUE(stride);
     }
@@ -234,6 +248,12 @@ static void absorb_bases(const ftk_rls *rls, innovation *so_far)
 FTK_APART void step_weights(int32_t *weight, const int32_t *gain, const int32_t *end, int32_t error)
 {
     int shift = shorten(&error), factor = (int)error;
+    if (FTK_FOR_SPEED && !shift) { /* the usual case, in which no change can be too large */
+        FTK_UNROLL(2)
+        for (; gain != end; weight++)
+            *weight = ftk_add(*weight, plus_scaled(2, *gain++, factor, 0) >> 2);
+        return;
+    }
     int32_t most = ftk_shift(INT32_MAX - 2, (uint8_t)shift);
     do {
         int32_t change = ftk_scaled(*gain++, factor);

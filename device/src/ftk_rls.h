@@ -54,9 +54,12 @@ static inline void ftk_rls_view(ftk_rls *rls, int32_t *state, int count, int lin
 
 void ftk_rls_start(const ftk_rls *rls);
 
+/* Start again from the weights as they are, with no certainty about any. */
+void ftk_rls_reset_covariance(const ftk_rls *rls);
+
 /* Keep only the linear fit, for features and outputs whose words stand for 2^shifts[c] times as much as
  * before. The first feature is the bias, and the other linear ones take the channels in turn. The bias is set
- * so that the present features give `outputs`. */
+ * so that the present features give `outputs`. A fit that is too large for that is forgotten. */
 void ftk_rls_rescale(const ftk_rls *rls, const int32_t *shifts, const int32_t *outputs);
 
 void ftk_rls_confine(const ftk_rls *rls);

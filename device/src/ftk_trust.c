@@ -8,6 +8,12 @@
 #define RECENT_RATE 4     /* a surge is a mean over 2^n samples: a few bad ones raise it, and one does not */
 #define CEILING_RATE 11   /* the ceiling sinks to that mean over 2^n samples */
 
+/* The correlation of the signs of successive errors. Its recent mean has a standard deviation of 0.09. */
+#define AGREE 8192     /* a correlation of 1 */
+#define SIGNS_RATE 6   /* the recent mean spans 2^n samples */
+#define USUAL_RATE 7   /* the usual one follows that over 2^n samples, and eight times as many in sleep */
+#define SHIFTED 3700   /* five deviations between them wake the learner. Fewer would more often be for nothing */
+
 FTK_SHARED void ftk_trust_wake(ftk_progress *progress)
 {
     progress->asleep = 0;
@@ -36,6 +42,27 @@ FTK_SHARED void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t
         surge->ceiling = 0;
         ftk_trust_wake(state->progress);
     }
+}
+
+/* Checkpoints have one word a channel to spare, that of `other_view`, so it holds all of the test's state: the
+ * usual mean in bits 17-31, the recent one in bits 1-15, and the previous error's sign in bit 0. */
+FTK_SHARED void ftk_trust_test_signs(const ftk_learner_state *state, const int32_t *sample, const int32_t *base)
+{
+    int asleep = (int)state->progress->asleep, follows = !asleep || !(state->progress->countdown & 7), wake = 0;
+    int32_t *word = state->other_view;
+    uint32_t inputs = FTK_WITH_INPUTS ? state->inputs : 0;
+    for (const int32_t *end = word + FTK_COUNT(state); word != end; word++, sample++, base++, inputs >>= 1) {
+        if (inputs & 1 || *sample == FTK_NO_SAMPLE)
+            continue;
+        int usual = (int16_t)(*word >> 16) >> 1, recent = (int16_t)*word >> 1, above = *sample > *base;
+        recent += ((above == (*word & 1) ? AGREE : -AGREE) - recent) >> SIGNS_RATE;
+        if (follows)
+            usual += (((recent - usual) >> (USUAL_RATE - 1)) + 1) >> 1;
+        wake |= recent - usual > SHIFTED || recent - usual < -SHIFTED;
+        *word = (int32_t)usual * 131072 + (uint16_t)(2 * recent + above);
+    }
+    if (asleep && wake)
+        ftk_trust_wake(state->progress);
 }
 
 FTK_SHARED void ftk_trust_advance(ftk_progress *progress)

@@ -1,7 +1,7 @@
 /* Internal: whether a learner's correction of a model is used, and whether it is worth its time.
  *
  * A learner that does not help falls asleep. It then forecasts and learns only one sample in so many, and
- * wakes when those show a gain, or when the model's error surges. */
+ * wakes when those show a gain, when the model's errors surge, or when their correlation changes. */
 #ifndef FTK_TRUST_H
 #define FTK_TRUST_H
 
@@ -54,6 +54,9 @@ void ftk_trust_wake(ftk_progress *progress);
 
 /* Take the size of the model's error on channel c, in words. */
 void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t model_error);
+
+/* Take the signs of the model's errors, at every sample. Its forecast was `base`. */
+void ftk_trust_test_signs(const ftk_learner_state *state, const int32_t *sample, const int32_t *base);
 
 /* Count a sample, after all its channels. */
 void ftk_trust_advance(ftk_progress *progress);

@@ -58,6 +58,15 @@ def test_the_first_step_still_gains_where_the_later_ones_are_left_alone():
     assert rms(errors)[0] < 0.6 * rms(alone)[0]
 
 
+@pytest.mark.parametrize("change", ["smoothed", "resonant"])
+def test_a_change_that_leaves_the_error_no_larger_is_soon_learned_as_well_as_from_the_start(change):
+    program, later = trained(_resonance, 4, 1)
+    changed = CHANGES[change](later)[3000:4000]
+    after_sleep, alone, _ = step_errors(program, "adaptive", np.r_[later[:3000], changed], 1, skip=3500)
+    fresh = step_errors(program, "adaptive", changed, 1, skip=500)[0]
+    assert rms(after_sleep) < 1.2 * rms(fresh) < 0.6 * rms(alone)
+
+
 @cache
 def thermometer():
     """A year at ten minutes a sample, from the middle of winter."""
