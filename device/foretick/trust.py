@@ -71,17 +71,24 @@ def observe(state: "LearnerState", c: int, model_error: int) -> None:
 
 
 @inlined
+def _recent_of(word: int) -> int:
+    return (word & 0x7FFF) - (word & 0x8000) >> 1
+
+
+@inlined
 def test_signs(state: "LearnerState", sample: "Words", base: "Words") -> None:
     progress, words, shifted = state.progress, state.other_view, False
     for c in range(state.count):
+        word = words[c]
         if sample[c] != NO_SAMPLE and not state.inputs >> c & 1:
-            word, above = words[c], 1 if sample[c] > base[c] else 0
-            usual, recent = word >> 17, (word & 0x7FFF) - (word & 0x8000) >> 1
+            recent, above = _recent_of(word), 1 if sample[c] > base[c] else 0
             recent += (AGREE if above == word & 1 else -AGREE) - recent >> SIGNS_RATE
-            if not progress.asleep or not progress.countdown & 7:
-                usual += (recent - usual >> USUAL_RATE - 1) + 1 >> 1
-            shifted |= abs(recent - usual) > SHIFTED
-            words[c] = usual << 17 | 2 * recent + above & 0xFFFF
+            word = word >> 16 << 16 | 2 * recent + above & 0xFFFF
+        if not progress.asleep or not progress.countdown & 7:
+            excess = _recent_of(word) - (word >> 17)
+            shifted |= abs(excess) > SHIFTED
+            word += (excess >> USUAL_RATE - 1) + 1 >> 1 << 17
+        words[c] = word
     if shifted and progress.asleep:
         wake(progress)
 

@@ -46,23 +46,47 @@ FTK_SHARED void ftk_trust_observe(const ftk_learner_state *state, int c, int32_t
 
 /* Checkpoints have one word a channel to spare, that of `other_view`, so it holds all of the test's state: the
  * usual mean in bits 17-31, the recent one in bits 1-15, and the previous error's sign in bit 0. */
+static inline int usual_of(int32_t word)
+{
+    return (int16_t)(word >> 16) >> 1;
+}
+
+static inline int recent_of(int32_t word)
+{
+    return (int16_t)word >> 1;
+}
+
+static inline int32_t with_sign(int32_t word, int above)
+{
+    int product = AGREE - 2 * AGREE * (((int)word ^ above) & 1), recent = recent_of(word);
+    recent += (product - recent) >> SIGNS_RATE;
+    return (word & ~INT32_C(0xFFFF)) | (uint16_t)(2 * recent + above);
+}
+
+/* Move each usual mean towards the recent one. Returns whether any two were far apart. */
+FTK_APART int compare_means(int32_t *word, int count)
+{
+    int shifted = 0;
+    for (; count; count--, word++) {
+        int excess = recent_of(*word) - usual_of(*word);
+        shifted |= excess > SHIFTED || excess < -SHIFTED;
+        *word += (int32_t)(((excess >> (USUAL_RATE - 1)) + 1) >> 1) * FTK_BIT(17);
+    }
+    return shifted;
+}
+
 FTK_SHARED void ftk_trust_test_signs(const ftk_learner_state *state, const int32_t *sample, const int32_t *base)
 {
-    int asleep = (int)state->progress->asleep, follows = !asleep || !(state->progress->countdown & 7), wake = 0;
+    ftk_progress *progress = state->progress;
     int32_t *word = state->other_view;
     uint32_t inputs = FTK_WITH_INPUTS ? state->inputs : 0;
-    for (const int32_t *end = word + FTK_COUNT(state); word != end; word++, sample++, base++, inputs >>= 1) {
-        if (inputs & 1 || *sample == FTK_NO_SAMPLE)
-            continue;
-        int usual = (int16_t)(*word >> 16) >> 1, recent = (int16_t)*word >> 1, above = *sample > *base;
-        recent += ((above == (*word & 1) ? AGREE : -AGREE) - recent) >> SIGNS_RATE;
-        if (follows)
-            usual += (((recent - usual) >> (USUAL_RATE - 1)) + 1) >> 1;
-        wake |= recent - usual > SHIFTED || recent - usual < -SHIFTED;
-        *word = (int32_t)usual * 131072 + (uint16_t)(2 * recent + above);
-    }
-    if (asleep && wake)
-        ftk_trust_wake(state->progress);
+    for (int count = FTK_COUNT(state); count; count--, word++, sample++, base++, inputs >>= 1)
+        if (!(inputs & 1) && *sample != FTK_NO_SAMPLE)
+            *word = with_sign(*word, *sample > *base);
+    if (progress->asleep && progress->countdown & 7)
+        return;
+    if (compare_means(state->other_view, FTK_COUNT(state)) && progress->asleep)
+        ftk_trust_wake(progress);
 }
 
 FTK_SHARED void ftk_trust_advance(ftk_progress *progress)
