@@ -6,6 +6,8 @@
 
 #include "cdc.h"
 
+#define LEAST_ROUNDS 2000000
+
 static const uint16_t requests[] = {0x8000, 0x8100, 0x8200, 0x0201, 0x0203, 0x0005, 0x8006,
                                     0x8008, 0x0009, 0x810A, 0x010B, 0x2120, 0xA121, 0x2122};
 static const uint16_t fields[] = {0,    0,    0,    0,    1,     1,     2,     7,     64,    127,   128,
@@ -19,11 +21,13 @@ static uint16_t pick(const uint16_t *values, size_t count)
 
 int main(void)
 {
+    const char *asked = getenv("FUZZ_RUNS");
+    const long rounds = asked && atol(asked) > LEAST_ROUNDS ? atol(asked) : LEAST_ROUNDS;
     long counts[4] = {0};
     cdc_state state;
 
     cdc_reset(&state);
-    for (long round = 0; round < 2000000; round++) {
+    for (long round = 0; round < rounds; round++) {
         /* The first rounds go through every type and code. */
         const uint16_t request = round < 65536 ? (uint16_t)round : pick(requests, sizeof requests / 2);
         uint8_t setup[CDC_SETUP_BYTES] = {(uint8_t)(request >> 8), (uint8_t)request}, copy[256];
