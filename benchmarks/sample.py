@@ -146,14 +146,14 @@ def series(data: Path, models: Path) -> Iterator[Row]:
 
 
 def drift(model: Path) -> Iterator[Row]:
-    """Lorenz, from 1,000 samples after rho has stepped from 28 to 32."""
+    """Lorenz, over 1,400 samples after rho has stepped from 28 to 32."""
     program, lorenz = load_program(model), SYSTEMS["lorenz"]
     steady = lorenz.trajectory(WARM, seed=1)
     values = np.concatenate([steady, lorenz.with_parameters(rho=32).trajectory(1400, after=steady[-1])])
-    yield ["Steps", "Mean", "At most"]
+    yield ["Steps", "Mean of the last 400", "At most"]
     for horizon in (1, 10):
-        found = counts(program, "adaptive", program.units.encode(values), horizon, WARM + 1000)
-        yield [horizon, round(found.mean()), int(found.max())]
+        found = counts(program, "adaptive", program.units.encode(values), horizon)
+        yield [horizon, round(found[-400:].mean()), int(found.max())]
 
 
 def repeater(channels: int, depth: int) -> tuple[Program, Ints]:

@@ -69,7 +69,8 @@ def _build(learner: Settings, board: boards.Board, entries: list[str]) -> probe.
 
 def _steps(learner: Settings, board: boards.Board, warm: int) -> list[probe.Call]:
     """The core takes over from a twin after `warm` samples of Mackey-Glass, and must agree with it."""
-    series, twin = SYSTEMS["mackey-glass"].trajectory(warm + MEASURED), learner.reference()
+    series = SYSTEMS["mackey-glass"].trajectory(warm + MEASURED)
+    twin = learner.reference(compact=board.core == "avr")
     samples = Units.covering(series.min(axis=0), series.max(axis=0)).encode(series).tolist()
     for sample in samples[:warm]:
         twin.push(sample)
