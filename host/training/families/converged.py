@@ -144,8 +144,9 @@ def _windows(selection: Selection) -> list[Window]:
 
 
 def _within_budget(selection: Selection, design: ConvergedNetwork) -> Candidate | None:
-    """The widest networks of one, two and three layers that fit, at each word length."""
+    """The widest networks of one to three layers that fit, at each word length. The best trains longer."""
     design = replace(design, activation="tanh", effort=FILLING, linear_path=False)
     word_lengths = [None] if selection.options.bits else [None, 16]
     shapes = [(replace(design, bits=bits), *size) for bits in word_lengths for size in WIDEST.items()]
-    return selection.best(selection.filled(*shape) for shape in shapes)
+    leader = selection.best(selection.filled(*shape) for shape in shapes)
+    return leader and selection.improve(leader, [leader.varied(effort=1)])

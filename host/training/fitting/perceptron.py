@@ -12,7 +12,8 @@ from export.model import Dense, Floats, Ints
 # activation is analytic, which for ELU is well left of the kink at 0. Smooth maps are then fitted to many
 # more digits, as they are by polynomials and not by splines. So far left, an ELU's output varies too little
 # for 16-bit words.
-START = {"elu": {16: (-1.2, 0.6), 32: (-2.3, 0.3)}, "tanh": {16: (0.0, 0.3), 32: (0.0, 0.3)}}
+START = {"elu": {16: (-1.2, 0.6), 32: (-2.3, 0.3)}, "tanh": {16: (0.0, 0.15), 32: (0.0, 0.15)}}
+BESIDE_PATH = (0.0, 0.3)  # tanh units start more bent where a linear path carries the straight part
 LEAST_SHARE = 1e-13  # of the variance: a linear fit that leaves less leaves only rounding
 BLOCK = 2048  # rows whose values stay in the cache
 
@@ -52,7 +53,8 @@ class Perceptron:
         self.targets = left / self._size
         self.shapes = [(b, a + 1) for a, b in pairwise((self.inputs.shape[1], *hidden))]  # the bias is last
         self._ends = np.cumsum([0] + [units * width for units, width in self.shapes]).tolist()
-        self.weights = self._initial_weights(rng, *START[activation][bits])
+        start = BESIDE_PATH if linear_path and activation == "tanh" else START[activation][bits]
+        self.weights = self._initial_weights(rng, *start)
 
     def start_from(self, layers: Sequence[Dense]) -> None:
         """Take these hidden layers, which read the inputs as they were given."""
