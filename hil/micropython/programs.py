@@ -1,9 +1,12 @@
 """What a MicroPython board holds for a `Firmware`: the package, and a main.py."""
 
+import struct
 import textwrap
 import zlib
 
 from export import micropython
+from export.learner import TABLE, Settings
+from export.program import Program
 from hil.firmware import Firmware
 
 MAIN = "main.py"
@@ -51,8 +54,21 @@ def _sampling(firmware: Firmware) -> str:
         )
     limit = "" if firmware.program else f"limit={2.0 ** (29 - int(description.units.fraction_bits.min()))!r}"
     options = f"rate={description.rate!r}, horizon={description.horizon}, text={alone.text}"
-    if firmware.learner:  # under another model or learner, an old checkpoint would be refused
-        options += f', checkpoint="learned-{zlib.crc32(firmware.identity.pack() + limit.encode()):08x}"'
+    if firmware.learner:
+        options += f', checkpoint="{_checkpoint_name(firmware.program, firmware.learner, limit)}"'
     if firmware.identity.inputs:  # a source may define `plan`, which gives their values for the steps ahead
         options += ', plan=globals().get("plan")'
     return f"{source}\n\nforetick.stream(foretick.load({limit}), sample, {options})\n"
+
+
+def _checkpoint_name(program: Program | None, learner: Settings, limit: str) -> str:
+    """One for each model, learner and limit, since another's checkpoint would be refused.
+
+    A board finds what it has learned by this name, so these bytes are a stored format. They are a handshake
+    of protocol version 1, and must not follow later versions.
+    """
+    flags, model = (3, program.id) if program else (2, 0)
+    line = struct.pack("<BBHH", 1, flags, max(32, 3 + 4 * learner.channels), 0)
+    sizes = learner.channels, TABLE[learner.method].python.code, learner.lags, learner.delay, learner.centers
+    key = line + struct.pack("<I5B", model, *sizes) + b"micropython" + limit.encode()
+    return f"learned-{zlib.crc32(key):08x}"

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 import tty
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,12 +16,12 @@ from export import modelfile
 from export.errors import UserError
 from export.program.units import NO_SAMPLE
 from hil import __main__ as bench
-from hil import flash, micropython
+from hil import flash, micropython, options
 from hil.device import Device
 from hil.emulators.emulator import EmulatorError
 from hil.firmware import Firmware, Learner, standalone
 from hil.link import LinkError
-from hil.micropython.programs import package
+from hil.micropython.programs import main_program, package
 from hil.micropython.repl import connect
 from hil.micropython.unix import Unix
 from hil.monitor.listener import Listener
@@ -29,6 +30,7 @@ from tests.micropython import drive, expected, program, settings
 from tests.models import random_model
 from tests.tools import need
 
+FIXTURES = Path(__file__).parents[2] / "export" / "fixtures"
 ALONE = Firmware("micropython", 1, None, settings("rlms"))
 
 
@@ -213,3 +215,22 @@ foretick.stream(forecaster, lambda: next(readings) % 9, 100, text=True, checkpoi
         assert heard(board, lambda data: data.count(b"\n") > 20).startswith(b"x1:0.0,")
         board.reset()
         assert heard(board, lambda data: b"\n" in data).startswith(b"x1:5.0,")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["--source", "demo"], "learned-1cc2cc75"),
+        (["--source", "sensor.py", "--learner", "rlms", "--channels", "3"], "learned-79466f50"),
+        (["--source", "sensor.py", "--channels", "12"], "learned-ea05e8f8"),
+        ([str(FIXTURES / "v1"), "--source", "sensor.py"], "learned-19b436f1"),
+        ([str(FIXTURES / "v2"), "--source", "demo", "--learner", "rlms"], "learned-c731d80b"),
+    ],
+)
+def test_a_board_looks_for_its_checkpoint_where_release_0_2_0_saved_it(
+    tmp_path, monkeypatch, arguments, name
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sensor.py").write_text("def sample(): return 1\n")
+    firmware = options.firmware_from(flash.parser().parse_args([*arguments, "--board", "micropython"]))
+    assert f'checkpoint="{name}"' in main_program(firmware)
