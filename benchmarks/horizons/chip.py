@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.horizons.store import Store
-from benchmarks.horizons.trial import trial
+from benchmarks.horizons.trial import WARM_UP, trial
 from export.model import Floats, Model, scoring
 from export.quantise import quantise
 from hil import bench
@@ -30,7 +30,7 @@ def measured(store: Store, name: str, options: Options) -> dict[str, Any]:
 
 def _measure(model: Model, name: str, options: Options) -> dict[str, Any]:
     test, program = trial(name, options.noise), quantise(model)
-    windows = scoring.windows(test.series, test.origins, model.depth)
+    windows = scoring.windows(test.series, test.origins, min(model.context, WARM_UP))
     exact = test.score(lambda steps: model.forecast(windows, steps))["horizon"]
     series, costs = test.series[: test.origins[-1] + 1], []
 
