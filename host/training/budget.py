@@ -20,7 +20,7 @@ CHANNELS_RAM = 200  # more from three channels on, since each has a detector
 GLIMPSE = 200  # examples, which are enough to tell roughly what a model costs
 
 # Instructions, fitted to the Cortex-M4's kernels.
-PER_WEIGHT, PER_NEURON, PER_PRODUCT, PER_RELATIVE_VALUE, PER_PASS = 0.74, 10, 2, 16, 60
+PER_WEIGHT, PER_NEURON, PER_PRODUCT, PER_RELATIVE_VALUE, PER_PASS = 0.74, 10, 2, 10, 60
 PER_SAMPLE = 2500  # what the learner and the detector add, whatever the model
 CYCLES_AN_INSTRUCTION = 1.5
 
