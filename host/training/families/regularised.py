@@ -22,7 +22,9 @@ MOST_VALUES = 30_000_000  # in the examples that are held in memory
 
 LAGS, MOST_READS, MOST_WRITES = 36, 192, 512
 DEPTHS = (1, 2, 4, 8, 16, 24, 48, 64, 128, 192, 384)
-USUAL, SMALLER, LARGER = (32, 32), ((24, 24), (16, 16), (8,)), ((32, 32, 32), (64, 64))
+USUAL, DEEPER = (32, 32), (32, 32, 32)
+SMALLER, LARGER = ((24, 24), (16, 16), (8,)), (DEEPER, (64, 64))
+PASSES = (10, 5, 3, 1)  # of a forecast, that a network which is fed back tries to do with
 WIDE_PATH = 6000  # weights: a larger linear path would take most of the time, so the search starts without it
 HOPEFUL = 1.03  # times the error to beat: from there, the later stages can still get below it
 # The benefit of the doubt that a cheaper network gets, in margins. Feeding back multiplies the cost,
@@ -135,19 +137,16 @@ def search(selection: Selection, to_beat: float) -> Candidate | None:
     if leader.error < HOPEFUL * to_beat:
         if leader.varied().regime == MODERATE:
             leader = selection.improve(leader, [leader.varied(regime=WEAK)])
-        leader = _economical(
-            selection, leader, [*fewer_steps[::-1], steps], resize=first.resizable and not squeezed
-        )
+        leader = _economical(selection, leader, steps, resize=first.resizable and not squeezed)
         if leader.varied().regime == WEAK and len(history.rows) >= AMPLE:
             leader = selection.challenge(leader, [leader.varied(regime=WEAKEST)])
     return selection.confirmed(leader, Network)
 
 
-def _economical(selection: Selection, leader: Candidate, steps: list[int], resize: bool) -> Candidate:
+def _economical(selection: Selection, leader: Candidate, most_steps: int, resize: bool) -> Candidate:
     """Give up what does not earn its instructions: passes, the linear path, units and lags."""
     window = leader.design.window
-    fewer_passes = [leader.varied(steps=count) for count in steps if count > window.steps]
-    leader = selection.economise(leader, fewer_passes, PASSES_MARGIN)
+    leader = _fewest_passes(selection, leader, most_steps, resize)
     leader = selection.economise(leader, [leader.varied(linear_path=False)], READS_MARGIN)
     if resize:
         before = leader
@@ -159,6 +158,19 @@ def _economical(selection: Selection, leader: Candidate, steps: list[int], resiz
     counts = [len(window.lags) * thirds // 3 for thirds in (2, 1)]
     fewer = [spread_lags(max(window.lags) + 1, count) for count in counts if count > 1]
     return selection.economise(leader, [leader.varied(lags=lags) for lags in fewer], READS_MARGIN)
+
+
+def _fewest_passes(selection: Selection, leader: Candidate, most_steps: int, resize: bool) -> Candidate:
+    """More steps a pass are harder to fit, but another layer costs far less than the passes that it saves."""
+
+    def beyond(reached: Candidate, **changes: object) -> Candidate:
+        counts = sorted({-(-most_steps // passes) for passes in PASSES})
+        designs = [leader.varied(steps=n, **changes) for n in counts if n > reached.design.window.steps]
+        return selection.economise(leader, designs, PASSES_MARGIN)
+
+    plain = beyond(leader)
+    deeper = beyond(plain, hidden=DEEPER) if resize and leader.varied().regime >= WEAK else plain
+    return deeper if deeper.instructions < plain.instructions else plain
 
 
 def _trades(
