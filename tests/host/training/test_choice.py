@@ -12,6 +12,7 @@ from host.train import main
 from host.training import Options, train
 from host.training.families import regularised
 from host.training.families.linear import autoregression
+from host.training.selection import Selection
 from tests.host.training.signals import (
     errors,
     folded,
@@ -178,3 +179,22 @@ def test_the_command_trains_on_several_files_and_scores_on_another(tmp_path, mon
     model = modelfile.load(tmp_path / "out" / "a")
     assert np.count_nonzero(~np.isnan(model.examples)) == 400
     assert main(shlex.split("--data missing.csv --data b.csv")) == 2
+
+
+def test_a_network_that_is_fed_back_takes_another_layer_to_save_passes(monkeypatch):
+    """Errors are stand-ins: two layers forecast well only one step a pass, and three layers up to five."""
+    fitted = Selection._fitted
+
+    def with_known_error(selection, design):
+        candidate = fitted(selection, design)
+        if isinstance(design, regularised.Network):
+            most_steps = {(32, 32): 1, (32, 32, 32): 5}.get(design.hidden, 0)
+            error = 0.1 / 2**design.regime * (1 if design.window.steps <= most_steps else 5)
+            candidate.error, candidate.losses = error, np.full_like(candidate.losses, error)
+            candidate.first_step, candidate.checked = 0.1, True
+        return candidate
+
+    monkeypatch.setattr(Selection, "_fitted", with_known_error)
+    monkeypatch.setattr(regularised, "REGIMES", [(decay, 5) for decay, _ in regularised.REGIMES])
+    model = trained(folded(2000), model="mlp", horizon=25).model
+    assert (model.steps, len(model.layers)) == (5, 4)
