@@ -61,8 +61,14 @@ def for_second(contents: Contents, streaming_program: str = "") -> Selection:
 
 def _learners(contents: Contents) -> list[Settings | None]:
     """The exported one, and then those that take less room."""
-    smaller = [contents.learners["rlms"], *([None] if contents.program else [])]
-    return [contents.learner, *smaller] if contents.learner else [None]
+    if not contents.learner:
+        return [None]
+    learners: list[Settings | None] = [contents.learner]
+    if contents.learner != (rlms := contents.learners["rlms"]):
+        learners.append(rlms)
+    if contents.program:
+        learners.append(None)
+    return learners
 
 
 def _packed_code(program: Program | None, learner: Settings | None) -> Files:
